@@ -1,0 +1,137 @@
+use pulp::Simd;
+use rayon::prelude::*;
+
+use super::{Finish, PIXEL_BLOCK, ProductGradient, task_len};
+use crate::Activation;
+use crate::kernels::activation::{activate, pass_back};
+use crate::kernels::buffer::Buffer;
+use crate::kernels::simd::splat;
+
+/// Runs a block for each vector of some pixels, with what the first block loads once for its channels.
+macro_rules! for_pixels {
+    (($simd:expr, $len:expr, $channels:expr), |$lanes:ident| { $($before:tt)* }, |$at:ident| $each:block $(, $after:block)?) => {
+        for start in (0..$len).step_by(PIXEL_BLOCK * $channels) {
+            let end = $len.min(start + PIXEL_BLOCK * $channels);
+            for_lanes!($lanes in ($simd, $channels) {
+                $($before)*
+                let mut pixel = start;
+                while pixel < end {
+                    let $at = $lanes.at(pixel);
+                    $each
+                    pixel += $channels;
+                }
+                $($after)?
+            });
+        }
+    };
+}
+
+impl Finish<'_> {
+    /// Finishes the run of pixels that begins at `offset` of the batch: from `product` if given, else in place.
+    pub(in crate::kernels) fn run<S: Simd>(self, simd: S, offset: usize, product: Option<&[f32]>, out: &mut [f32]) {
+        let (len, channels) = (out.len(), self.scale.len());
+        let residual = self.residual.map(|residual| &residual[offset..offset + len]);
+        vectorized!(simd, {
+            for_pixels!(
+                (simd, len, channels),
+                |lanes| {
+                    let (scale, shift) = (lanes.load(self.scale), lanes.load(self.shift));
+                },
+                |at| {
+                    let mut value = at.load(product.unwrap_or(out)).mul_add(scale, shift);
+                    if let Some(residual) = residual {
+                        value = value + at.load(residual);
+                    }
+                    at.store(out, activate(self.activation, value));
+                }
+            );
+        });
+    }
+
+    /// Finishes a whole product, and leaves it as it is.
+    pub(in crate::kernels) fn copy<S: Simd>(self, simd: S, product: &[f32]) -> Buffer {
+        let (mut output, len) = (Buffer::new(product.len()), task_len(self.scale.len()));
+        output.par_chunks_mut(len).zip(product.par_chunks(len)).enumerate().for_each(|(task, (out, product))| {
+            self.run(simd, task * len, Some(product), out);
+        });
+        output
+    }
+}
+
+/// Sums by channel of the gradient `g` before the activation.
+pub(in crate::kernels) struct GradientSums {
+    /// `Σ g`.
+    pub plain: Vec<f32>,
+    /// `Σ g·(product − mean)`.
+    pub weighted: Vec<f32>,
+}
+
+/// Takes `gradient` back through the activation, in place, and sums it. `centred` holds the product and its mean.
+pub(in crate::kernels) fn pass_back_and_sum<S: Simd>(
+    simd: S,
+    (activation, output): (Activation, &[f32]),
+    centred: Option<(&[f32], &[f32])>,
+    gradient: &mut [f32],
+    channels: usize,
+) -> GradientSums {
+    let step = task_len(channels);
+    let parts = gradient.par_chunks_mut(step).enumerate().map(|(task, gradient)| {
+        let (len, mut plain, mut weighted) = (gradient.len(), vec![0.0; channels], vec![0.0; channels]);
+        let output = &output[task * step..][..len];
+        let centred = centred.map(|(product, mean)| (&product[task * step..][..len], mean));
+        vectorized!(simd, {
+            for_pixels!(
+                (simd, len, channels),
+                |lanes| {
+                    let (mut first, mut second) = (splat(simd, 0.0), splat(simd, 0.0));
+                },
+                |at| {
+                    let mut value = at.load(gradient);
+                    if activation != Activation::Identity {
+                        value = pass_back(activation, value, at.load(output));
+                        at.store(gradient, value);
+                    }
+                    first = first + value;
+                    if let Some((product, mean)) = centred {
+                        second = value.mul_add(at.load(product) - lanes.load(mean), second);
+                    }
+                },
+                {
+                    lanes.add_to(&mut plain, first);
+                    lanes.add_to(&mut weighted, second);
+                }
+            );
+            [plain, weighted]
+        })
+    });
+    let parts: Vec<_> = parts.collect();
+    let [plain, weighted] = [0, 1].map(|which| {
+        let mut total = vec![0.0; channels];
+        for part in &parts {
+            total.iter_mut().zip(&part[which]).for_each(|(total, &term)| *total += f64::from(term));
+        }
+        total.into_iter().map(|total| total as f32).collect()
+    });
+    GradientSums { plain, weighted }
+}
+
+/// Turns `product` into the gradient in it, from the `gradient` before the activation.
+pub(in crate::kernels) fn combine<S: Simd>(simd: S, terms: &ProductGradient, gradient: &[f32], product: &mut [f32]) {
+    let channels = terms.scale.len();
+    let step = task_len(channels);
+    product.par_chunks_mut(step).zip(gradient.par_chunks(step)).for_each(|(product, gradient)| {
+        let len = product.len();
+        vectorized!(simd, {
+            for_pixels!(
+                (simd, len, channels),
+                |lanes| {
+                    let scale = lanes.load(&terms.scale);
+                    let (slope, offset) = (lanes.load(&terms.slope), lanes.load(&terms.offset));
+                },
+                |at| {
+                    at.store(product, at.load(gradient).mul_add(scale, at.load(product).mul_add(slope, offset)));
+                }
+            );
+        });
+    });
+}

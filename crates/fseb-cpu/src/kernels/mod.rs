@@ -1,0 +1,21 @@
+//! The kernels. They work on slices, and know nothing of Burn's tensors.
+//!
+//! Each is written once over [`pulp::Simd`]. Work is cut into tasks by shape alone, and partial sums are added in
+//! a fixed order, so no result depends on the number of threads.
+
+#[macro_use]
+mod simd;
+
+mod activation;
+pub(crate) mod buffer;
+mod direct;
+pub(crate) mod finish;
+mod gemm;
+pub(crate) mod layer;
+mod pack;
+pub(crate) mod peak;
+pub(crate) mod product;
+pub(crate) mod update;
+mod winograd;
+
+pub(crate) use simd::Isa;

@@ -1,0 +1,161 @@
+use burn::nn::conv::Conv2d;
+use burn::nn::{BatchNorm, Linear};
+use burn::tensor::Tensor;
+
+use crate::{Engine, stock};
+
+/// The function that a layer applies to each value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum Activation {
+    /// None.
+    #[default]
+    Identity,
+    /// `max(x, 0)`.
+    Relu,
+    /// The hyperbolic tangent.
+    Tanh,
+}
+
+/// The windows of a max-pool, as `[down, across]`. A window that would overhang the padding is dropped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct MaxPool {
+    /// The size of a window.
+    pub size: [usize; 2],
+    /// The distance between windows.
+    pub stride: [usize; 2],
+    /// The padding on each side, at most half the size.
+    pub padding: [usize; 2],
+}
+
+impl MaxPool {
+    /// 2×2 windows that do not overlap.
+    pub const HALVE: Self = Self { size: [2, 2], stride: [2, 2], padding: [0, 0] };
+}
+
+/// What follows the product of a layer, in this order.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Tail<'a> {
+    pub norm: Option<&'a BatchNorm>,
+    pub residual: Option<Tensor<4>>,
+    pub activation: Activation,
+    pub pool: Option<MaxPool>,
+}
+
+/// A convolution on `[N, H, W, C]`, then optionally batch norm, a residual sum, an activation and a max-pool, in
+/// that order.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Conv<'a> {
+    conv: &'a Conv2d,
+    tail: Tail<'a>,
+    engine: Engine,
+}
+
+impl<'a> Conv<'a> {
+    /// The convolution alone.
+    pub fn new(conv: &'a Conv2d) -> Self {
+        Self { conv, tail: Tail::default(), engine: Engine::default() }
+    }
+
+    /// Normalises the channels, and in training updates the running statistics, as `norm` itself would.
+    pub fn norm(mut self, norm: &'a BatchNorm) -> Self {
+        self.tail.norm = Some(norm);
+        self
+    }
+
+    /// Adds a tensor of the convolution's output shape.
+    pub fn residual(mut self, residual: Tensor<4>) -> Self {
+        self.tail.residual = Some(residual);
+        self
+    }
+
+    /// Applies an activation.
+    pub fn activation(mut self, activation: Activation) -> Self {
+        self.tail.activation = activation;
+        self
+    }
+
+    /// Keeps the largest value of each window.
+    pub fn max_pool(mut self, pool: MaxPool) -> Self {
+        self.tail.pool = Some(pool);
+        self
+    }
+
+    /// Overrules the default engine.
+    pub fn engine(self, engine: Engine) -> Self {
+        Self { engine, ..self }
+    }
+
+    /// `[N, H, W, C]` to `[N, H', W', C']`.
+    ///
+    /// # Panics
+    ///
+    /// As Burn's layers do, if the shapes do not fit together.
+    pub fn forward(self, images: Tensor<4>) -> Tensor<4> {
+        #[cfg(feature = "kernels")]
+        if let Some(output) = crate::flex::conv(self.engine, self.conv, &self.tail, &images) {
+            return output;
+        }
+        stock::conv(self.conv, self.tail, images)
+    }
+}
+
+/// A linear layer on `[N, C]`, then optionally batch norm and an activation.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Dense<'a> {
+    linear: &'a Linear,
+    tail: Tail<'a>,
+    engine: Engine,
+}
+
+impl<'a> Dense<'a> {
+    /// The linear layer alone.
+    pub fn new(linear: &'a Linear) -> Self {
+        Self { linear, tail: Tail::default(), engine: Engine::default() }
+    }
+
+    /// Normalises the columns, and in training updates the running statistics, as `norm` itself would.
+    pub fn norm(mut self, norm: &'a BatchNorm) -> Self {
+        self.tail.norm = Some(norm);
+        self
+    }
+
+    /// Applies an activation.
+    pub fn activation(mut self, activation: Activation) -> Self {
+        self.tail.activation = activation;
+        self
+    }
+
+    /// Overrules the default engine.
+    pub fn engine(self, engine: Engine) -> Self {
+        Self { engine, ..self }
+    }
+
+    /// `[N, C]` to `[N, C']`.
+    ///
+    /// # Panics
+    ///
+    /// As Burn's layers do, if the shapes do not fit together.
+    pub fn forward(self, rows: Tensor<2>) -> Tensor<2> {
+        #[cfg(feature = "kernels")]
+        if let Some(output) = crate::flex::dense(self.engine, self.linear, &self.tail, &rows) {
+            return output;
+        }
+        stock::dense(self.linear, &self.tail, rows)
+    }
+}
+
+/// `[N, H, W, C]` to `[N, C·H·W]` in PyTorch's order, channel by channel, so that the weights of the next layer
+/// are PyTorch's too.
+pub fn flatten(images: Tensor<4>) -> Tensor<2> {
+    let [count, height, width, channels] = images.dims();
+    images.reshape([count, height * width, channels]).swap_dims(1, 2).reshape([count, channels * height * width])
+}
+
+/// `[N, H, W, C]` to `[N, C]`: the mean of each channel.
+pub fn global_average_pool(images: Tensor<4>) -> Tensor<2> {
+    let [count, height, width, channels] = images.dims();
+    images.reshape([count, height * width, channels]).mean_dim(1).reshape([count, channels])
+}

@@ -1,0 +1,153 @@
+//! `cargo xtask bench`: times the steps of the real training loop, on random data.
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use anyhow::Result;
+use fseb_context::{Sampler, UniformBox, scrambled};
+use fseb_cpu::Engine;
+use fseb_data::{Augment, Dataset, Images, Seed, Source, Standardiser};
+use fseb_models::{Architecture, MlpConfig};
+use fseb_objectives::Categorical;
+use fseb_train::{Backend, Optimizer, Schedule, TrainConfig, Trainer};
+use ndarray::Array2;
+use rand::RngExt;
+use serde::Serialize;
+
+use crate::machine;
+use crate::method::{Method, Problem};
+use crate::settings::Prior;
+
+/// Steps that are run before the timed ones.
+const WARM_UP: usize = 3;
+/// The batches in the data set.
+const BATCHES: usize = 16;
+const SEED: Seed = Seed::new(0);
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Arguments {
+    /// mlp on 2 columns; cnn or vgg on 28×28×1; resnet18, resnet34 or resnet50 on 32×32×3
+    #[arg(long)]
+    net: Architecture,
+    /// The method
+    #[arg(long)]
+    method: Method,
+    /// Training examples a step
+    #[arg(long, value_name = "N", default_value_t = 128, value_parser = positive())]
+    batch: usize,
+    /// Context points a step
+    #[arg(long, value_name = "N", default_value_t = 32, value_parser = positive())]
+    context_batch: usize,
+    /// Steps to time
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = positive())]
+    steps: usize,
+    /// cpu, ndarray, wgpu or cuda
+    #[arg(long, default_value_t)]
+    backend: Backend,
+    /// On the cpu backend: avx512, avx2, neon, portable or stock
+    #[arg(long, default_value_t)]
+    engine: Engine,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+fn positive() -> clap::builder::RangedU64ValueParser<usize> {
+    (1..=1 << 24).into()
+}
+
+#[derive(Debug, Serialize)]
+struct Timing {
+    /// The median.
+    step_seconds: f64,
+    mean_step_seconds: f64,
+    steps: usize,
+    threads: usize,
+    hardware: String,
+    /// Of all threads together, on multiply-adds in registers.
+    peak_gflops: Option<f64>,
+    /// After a tenth of the steps.
+    early_peak_bytes: Option<u64>,
+    peak_bytes: Option<u64>,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<()> {
+    arguments.engine.make_default();
+    let (mut ends, mut early_peak_bytes) = (Vec::new(), None);
+    let config = TrainConfig::new(usize::MAX, Optimizer::sgd(), 0.01).with_batch_size(arguments.batch);
+    // The run is cut short, so that the last timed step too prepares a next one.
+    let trainer = config.with_schedule(Schedule::Constant).init()?.with_observer(|progress| {
+        ends.push(Instant::now());
+        if progress.step == WARM_UP + arguments.steps / 10 {
+            early_peak_bytes = machine::peak_memory();
+        }
+        if progress.step < WARM_UP + arguments.steps { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    train(arguments, trainer)?;
+
+    let mut seconds: Vec<_> = ends[WARM_UP - 1..].windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64()).collect();
+    seconds.sort_by(f64::total_cmp);
+    let steps = seconds.len();
+    let timing = Timing {
+        step_seconds: (seconds[(steps - 1) / 2] + seconds[steps / 2]) / 2.0,
+        mean_step_seconds: seconds.iter().sum::<f64>() / steps as f64,
+        steps,
+        threads: rayon::current_num_threads(),
+        hardware: machine::hardware(arguments.backend),
+        peak_gflops: (arguments.backend == Backend::Cpu).then(|| peak_gflops(arguments.engine)).flatten(),
+        early_peak_bytes,
+        peak_bytes: machine::peak_memory(),
+    };
+    if arguments.json {
+        println!("{}", serde_json::to_string(&timing)?);
+    } else {
+        let Arguments { net, method, .. } = arguments;
+        println!(
+            "{net}, {method}: {:.2} ms a step (median of {steps}) on {}",
+            1e3 * timing.step_seconds,
+            timing.hardware
+        );
+    }
+    Ok(())
+}
+
+/// Trains as the experiments do: images are augmented and standardised, and every step draws fresh context points
+/// and puts them through the prior.
+fn train(arguments: &Arguments, trainer: Trainer) -> Result<()> {
+    let (device, examples) = (arguments.backend.device()?.autodiff(), BATCHES * arguments.batch);
+    let prior = Prior { tau_theta: 1.0, context_points: Some(arguments.context_batch), ..Prior::default() };
+    let (mut stream, labels) = (SEED.stream("data"), Vec::from_iter((0..examples).map(|row| row % 2)));
+    let [height, width, channels] = match arguments.net {
+        Architecture::Mlp => {
+            let data = Dataset::new(Array2::from_shape_simple_fn((examples, 2), || stream.random()), labels)?;
+            let (model, contexts) =
+                (MlpConfig::new(2, 2).init(SEED, &device)?, UniformBox::around(data.inputs().view(), 4.0)?);
+            let problem = Problem { model, likelihood: Categorical, data, contexts: || Ok(contexts) };
+            return arguments.method.fit(problem, &prior, trainer, SEED).map(drop);
+        }
+        Architecture::ResNet(_) => [32, 32, 3],
+        _ => [28, 28, 1],
+    };
+    let data =
+        Dataset::new(Images::from_shape_simple_fn((examples, height, width, channels), || stream.random()), labels)?;
+    let standardiser = Standardiser::fit(data.inputs().view())?;
+    let contexts = scrambled(data.shared_inputs())?.then(standardiser.clone());
+    let problem = Problem {
+        model: arguments.net.init([height, width, channels], 10, SEED, &device)?,
+        likelihood: Categorical,
+        data: data.then(Augment::new(1, true)).then(standardiser),
+        contexts: || Ok(contexts),
+    };
+    arguments.method.fit(problem, &prior, trainer, SEED).map(drop)
+}
+
+/// The best of a few short runs on every thread at once.
+fn peak_gflops(engine: Engine) -> Option<f64> {
+    let once = |_| {
+        let start = Instant::now();
+        let done: u64 =
+            rayon::broadcast(|_| fseb_cpu::multiply_adds(engine, 1 << 22)).into_iter().sum::<Option<_>>()?;
+        Some(2e-9 * done as f64 / start.elapsed().as_secs_f64())
+    };
+    (0..5).filter_map(once).reduce(f64::max)
+}

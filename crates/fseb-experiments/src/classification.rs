@@ -1,0 +1,78 @@
+//! The scores and plots that every classification experiment has.
+
+use anyhow::Result;
+use fseb_metrics::{Binning, Detection, Predictions, Uncertainty};
+use fseb_report::{Axis, Figure, Panel};
+
+use crate::output::Captioned;
+use crate::results::{Column, Scores};
+
+pub(crate) const ACCURACY: Column = Column::percent("accuracy", "Accuracy %");
+pub(crate) const SELECTIVE_AUC: Column = Column::percent("selective_auc_paper", "Selective AUC %");
+pub(crate) const NLL: Column = Column::number("nll", "NLL", 3);
+pub(crate) const ECE: Column = Column::percent("ece", "ECE %");
+
+type Curve = Vec<(f64, f64)>;
+
+pub(crate) struct Curves {
+    reliability: Curve,
+    risk: Curve,
+    roc: Curve,
+}
+
+/// Scores predictions on labelled rows and on outside ones.
+pub(crate) fn score(inside: &Predictions, labels: &[usize], outside: &Predictions) -> Result<(Scores, Curves)> {
+    let (evaluation, detection) = (inside.against(labels)?, Detection::between(inside, outside, Uncertainty::Entropy)?);
+    let mut scores: Scores = serde_json::from_value(serde_json::to_value(evaluation.summary())?)?;
+    scores.insert("ood_n".into(), outside.probabilities().nrows().into());
+    for (key, value) in
+        [("ood_auroc", detection.auroc()), ("ood_aupr", detection.aupr()), ("ood_fpr95", detection.fpr95())]
+    {
+        scores.insert(key.into(), value.into());
+    }
+    let risk = evaluation.selective().risk_coverage();
+    let curves = Curves {
+        reliability: evaluation
+            .reliability(Binning::EqualMass, 10)?
+            .iter()
+            .map(|bin| (bin.confidence, bin.accuracy))
+            .collect(),
+        risk: thinned(risk.iter().map(|point| (point.coverage, 100.0 * point.risk)).collect()),
+        roc: thinned(detection.roc()),
+    };
+    Ok((scores, curves))
+}
+
+/// At most about 500 points, the last among them.
+fn thinned(curve: Curve) -> Curve {
+    curve.iter().step_by(curve.len() / 500 + 1).chain(curve.last()).copied().collect()
+}
+
+pub(crate) fn diagnostics<'a>(runs: impl Iterator<Item = (&'a str, &'a Curves)> + Clone) -> Captioned {
+    let all = |curve: fn(&Curves) -> &Curve| runs.clone().flat_map(move |(_, curves)| curve(curves));
+    let lowest = all(|curves| &curves.reliability).fold(0.9_f64, |lowest, &(x, y)| lowest.min(x).min(y)) - 0.02;
+    let highest_risk = all(|curves| &curves.risk).fold(0.1_f64, |highest, point| highest.max(point.1));
+    let unit = |label| Axis::new(label, -0.01..1.01);
+
+    let mut reliability =
+        Panel::new("Calibration", Axis::new("confidence", lowest..1.005), Axis::new("accuracy", lowest..1.005))
+            .guide("", [(lowest, lowest), (1.0, 1.0)]);
+    let errors = Axis::new("errors, %", -0.02 * highest_risk..1.1 * highest_risk);
+    let mut risk = Panel::new("Abstaining by entropy", unit("share answered"), errors);
+    let mut roc =
+        Panel::new("Detecting outside inputs", unit("ordinary inputs flagged"), unit("outside inputs flagged"))
+            .guide("", [(0.0, 0.0), (1.0, 1.0)]);
+    for (colour, (name, curves)) in runs.enumerate() {
+        reliability =
+            reliability.line(name, colour, curves.reliability.clone()).points("", colour, curves.reliability.clone());
+        risk = risk.line(name, colour, curves.risk.clone());
+        roc = roc.line(name, colour, curves.roc.clone());
+    }
+    Captioned {
+        name: "diagnostics",
+        caption: "Left: accuracy against confidence, in ten bins of equal size; above the diagonal a model is too modest. \
+                  Middle: the errors among the answers as the least certain inputs are declined. Right: the ROC curve \
+                  of the entropy, whose area is the AUROC.",
+        figure: Figure::new([reliability, risk, roc]),
+    }
+}

@@ -1,0 +1,78 @@
+//! Unseen classes and inputs far out of range, on a real table.
+
+use anyhow::Result;
+use fseb_data::{Seed, Source, Standardiser};
+use fseb_metrics::{Detection, Uncertainty};
+use fseb_objectives::Categorical;
+use serde::{Deserialize, Serialize};
+
+use super::{Experiment, Run};
+use crate::classification::{self, ACCURACY, Curves, ECE, NLL};
+use crate::contexts::TableContexts;
+use crate::method::Problem;
+use crate::output::Captioned;
+use crate::results::{Column, Scores};
+use crate::settings::{MlpSettings, ScoreOn};
+
+/// Digits below this are trained on.
+const KNOWN: usize = 7;
+const PIXELS: usize = 64;
+const HELD_OUT: f64 = 0.3;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Digits {
+    score_on: ScoreOn,
+    network: MlpSettings,
+    contexts: TableContexts,
+}
+
+impl Experiment for Digits {
+    const NAME: &str = "digits";
+    const ABOUT: &str = "The 8×8 handwritten digits of Alpaydin and Kaynak (UCI, CC BY 4.0), as a table of 64 columns. The \
+        network learns the digits 0–6, and is scored on 30% of the rows. The outside inputs are the unseen digits 7–9 \
+        among those rows and, apart from that, their known digits with every value multiplied by ten.";
+    const RECIPE: &str = include_str!("../../recipes/digits.toml");
+    const COLUMNS: &[Column] = &[
+        ACCURACY,
+        NLL,
+        ECE,
+        Column::percent("ood_auroc", "AUROC 7–9 %"),
+        Column::percent("times_ten_auroc", "AUROC ×10 %"),
+    ];
+    type Plot = Curves;
+
+    fn run(run: &Run<Self>) -> Result<(Scores, Curves)> {
+        let (setup, digits) = (&run.settings.setup, fseb_datasets::digits()?);
+        let table = digits.with_inputs(digits.inputs().to_shape((digits.examples(), PIXELS))?.into_owned())?;
+        // The test rows are the same for every seed, so that no validation run ever sees one.
+        let (mut train, mut held) = table.split_stratified(HELD_OUT, Seed::new(0))?;
+        if setup.score_on == ScoreOn::Validation {
+            (train, held) = train.split_stratified(HELD_OUT, run.seed.fork("validation", 0))?;
+        }
+        let train = train.filter_classes(|digit| digit < KNOWN)?;
+        let (known, unseen) =
+            (held.filter_classes(|digit| digit < KNOWN)?, held.filter_classes(|digit| digit >= KNOWN)?);
+        let standardiser = Standardiser::fit_jointly(train.inputs().view())?;
+        let train = train.with_inputs(standardiser.standardise(train.inputs().clone())?)?;
+
+        let fitted = run.fit(Problem {
+            model: setup.network.init(PIXELS, KNOWN, run.seed, run.device)?,
+            likelihood: Categorical,
+            data: train.clone(),
+            contexts: || setup.contexts.sampler(&run.settings.context, &train.shared_inputs()),
+        })?;
+
+        let classify = |inputs| fitted.classify(&standardiser.standardise(inputs)?);
+        let inside = classify(known.inputs().clone())?;
+        let (mut scores, curves) =
+            classification::score(&inside, known.targets(), &classify(unseen.inputs().clone())?)?;
+        let times_ten = Detection::between(&inside, &classify(known.inputs() * 10.0)?, Uncertainty::Entropy)?;
+        scores.insert("times_ten_auroc".into(), times_ten.auroc().into());
+        Ok((fitted.with_cost(scores), curves))
+    }
+
+    fn figures(runs: &[(String, Curves)]) -> Vec<Captioned> {
+        vec![classification::diagnostics(runs.iter().map(|(name, curves)| (name.as_str(), curves)))]
+    }
+}

@@ -1,0 +1,99 @@
+//! The paper's Figure 1.
+
+use anyhow::Result;
+use fseb_data::{Dataset, Rows, Standardiser};
+use fseb_datasets::two_moons;
+use fseb_objectives::Categorical;
+use fseb_report::{Axis, Figure, Panel};
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use super::{Experiment, Run};
+use crate::classification::{self, ACCURACY, Curves, ECE, NLL, SELECTIVE_AUC};
+use crate::contexts::TableContexts;
+use crate::method::Problem;
+use crate::output::Captioned;
+use crate::results::{Column, Scores};
+use crate::settings::{MlpSettings, ScoreOn};
+
+/// The grid spans ±`REACH` in standardised inputs, with `SIDE` points along each axis.
+const REACH: f32 = 5.0;
+const SIDE: usize = 101;
+/// A point of the grid is far if no training point is within this distance.
+const NEAR: f32 = 1.0;
+const TEST_POINTS: usize = 2000;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TwoMoons {
+    score_on: ScoreOn,
+    points: usize,
+    noise: f32,
+    network: MlpSettings,
+    contexts: TableContexts,
+}
+
+pub(crate) struct Plot {
+    train: Dataset<Array2<f32>>,
+    surface: Array2<f64>,
+    curves: Curves,
+}
+
+impl Experiment for TwoMoons {
+    const NAME: &str = "two-moons";
+    const ABOUT: &str = "Two classes in the plane, as in Figure 1 of the paper. The scores are on fresh points from the \
+        same moons. The outside inputs are the points of a grid over [−5, 5]², in standardised inputs, that lie more \
+        than 1 from every training point.";
+    const RECIPE: &str = include_str!("../../recipes/two-moons.toml");
+    const COLUMNS: &[Column] = &[ACCURACY, SELECTIVE_AUC, NLL, ECE, Column::percent("ood_auroc", "AUROC far %")];
+    type Plot = Plot;
+
+    fn run(run: &Run<Self>) -> Result<(Scores, Plot)> {
+        let setup = &run.settings.setup;
+        // For validation, the training points too are another draw, and with them the far points.
+        let data_seed = run.seed.fork("data", usize::from(setup.score_on == ScoreOn::Validation));
+        let train = two_moons(setup.points, setup.noise, data_seed)?;
+        let test = two_moons(TEST_POINTS, setup.noise, data_seed.fork("held out", 0))?;
+        let standardiser = Standardiser::fit(train.inputs().view())?;
+        let train = train.with_inputs(standardiser.standardise(train.inputs().clone())?)?;
+
+        let fitted = run.fit(Problem {
+            model: setup.network.init(2, 2, run.seed, run.device)?,
+            likelihood: Categorical,
+            data: train.clone(),
+            contexts: || setup.contexts.sampler(&run.settings.context, &train.shared_inputs()),
+        })?;
+
+        let coordinate = |index: usize| REACH * (2.0 * index as f32 / (SIDE - 1) as f32 - 1.0);
+        let grid = Array2::from_shape_fn((SIDE * SIDE, 2), |(row, axis)| coordinate([row % SIDE, row / SIDE][axis]));
+        let is_far = |&row: &usize| {
+            train.inputs().outer_iter().all(|point| (point[0] - grid[[row, 0]]).hypot(point[1] - grid[[row, 1]]) > NEAR)
+        };
+        let far = grid.take_rows(&(0..grid.nrows()).filter(is_far).collect::<Vec<_>>())?;
+        let inside = fitted.classify(&standardiser.standardise(test.inputs().clone())?)?;
+        let (scores, curves) = classification::score(&inside, test.targets(), &fitted.classify(&far)?)?;
+        let surface = fitted.classify(&grid)?.probabilities().column(1).to_shape((SIDE, SIDE))?.into_owned();
+        Ok((fitted.with_cost(scores), Plot { train, surface, curves }))
+    }
+
+    fn figures(runs: &[(String, Plot)]) -> Vec<Captioned> {
+        let panel = |(name, Plot { train, surface, .. }): &(String, Plot)| {
+            let axis = |label| Axis::new(label, -f64::from(REACH)..f64::from(REACH));
+            (0..2).fold(Panel::new(name, axis("x₁"), axis("x₂")).surface(surface.clone()), |panel, class| {
+                let members = train.inputs().outer_iter().zip(train.targets()).filter(|&(_, &label)| label == class);
+                panel.points(
+                    &format!("class {class}"),
+                    class,
+                    members.map(|(point, _)| (point[0].into(), point[1].into())),
+                )
+            })
+        };
+        let surfaces = Captioned {
+            name: "figure-1",
+            caption: "The predicted probability of class 1 over the plane, with the training points. White is \
+                      “I don't know”.",
+            figure: Figure::new(runs.iter().map(panel)).with_colour_bar("probability of class 1"),
+        };
+        vec![surfaces, classification::diagnostics(runs.iter().map(|(name, plot)| (name.as_str(), &plot.curves)))]
+    }
+}

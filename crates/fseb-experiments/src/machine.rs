@@ -1,0 +1,32 @@
+//! What a result was measured on.
+
+use std::process::Command;
+
+use fseb_cpu::Engine;
+use fseb_train::Backend;
+
+/// The value of `key` in a file of Linux's `/proc`.
+fn proc_field(file: &str, key: &str) -> Option<String> {
+    let text = std::fs::read_to_string(file).ok()?;
+    Some(text.lines().find(|line| line.starts_with(key))?.split_once(':')?.1.trim().into())
+}
+
+pub(crate) fn hardware(backend: Backend) -> String {
+    let processor = proc_field("/proc/cpuinfo", "model name").unwrap_or_else(|| std::env::consts::ARCH.into());
+    let engine = if backend == Backend::Cpu { format!(" ({})", Engine::default()) } else { String::new() };
+    format!("{processor}, {} threads, {backend} backend{engine}", rayon::current_num_threads())
+}
+
+/// The commit of the checkout that this was built from, marked if that has changes.
+pub(crate) fn commit() -> String {
+    let describe = ["-C", env!("CARGO_MANIFEST_DIR"), "describe", "--always", "--dirty", "--exclude=*", "--abbrev=12"];
+    match Command::new("git").args(describe).output() {
+        Ok(output) if output.status.success() => String::from_utf8_lossy(&output.stdout).trim().into(),
+        _ => "unknown".into(),
+    }
+}
+
+/// The most memory that this process has held, in bytes, where the system tells.
+pub(crate) fn peak_memory() -> Option<u64> {
+    Some(1024 * proc_field("/proc/self/status", "VmHWM")?.strip_suffix(" kB")?.parse::<u64>().ok()?)
+}

@@ -1,0 +1,50 @@
+//! The program behind `cargo xtask reproduce` and `cargo xtask bench`.
+#![expect(clippy::print_stdout, clippy::print_stderr)]
+
+mod bench;
+mod classification;
+mod contexts;
+mod experiments;
+mod machine;
+mod method;
+mod output;
+mod progress;
+mod recipe;
+mod reproduce;
+mod results;
+mod settings;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Command {
+    /// Run experiments, and write their tables, figures and reports
+    Reproduce(reproduce::Arguments),
+    /// Time a training step
+    Bench(bench::Arguments),
+}
+
+/// A mistake in the arguments that only shows once they are put together.
+#[derive(Debug)]
+struct Usage(String);
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Reproduce(arguments) => reproduce::run(&arguments),
+        Command::Bench(arguments) => bench::run(&arguments),
+    };
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}

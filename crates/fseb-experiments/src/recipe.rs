@@ -1,0 +1,119 @@
+//! Recipes: TOML files that resolve to the settings of each row of an experiment.
+//!
+//! Later layers overrule earlier ones: the top of the file, its `[tier.NAME]`, one of its `[[rows]]`, and `--set`.
+
+use std::str::FromStr;
+
+use anyhow::{Context, Result, anyhow};
+use serde::de::DeserializeOwned;
+use toml::{Table, Value};
+
+use crate::Usage;
+use crate::settings::Settings;
+
+/// One `--set KEY=VALUE`, as a table.
+#[derive(Debug, Clone)]
+pub(crate) struct Override(Table);
+
+impl FromStr for Override {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (key, value) = text.split_once('=').ok_or("write KEY=VALUE, such as train.epochs=5")?;
+        // A shell removes the quotes of a string, so what is not TOML is one.
+        let value = value.trim().parse().unwrap_or_else(|_| Value::from(value.trim()));
+        format!("{key} = {value}").parse().map(Self).map_err(|_| format!("{key:?} is not a key, such as train.epochs"))
+    }
+}
+
+/// The settings of each row of `recipe` at `tier`.
+pub(crate) fn resolve<S: DeserializeOwned>(
+    recipe: &str,
+    tier: &str,
+    overrides: &[Override],
+) -> Result<Vec<Settings<S>>> {
+    let mut base: Table = recipe.parse()?;
+    // A recipe without tiers is the same at all of them.
+    if let Some(tiers) = base.remove("tier") {
+        let mut tiers: Table = tiers.try_into().context("`tier` must hold a table for each tier")?;
+        let names = tiers.keys().cloned().collect::<Vec<_>>().join(", ");
+        let chosen =
+            tiers.remove(tier).ok_or_else(|| Usage(format!("it has no tier {tier}; give --tier one of {names}")))?;
+        merge(&mut base, chosen.try_into().with_context(|| format!("`tier.{tier}` must be a table"))?);
+    }
+    let rows = base.remove("rows").and_then(|rows| rows.try_into::<Vec<Table>>().ok()).filter(|rows| !rows.is_empty());
+    let row = |row| {
+        let parse =
+            |table: &Table| table.clone().try_into().map_err(|error| error.to_string().trim().replace('\n', " "));
+        let mut table = base.clone();
+        merge(&mut table, row);
+        let recipe_is_sound = parse(&table).is_ok();
+        overrides.iter().for_each(|change| merge(&mut table, change.0.clone()));
+        parse(&table)
+            .map_err(|error| if recipe_is_sound { Usage(format!("--set: {error}")).into() } else { anyhow!(error) })
+    };
+    rows.context("it must have at least one [[rows]] table")?.into_iter().map(row).collect()
+}
+
+/// Tables merge key by key, unless they name different kinds, whose keys would not fit together.
+fn merge(base: &mut Table, changes: Table) {
+    for (key, change) in changes {
+        match (base.get_mut(&key), change) {
+            (Some(Value::Table(old)), Value::Table(new))
+                if new.get("kind").is_none_or(|kind| old.get("kind") == Some(kind)) =>
+            {
+                merge(old, new);
+            }
+            (_, change) => drop(base.insert(key, change)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fseb_train::Optimizer;
+
+    use super::*;
+
+    const RECIPE: &str = r#"
+        context = "box"
+        setup = 1
+        rows = [{ method = "ps-map" }, { method = "eb-map", setup = 3 }]
+        prior.tau_theta = 0
+        tier = { cpu = {}, smoke = { setup = 2, train.epochs = 1 } }
+        [train]
+        epochs = 9
+        batch_size = 8
+        learning_rate = 0.1
+        optimizer = { kind = "sgd", momentum = 0.9, nesterov = true }
+        schedule.kind = "constant"
+    "#;
+
+    fn resolved(tier: &str, overrides: &[&str]) -> Result<Vec<Settings<u8>>> {
+        resolve(RECIPE, tier, &overrides.iter().map(|text| text.parse().unwrap()).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn later_layers_overrule_earlier_ones() {
+        let setups =
+            |tier, overrides| resolved(tier, overrides).unwrap().iter().map(|row| row.setup).collect::<Vec<_>>();
+        assert_eq!([setups("cpu", &[]), setups("smoke", &[]), setups("smoke", &["setup=4"])], [[1, 3], [2, 3], [4, 4]]);
+
+        let row =
+            &resolved("smoke", &["context=2*noise+box", "train.optimizer={kind='adamw', weight_decay=0}"]).unwrap()[0];
+        assert_eq!((row.train.epochs, row.train.batch_size, row.train.optimizer), (1, 8, Optimizer::adamw()));
+        assert_eq!(row.context, "2*noise+box");
+    }
+
+    #[test]
+    fn a_mistake_in_the_arguments_is_named() {
+        for (tier, change, expected) in [
+            ("cpu", "train.epoch=1", "`epoch`"),
+            ("cpu", "train.epochs=many", "train.epochs"),
+            ("paper", "setup=1", "cpu, smoke"),
+        ] {
+            let error = resolved(tier, &[change]).unwrap_err();
+            assert!(error.is::<Usage>() && error.to_string().contains(expected), "{error}");
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The rows of `results.json`, and the table that sums them up.
+
+use fseb_report::Table;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::method::Method;
+
+/// Named figures of one run.
+pub(crate) type Scores = Map<String, Value>;
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Results {
+    pub experiment: &'static str,
+    pub tier: String,
+    pub commit: String,
+    pub hardware: String,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Row {
+    /// The row of the recipe.
+    #[serde(skip)]
+    pub index: usize,
+    pub method: Method,
+    pub context: String,
+    pub seed: u64,
+    #[serde(flatten)]
+    pub scores: Scores,
+    pub settings: Value,
+}
+
+/// A column of the table.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Column {
+    key: &'static str,
+    heading: &'static str,
+    factor: f64,
+    decimals: usize,
+}
+
+impl Column {
+    pub(crate) const fn number(key: &'static str, heading: &'static str, decimals: usize) -> Self {
+        Self { key, heading, factor: 1.0, decimals }
+    }
+
+    pub(crate) const fn percent(key: &'static str, heading: &'static str) -> Self {
+        Self { key, heading, factor: 100.0, decimals: 2 }
+    }
+
+    /// The mean over `rows`, and with several its standard error.
+    fn cell(self, rows: &[Row]) -> String {
+        let values: Vec<_> =
+            rows.iter().filter_map(|row| Some(self.factor * row.scores.get(self.key)?.as_f64()?)).collect();
+        let (count, decimals) = (values.len() as f64, self.decimals);
+        let mean = values.iter().sum::<f64>() / count;
+        let error = (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0) / count).sqrt();
+        match values.len() {
+            0 => "–".into(),
+            1 => format!("{mean:.decimals$}"),
+            _ => format!("{mean:.decimals$} ± {error:.decimals$}"),
+        }
+    }
+}
+
+impl Results {
+    /// One line for each row of the recipe, over its seeds.
+    pub(crate) fn table(&self, columns: &[Column]) -> Table {
+        let columns = [columns, &[Column::number("train_seconds", "Seconds", 1)]].concat();
+        let header = ["Method", "Context", "Seeds"].into_iter().chain(columns.iter().map(|column| column.heading));
+        let line = |rows: &[Row]| {
+            let names = [rows[0].method.to_string(), rows[0].context.clone(), rows.len().to_string()];
+            names.into_iter().chain(columns.iter().map(|column| column.cell(rows))).collect()
+        };
+        Table {
+            header: header.map(String::from).collect(),
+            rows: self.rows.chunk_by(|a, b| a.index == b.index).map(line).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn seeds_become_a_mean_and_its_standard_error() {
+        let row = |index, accuracy: f64| {
+            let scores = Scores::from_iter([("accuracy".into(), accuracy.into())]);
+            Row { index, method: Method::EbMap, context: "box".into(), seed: 0, scores, settings: Value::Null }
+        };
+        let rows = vec![row(0, 0.90), row(0, 0.94), row(1, 0.5)];
+        let results =
+            Results { experiment: "", tier: String::new(), commit: String::new(), hardware: String::new(), rows };
+        let table = results.table(&[Column::percent("accuracy", "Accuracy %")]);
+        assert_eq!(table.rows, [["eb-map", "box", "2", "92.00 ± 2.00", "–"], ["eb-map", "box", "1", "50.00", "–"]]);
+    }
+}

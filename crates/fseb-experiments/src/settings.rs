@@ -1,0 +1,93 @@
+//! The settings of one run, as a recipe resolves to them.
+
+use anyhow::{Result, bail};
+use burn::tensor::Device;
+use fseb_data::Seed;
+use fseb_models::{Activation, Mlp, MlpConfig};
+use fseb_objectives::PriorConfig;
+use fseb_train::TrainConfig;
+use serde::{Deserialize, Serialize};
+
+use crate::method::Method;
+
+/// `S` is the experiment's own part: its data and its network.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Settings<S> {
+    pub method: Method,
+    /// Samplers joined by `+`, each with an optional weight: `2*shuffle+box`.
+    pub context: String,
+    pub setup: S,
+    pub train: TrainConfig,
+    pub prior: Prior,
+}
+
+impl<S> Settings<S> {
+    /// The contexts, for a method that has any.
+    pub(crate) fn context(&self) -> Option<&str> {
+        self.method.has_contexts().then_some(&self.context)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Prior {
+    pub tau_theta: f64,
+    pub strength: Option<f64>,
+    /// Overrules `strength`.
+    pub tau_f: Option<f64>,
+    pub feature_scale: Option<Scale>,
+    pub bias: Option<f64>,
+    pub context_points: Option<usize>,
+    pub training_points: Option<bool>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase", expecting = "\"auto\" or a number")]
+pub(crate) enum Scale {
+    Auto,
+    #[serde(untagged)]
+    Fixed(f64),
+}
+
+impl Prior {
+    /// The library's defaults, with what the recipe sets.
+    pub(crate) fn config(&self) -> PriorConfig {
+        let mut config = PriorConfig::default();
+        config = self.strength.map_or(config, |strength| config.with_strength(strength));
+        config = self.tau_f.map_or(config, |tau_f| config.with_tau_f(tau_f));
+        if let Some(Scale::Fixed(scale)) = self.feature_scale {
+            config = config.with_feature_scale(scale);
+        }
+        config.bias = self.bias.unwrap_or(config.bias);
+        config.context_points = self.context_points.unwrap_or(config.context_points);
+        config.training_points = self.training_points.unwrap_or(config.training_points);
+        config
+    }
+}
+
+/// Which rows a run is scored on. Settings are chosen on `validation`, which never touches the test rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ScoreOn {
+    Test,
+    Validation,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct MlpSettings {
+    hidden: Vec<usize>,
+    activation: String,
+}
+
+impl MlpSettings {
+    pub(crate) fn init(&self, inputs: usize, outputs: usize, seed: Seed, device: &Device) -> Result<Mlp> {
+        let activation = match self.activation.as_str() {
+            "relu" => Activation::Relu,
+            "tanh" => Activation::Tanh,
+            other => bail!("there is no activation {other:?}; choose from relu, tanh"),
+        };
+        Ok(MlpConfig::new(inputs, outputs).with_hidden(&*self.hidden).with_activation(activation).init(seed, device)?)
+    }
+}

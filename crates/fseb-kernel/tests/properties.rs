@@ -1,0 +1,111 @@
+//! What holds for every kernel, and what is refused.
+
+use fseb_kernel::{Error, Form, Kernel, Precision, Solver};
+use ndarray::{Array2, array, s};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+fn matrix(rows: usize, columns: usize) -> impl Strategy<Value = Array2<f64>> {
+    prop::collection::vec(-3.0..3.0, rows * columns)
+        .prop_map(move |values| Array2::from_shape_vec((rows, columns), values).unwrap())
+}
+
+/// A kernel, features and outputs.
+fn problem() -> impl Strategy<Value = (Kernel, Array2<f64>, Array2<f64>)> {
+    let forms = prop::sample::select(&[Form::Auto, Form::Points, Form::Features][..]);
+    let kernel = (0.0..10.0, 0.0..2.0, forms, prop::sample::select(Solver::ALL))
+        .prop_map(|(scale, bias, form, solver)| Kernel::new(scale, bias).unwrap().with_form(form).with_solver(solver));
+    (kernel, 1..30_usize, 1..12_usize, 1..4_usize)
+        .prop_flat_map(|(kernel, m, d, q)| (Just(kernel), matrix(m, d), matrix(m, q)))
+}
+
+fn close(a: &Array2<f64>, b: &Array2<f64>) -> bool {
+    (a - b).iter().all(|difference| difference.abs() < 1e-8)
+}
+
+fn penalty(kernel: Kernel, features: &Array2<f64>, outputs: &Array2<f64>) -> f64 {
+    kernel.factor(features.view()).unwrap().penalty(outputs.view(), 2.0).unwrap().value
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn solving_undoes_the_kernel((kernel, h, f) in problem()) {
+        let solved = kernel.factor(h.view())?.solve(f.view())?;
+        prop_assert!(close(&kernel.matrix(h.view())?.dot(&solved), &f));
+    }
+
+    #[test]
+    fn the_precision_is_the_inverse((kernel, h, _) in problem()) {
+        let identity = Array2::eye(h.nrows());
+        let inverse = match kernel.factor(h.view())?.precision() {
+            Precision::Dense(inverse) => inverse,
+            Precision::IdentityMinusGram(u) => &identity - u.dot(&u.t()),
+        };
+        prop_assert!(close(&inverse.dot(&kernel.matrix(h.view())?), &identity));
+    }
+
+    #[test]
+    fn both_forms_have_one_determinant((kernel, h, _) in problem()) {
+        let ln_det = |form| kernel.with_form(form).factor(h.view()).unwrap().ln_det();
+        prop_assert!((ln_det(Form::Points) - ln_det(Form::Features)).abs() < 1e-8);
+    }
+
+    #[test]
+    fn features_only_lower_the_penalty((kernel, h, f) in problem()) {
+        prop_assert!(penalty(kernel, &h, &f) <= f.pow2().sum() + 1e-9);
+    }
+
+    #[test]
+    fn the_order_of_the_points_does_not_matter((kernel, h, f) in problem()) {
+        let reversed = |a: &Array2<f64>| a.slice(s![..;-1, ..]).to_owned();
+        prop_assert!((penalty(kernel, &h, &f) - penalty(kernel, &reversed(&h), &reversed(&f))).abs() < 1e-8);
+    }
+
+    #[test]
+    fn the_gradient_is_the_slope((kernel, h, f) in problem()) {
+        let gradient = kernel.factor(h.view())?.penalty(f.view(), 2.0)?.gradient;
+        let step = f.sin();
+        let slope = (penalty(kernel, &h, &(&f + &step)) - penalty(kernel, &h, &(&f - &step))) / 2.0;
+        prop_assert!((slope - (gradient * step).sum()).abs() < 1e-8);
+    }
+
+    #[test]
+    fn the_automatic_scale_ignores_the_size_of_the_features((_, h, _) in problem(), size in 1e-3..1e4) {
+        let matrix = |h: &Array2<f64>| Kernel::scaled_to(h.view(), 0.0).unwrap().matrix(h.view()).unwrap();
+        prop_assert!(close(&matrix(&h), &matrix(&(&h * size))));
+        prop_assert!((matrix(&h).diag().mean().unwrap() - 1.2).abs() < 1e-9);
+    }
+}
+
+#[test]
+fn the_determinant_of_a_diagonal_kernel_is_the_product() {
+    let factor = Kernel::new(1.0, 0.0).unwrap().factor(array![[1.0, 0.0], [0.0, 2.0]].view()).unwrap();
+    assert!((factor.ln_det() - 10.0_f64.ln()).abs() < 1e-12);
+}
+
+#[test]
+fn far_more_points_than_features_never_form_the_large_matrix() {
+    let precision =
+        |points| Kernel::new(1.0, 0.0).unwrap().factor(Array2::ones((points, 4)).view()).unwrap().precision();
+    assert!(matches!(precision(100_000), Precision::IdentityMinusGram(_)));
+    assert!(matches!(precision(6), Precision::Dense(_)));
+}
+
+#[test]
+fn vanishing_features_get_a_scale_of_one() {
+    assert_eq!(Kernel::scaled_to(Array2::zeros((3, 2)).view(), 0.0).unwrap().feature_scale(), 1.0);
+}
+
+#[test]
+fn bad_input_is_refused_with_its_cause() {
+    let kernel = Kernel::new(1.0, 0.0).unwrap();
+    let refusal = |features: Array2<f64>| kernel.factor(features.view()).unwrap_err();
+    assert_eq!(Kernel::new(-1.0, 0.0), Err(Error::Setting { name: "feature_scale", value: -1.0 }));
+    assert_eq!(refusal(Array2::zeros((0, 2))), Error::NoPoints);
+    assert_eq!(refusal(array![[1.0], [f64::NAN]]), Error::NotFinite { what: "features", row: 1 });
+    assert_eq!(refusal(array![[1e200], [1e200]]), Error::IllConditioned);
+    let factor = kernel.factor(array![[1.0], [2.0]].view()).unwrap();
+    assert_eq!(factor.solve(array![[1.0]].view()), Err(Error::Rows { points: 2, rows: 1 }));
+}

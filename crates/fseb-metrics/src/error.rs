@@ -1,0 +1,61 @@
+/// Why predictions could not be scored. Rows are counted from 0.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// There is nothing to score.
+    #[error("there are no {0} to score")]
+    Empty(&'static str),
+    /// A value is NaN, or outside the range of its kind.
+    #[error("row {row}: {value} is not a valid {kind}")]
+    Value {
+        /// The row.
+        row: usize,
+        /// The value.
+        value: f64,
+        /// What the value should have been.
+        kind: &'static str,
+    },
+    /// A row of probabilities does not sum to 1.
+    #[error("row {row}: the probabilities sum to {sum}, not 1; if they are logits, pass them as logits")]
+    Sum {
+        /// The row.
+        row: usize,
+        /// Its sum.
+        sum: f64,
+    },
+    /// A label names a class that the predictions lack.
+    #[error("row {row}: the label is {label}, but there are only {classes} classes, numbered from 0")]
+    Label {
+        /// The row.
+        row: usize,
+        /// Its label.
+        label: usize,
+        /// The number of classes.
+        classes: usize,
+    },
+    /// There is not one label for each prediction.
+    #[error("there are {predictions} predictions but {labels} labels")]
+    Lengths {
+        /// The number of predictions.
+        predictions: usize,
+        /// The number of labels.
+        labels: usize,
+    },
+    /// The energy was asked of probabilities.
+    #[error("the energy score needs logits, and these predictions were given as probabilities")]
+    EnergyNeedsLogits,
+    /// A calibration error was asked over no bins.
+    #[error("a calibration error needs at least one bin")]
+    NoBins,
+}
+
+/// Checks that `values` has rows and that each is finite.
+pub(crate) fn check_scores(values: &[f64], rows: &'static str, kind: &'static str) -> Result<(), Error> {
+    if values.is_empty() {
+        return Err(Error::Empty(rows));
+    }
+    match values.iter().position(|value| !value.is_finite()) {
+        Some(row) => Err(Error::Value { row, value: values[row], kind }),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,32 @@
+//! Scores of a classifier's predictions, from any framework.
+//!
+//! [`Predictions`] checks probabilities or logits once. Set against labels, they give accuracy, likelihood,
+//! calibration and selective prediction; [`Detection`] scores how well their uncertainty tells outside inputs
+//! from ordinary ones. Every figure but the NLL and the Brier score is a fraction in `[0, 1]`.
+//!
+//! ```
+//! use fseb_metrics::{Detection, Predictions, Uncertainty};
+//! use ndarray::array;
+//!
+//! let inside = Predictions::from_logits(array![[4.0, 0.0], [0.0, 3.0], [2.0, 0.0]].view())?;
+//! let scores = inside.against(&[0, 1, 1])?.summary();
+//! assert_eq!(scores.accuracy, 2.0 / 3.0);
+//!
+//! let outside = Predictions::from_logits(array![[0.1, 0.0]].view())?;
+//! assert_eq!(Detection::between(&inside, &outside, Uncertainty::Entropy)?.auroc(), 1.0);
+//! # Ok::<(), fseb_metrics::Error>(())
+//! ```
+
+mod calibration;
+mod detection;
+mod error;
+mod evaluation;
+mod predictions;
+mod selective;
+
+pub use calibration::{Bin, Binning};
+pub use detection::Detection;
+pub use error::Error;
+pub use evaluation::{Evaluation, Summary};
+pub use predictions::{Predictions, Uncertainty};
+pub use selective::{RiskCoverage, Selective};

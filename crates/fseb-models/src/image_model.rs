@@ -1,0 +1,130 @@
+use std::fmt;
+use std::str::FromStr;
+
+use burn::module::Module;
+use burn::nn::Linear;
+use burn::tensor::{Device, Tensor};
+use fseb_cpu::{Dense, flatten};
+use fseb_data::Seed;
+use fseb_objectives::Network;
+
+use crate::{Cnn, CnnConfig, Depth, Error, Mlp, MlpConfig, ResNet, ResNetConfig, Stem, Vgg, VggConfig};
+
+/// A network of the zoo, by name: `mlp`, `cnn`, `vgg`, `resnet18`, `resnet34` or `resnet50`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Architecture {
+    /// An [`Mlp`] on the flattened image.
+    Mlp,
+    /// A [`Cnn`].
+    Cnn,
+    /// A [`Vgg`].
+    Vgg,
+    /// A [`ResNet`], with the small stem if no side is over 64 pixels and otherwise the ImageNet stem.
+    ResNet(Depth),
+}
+
+impl Architecture {
+    /// Every architecture.
+    pub const ALL: &[Self] = &[
+        Self::Mlp,
+        Self::Cnn,
+        Self::Vgg,
+        Self::ResNet(Depth::R18),
+        Self::ResNet(Depth::R34),
+        Self::ResNet(Depth::R50),
+    ];
+
+    /// Draws the initial weights, for images of `[height, width, channels]`.
+    pub fn init(self, image: [usize; 3], outputs: usize, seed: Seed, device: &Device) -> Result<ImageModel, Error> {
+        let [height, width, channels] = image;
+        Ok(match self {
+            Self::Mlp => ImageModel::Mlp(MlpConfig::new(height * width * channels, outputs).init(seed, device)?),
+            Self::Cnn => ImageModel::Cnn(CnnConfig::new(image, outputs).init(seed, device)?),
+            Self::Vgg => ImageModel::Vgg(VggConfig::new(image, outputs).init(seed, device)?),
+            Self::ResNet(depth) => {
+                let stem = if height.max(width) <= 64 { Stem::Small } else { Stem::ImageNet };
+                ImageModel::ResNet(ResNetConfig::new(depth, stem, channels, outputs).init(seed, device)?)
+            }
+        })
+    }
+
+    pub(crate) fn names() -> String {
+        Self::ALL.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl fmt::Display for Architecture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Mlp => "mlp",
+            Self::Cnn => "cnn",
+            Self::Vgg => "vgg",
+            Self::ResNet(Depth::R18) => "resnet18",
+            Self::ResNet(Depth::R34) => "resnet34",
+            Self::ResNet(Depth::R50) => "resnet50",
+        })
+    }
+}
+
+impl FromStr for Architecture {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|known| known.to_string() == name)
+            .ok_or_else(|| Error::UnknownArchitecture(name.into()))
+    }
+}
+
+/// Any network of the zoo, on images. [`Architecture::init`] makes one.
+#[derive(Module, Debug)]
+#[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "a run holds one or two")]
+pub enum ImageModel {
+    /// An MLP on the flattened image.
+    Mlp(Mlp),
+    /// A CNN.
+    Cnn(Cnn),
+    /// A VGG.
+    Vgg(Vgg),
+    /// A ResNet.
+    ResNet(ResNet),
+}
+
+impl Network for ImageModel {
+    type Input = Tensor<4>;
+
+    fn features(&self, images: Tensor<4>) -> Tensor<2> {
+        match self {
+            Self::Mlp(model) => model.features(flatten(images)),
+            Self::Cnn(model) => model.features(images),
+            Self::Vgg(model) => model.features(images),
+            Self::ResNet(model) => model.features(images),
+        }
+    }
+
+    fn head(&self) -> &Linear {
+        match self {
+            Self::Mlp(model) => model.head(),
+            Self::Cnn(model) => model.head(),
+            Self::Vgg(model) => model.head(),
+            Self::ResNet(model) => model.head(),
+        }
+    }
+
+    fn apply_head(&self, features: Tensor<2>) -> Tensor<2> {
+        Dense::new(self.head()).forward(features)
+    }
+
+    fn check(&self, images: &Tensor<4>) -> Result<(), fseb_objectives::Error> {
+        match self {
+            Self::Mlp(model) => model.check(&images.clone().flatten(1, 3)),
+            Self::Cnn(model) => model.check(images),
+            Self::Vgg(model) => model.check(images),
+            Self::ResNet(model) => model.check(images),
+        }
+    }
+}

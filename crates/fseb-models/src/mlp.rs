@@ -1,0 +1,79 @@
+use burn::module::Module;
+use burn::nn::Linear;
+use burn::tensor::{Device, Tensor};
+use fseb_cpu::{Activation, Dense};
+use fseb_data::Seed;
+use fseb_objectives::Network;
+
+use crate::Error;
+use crate::error::check_sizes;
+use crate::init::Init;
+use crate::shape::check_rows;
+
+/// The settings of an [`Mlp`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+pub struct MlpConfig {
+    inputs: usize,
+    outputs: usize,
+    hidden: Vec<usize>,
+    activation: Activation,
+}
+
+impl MlpConfig {
+    /// Two hidden layers of 200, with tanh.
+    pub fn new(inputs: usize, outputs: usize) -> Self {
+        Self { inputs, outputs, hidden: vec![200, 200], activation: Activation::Tanh }
+    }
+
+    /// Sets the widths of the hidden layers. With none, the network is linear.
+    pub fn with_hidden(self, hidden: impl Into<Vec<usize>>) -> Self {
+        Self { hidden: hidden.into(), ..self }
+    }
+
+    /// Sets the activation of the hidden layers.
+    pub fn with_activation(self, activation: Activation) -> Self {
+        Self { activation, ..self }
+    }
+
+    /// Draws the initial weights.
+    pub fn init(&self, seed: Seed, device: &Device) -> Result<Mlp, Error> {
+        check_sizes(&[self.inputs], self.outputs)?;
+        if self.hidden.contains(&0) {
+            return Err(Error::ZeroSize("hidden layers"));
+        }
+        let (mut init, mut width) = (Init::new(seed, device), self.inputs);
+        let hidden =
+            self.hidden.iter().map(|&next| init.linear(std::mem::replace(&mut width, next), next, true)).collect();
+        Ok(Mlp { hidden, head: init.linear(width, self.outputs, true), activation: self.activation })
+    }
+}
+
+/// A multilayer perceptron on `[N, inputs]`.
+#[derive(Module, Debug)]
+pub struct Mlp {
+    hidden: Vec<Linear>,
+    head: Linear,
+    #[module(skip)]
+    activation: Activation,
+}
+
+impl Network for Mlp {
+    type Input = Tensor<2>;
+
+    fn features(&self, rows: Tensor<2>) -> Tensor<2> {
+        self.hidden.iter().fold(rows, |rows, layer| Dense::new(layer).activation(self.activation).forward(rows))
+    }
+
+    fn head(&self) -> &Linear {
+        &self.head
+    }
+
+    fn apply_head(&self, features: Tensor<2>) -> Tensor<2> {
+        Dense::new(&self.head).forward(features)
+    }
+
+    fn check(&self, rows: &Tensor<2>) -> Result<(), fseb_objectives::Error> {
+        check_rows(&rows.dims(), &self.hidden.first().unwrap_or(&self.head).weight.dims()[..1])
+    }
+}

@@ -1,0 +1,98 @@
+use fseb_context::Sampler;
+use fseb_data::{Batch, Rows, Seed};
+
+use crate::objective::{check_batch, checked_outputs};
+use crate::prior::FunctionPenalty;
+use crate::{
+    Categorical, Error, FunctionPrior, Input, Likelihood, Loss, Network, Objective, PriorConfig, PsMap, PsMapConfig,
+};
+
+/// The settings of [`EbMap`].
+#[derive(Debug, Clone, PartialEq)]
+#[must_use]
+pub struct EbMapConfig<L = Categorical> {
+    base: PsMapConfig<L>,
+    prior: PriorConfig,
+}
+
+impl EbMapConfig {
+    /// For a training set of `examples` rows, with the categorical likelihood, `τ_θ = 0` and the default prior.
+    pub fn new(examples: usize) -> Self {
+        Self { base: PsMapConfig::new(examples), prior: PriorConfig::default() }
+    }
+}
+
+impl<L: Likelihood> EbMapConfig<L> {
+    /// Sets the prior on functions.
+    pub fn with_prior(self, prior: PriorConfig) -> Self {
+        Self { prior, ..self }
+    }
+
+    /// Sets `τ_θ`, the precision of the prior on the weights.
+    pub fn with_tau_theta(self, tau_theta: f64) -> Self {
+        Self { base: self.base.with_tau_theta(tau_theta), ..self }
+    }
+
+    /// Sets the likelihood.
+    pub fn with_likelihood<K: Likelihood>(self, likelihood: K) -> EbMapConfig<K> {
+        EbMapConfig { base: self.base.with_likelihood(likelihood), prior: self.prior }
+    }
+
+    /// Checks the settings, and freezes and scales a copy of `model` as the prior: see [`PriorConfig::init`].
+    pub fn init<N: Network>(
+        &self,
+        model: &N,
+        sampler: impl Sampler<<N::Input as Input>::Host> + 'static,
+        seed: Seed,
+    ) -> Result<EbMap<N, L>, Error> {
+        Ok(EbMap { base: self.base.init()?, prior: self.prior.init(model, sampler, seed)? })
+    }
+}
+
+/// `eb-map`, which the paper's tables call FS-EB: `mean NLL + (τ_f/2·Σ_k f_kᵀ K⁻¹ f_k + τ_θ/2·‖θ‖²) / N`.
+///
+/// `f_k` holds output `k` on this step's context points, and `K` is the kernel of the [`FunctionPrior`] there.
+#[derive(Debug)]
+pub struct EbMap<N: Network, L = Categorical> {
+    base: PsMap<L>,
+    prior: FunctionPrior<N>,
+}
+
+impl<N: Network, L> EbMap<N, L> {
+    /// The prior on functions.
+    pub fn prior(&self) -> &FunctionPrior<N> {
+        &self.prior
+    }
+}
+
+/// A prepared step of [`EbMap`].
+#[derive(Debug)]
+pub struct EbMapStep<X, Y> {
+    /// Training and context points. In two batches, a batch norm would tell them apart by their statistics, and
+    /// the effect would be gone at test time.
+    joint: X,
+    targets: Y,
+    penalty: FunctionPenalty,
+}
+
+impl<N: Network, L: Likelihood> Objective<N> for EbMap<N, L> {
+    type Input = N::Input;
+    type Targets = L::Targets;
+    type Step = EbMapStep<N::Input, L::Targets>;
+
+    fn prepare(&self, batch: Batch<N::Input, L::Targets>, seed: Seed) -> Result<Self::Step, Error> {
+        check_batch(&batch)?;
+        let (context, penalty) = self.prior.penalty(&batch.inputs, self.base.examples, seed)?;
+        Ok(EbMapStep { joint: batch.inputs.join(context)?, targets: batch.targets, penalty })
+    }
+
+    fn evaluate(&self, model: &N, EbMapStep { joint, targets, penalty }: Self::Step) -> Result<Loss, Error> {
+        let (outputs, rows) = (checked_outputs(model, joint)?, targets.row_count());
+        let nll = self.base.likelihood.nll(outputs.clone().narrow(0, 0, rows), &targets)?;
+        Ok(Loss::new(nll).plus("function", penalty.of(outputs)))
+    }
+
+    fn l2(&self) -> f64 {
+        self.base.l2
+    }
+}

@@ -1,0 +1,90 @@
+use burn::tensor::{Device, Float, Int, Tensor, TensorData};
+use fseb_data::Rows;
+use ndarray::{Array, Array2, Dim};
+
+use crate::Error;
+
+/// A batch of inputs on a device, and its counterpart on the host.
+///
+/// Float tensors go with arrays of `f32`, integer tensors with arrays of `i64`, and pairs with pairs.
+pub trait Input: Clone + Send + Sized + 'static {
+    /// What data sets and samplers hold.
+    type Host: Rows;
+
+    /// Copies a batch to a device.
+    fn upload(host: &Self::Host, device: &Device) -> Self;
+
+    /// The number of rows.
+    fn rows(&self) -> usize;
+
+    /// These rows, and then those of `context`.
+    fn join(self, context: Self) -> Result<Self, Error>;
+
+    /// The same values, for a network without autodiff.
+    #[must_use]
+    fn without_autodiff(self) -> Self;
+}
+
+macro_rules! tensor_input {
+    ($kind:ty, $element:ty, $($rank:literal),+) => {$(
+        impl Input for Tensor<$rank, $kind> {
+            type Host = Array<$element, Dim<[usize; $rank]>>;
+
+            fn upload(host: &Self::Host, device: &Device) -> Self {
+                let values = host.as_slice().map_or_else(|| host.iter().copied().collect(), <[_]>::to_vec);
+                Tensor::from_data(TensorData::new(values, host.shape().to_vec()), device)
+            }
+
+            fn rows(&self) -> usize {
+                self.dims()[0]
+            }
+
+            fn join(self, context: Self) -> Result<Self, Error> {
+                if self.dims()[1..] != context.dims()[1..] {
+                    let expected = format!("rows like those of the inputs, {:?}", &self.dims()[1..]);
+                    return Err(Error::Shape { what: "context points", found: context.dims().to_vec(), expected });
+                }
+                Ok(Tensor::cat(vec![self, context], 0))
+            }
+
+            fn without_autodiff(self) -> Self {
+                Tensor::without_autodiff(self)
+            }
+        }
+    )+};
+}
+
+tensor_input!(Float, f32, 1, 2, 3, 4, 5);
+tensor_input!(Int, i64, 1, 2, 3);
+
+impl<A: Input, B: Input> Input for (A, B) {
+    type Host = (A::Host, B::Host);
+
+    fn upload(host: &Self::Host, device: &Device) -> Self {
+        (A::upload(&host.0, device), B::upload(&host.1, device))
+    }
+
+    fn rows(&self) -> usize {
+        self.0.rows()
+    }
+
+    fn join(self, context: Self) -> Result<Self, Error> {
+        Ok((self.0.join(context.0)?, self.1.join(context.1)?))
+    }
+
+    fn without_autodiff(self) -> Self {
+        (self.0.without_autodiff(), self.1.without_autodiff())
+    }
+}
+
+/// Reads a matrix back from its device.
+pub fn to_host(matrix: Tensor<2>) -> Result<Array2<f32>, Error> {
+    let shape = matrix.dims();
+    let values = matrix.try_into_vec_as().map_err(|error| Error::Device(error.to_string()))?;
+    Array2::from_shape_vec(shape, values).map_err(|error| Error::Device(error.to_string()))
+}
+
+/// Copies a matrix of the host's solver to a device.
+pub(crate) fn upload_f64(matrix: &Array2<f64>, device: &Device) -> Tensor<2> {
+    Tensor::from_data(TensorData::new(matrix.iter().copied().collect(), matrix.shape().to_vec()), device)
+}

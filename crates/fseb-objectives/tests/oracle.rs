@@ -1,0 +1,134 @@
+//! The losses against values computed independently, in NumPy.
+
+mod common;
+
+use burn::module::Param;
+use burn::nn::Linear;
+use burn::tensor::Tensor;
+use common::{Always, Tanh, assert_close, device, host};
+use fseb_objectives::{Batch, EbMapConfig, Input, Objective, PriorConfig, PsMapConfig, Seed};
+use ndarray::{Array2, Axis};
+use serde_json::Value;
+
+fn case() -> Value {
+    serde_json::from_str(include_str!("vectors/loss.json")).unwrap()
+}
+
+/// A matrix, or a vector as one row.
+fn matrix(value: &Value) -> Array2<f32> {
+    let rows: Vec<Vec<f32>> =
+        serde_json::from_value(value.clone()).unwrap_or_else(|_| vec![serde_json::from_value(value.clone()).unwrap()]);
+    Array2::from_shape_vec((rows.len(), rows[0].len()), rows.concat()).unwrap()
+}
+
+fn network(weights: &Value) -> Tanh {
+    let tensor = |name: &str| Tensor::<2>::upload(&matrix(&weights[name]), &device().without_autodiff());
+    let linear = |weight, bias| Linear {
+        weight: Param::from_tensor(tensor(weight).autodiff()),
+        bias: Some(Param::from_tensor(tensor(bias).reshape([-1]).autodiff())),
+    };
+    Tanh { body: linear("w1", "b1"), head: linear("w2", "b2") }
+}
+
+fn batch(case: &Value) -> Batch<Tensor<2>, Vec<usize>> {
+    let inputs = Tensor::<2>::upload(&matrix(&case["x"]), &device());
+    Batch { inputs, targets: serde_json::from_value(case["y"].clone()).unwrap() }
+}
+
+/// The terms of `eb-map` on the oracle's batch, with this prior and these context points.
+fn terms(prior: PriorConfig, context: Array2<f32>) -> Vec<f32> {
+    let case = case();
+    let config = EbMapConfig::new(50).with_tau_theta(0.5).with_prior(prior);
+    let objective = config.init(&network(&case["prior"]), Always(context), Seed::new(0)).unwrap();
+    let loss = objective.loss(&network(&case["theta"]), batch(&case), Seed::new(0)).unwrap();
+    loss.terms().iter().map(|(_, term)| term.clone().into_scalar()).collect()
+}
+
+fn paper() -> PriorConfig {
+    PriorConfig::default().with_tau_f(4.0).with_feature_scale(1.0)
+}
+
+#[test]
+fn eb_map_matches_the_oracle_in_loss_and_gradient() {
+    let case = case();
+    assert_eq!([&case["n"], &case["tau_f"], &case["tau_theta"]].map(|value| value.as_f64().unwrap()), [50.0, 4.0, 0.5]);
+    let (model, contexts) = (network(&case["theta"]), Always(matrix(&case["context"])));
+    let config = EbMapConfig::new(50).with_tau_theta(0.5).with_prior(paper());
+    let objective = config.init(&network(&case["prior"]), contexts, Seed::new(0)).unwrap();
+
+    let loss = objective.loss(&model, batch(&case), Seed::new(0)).unwrap().total();
+    assert_close(&host(loss.clone()), &[case["loss"].as_f64().unwrap() as f32], 1e-4);
+    let gradients = loss.backward();
+    for (layer, weight, bias) in [(&model.body, "w1", "b1"), (&model.head, "w2", "b2")] {
+        let expected = |name: &str| matrix(&case["gradient"][name]).into_raw_vec_and_offset().0;
+        assert_close(&host(layer.weight.grad(&gradients).unwrap()), &expected(weight), 1e-4);
+        assert_close(&host(layer.bias.as_ref().unwrap().grad(&gradients).unwrap()), &expected(bias), 1e-4);
+    }
+}
+
+#[test]
+fn ps_map_is_eb_map_without_the_function_term() {
+    let (case, terms) = (case(), terms(paper(), matrix(&case()["context"])));
+    let objective = PsMapConfig::new(50).with_tau_theta(0.5).init().unwrap();
+    let loss = objective.loss(&network(&case["theta"]), batch(&case), Seed::new(0)).unwrap();
+    assert_close(&host(loss.total()), &[terms[0] + terms[2]], 1e-6);
+}
+
+#[test]
+fn strength_is_tau_f_times_points_over_examples() {
+    let context = matrix(&case()["context"]);
+    assert_close(&terms(paper().with_strength(4.0 * 6.0 / 50.0), context.clone()), &terms(paper(), context), 1e-6);
+}
+
+#[test]
+fn regularised_training_points_act_and_count_as_context_points() {
+    let (inputs, context) = (matrix(&case()["x"]), matrix(&case()["context"]));
+    let both = ndarray::concatenate![Axis(0), inputs, context];
+    let prior = paper().with_strength(0.3);
+    assert_close(&terms(prior.with_training_points(true), context), &terms(prior, both), 1e-5);
+}
+
+/// With a head that copies given outputs out of the input, the objective's penalty is the kernel's.
+#[test]
+fn the_penalty_on_the_device_matches_the_oracle_in_single_precision() {
+    use burn::module::Module;
+    use fseb_objectives::Network;
+
+    #[derive(Module, Debug)]
+    struct Lookup {
+        outputs: Param<Tensor<2>>,
+        head: Linear,
+    }
+
+    impl Network for Lookup {
+        type Input = Tensor<2>;
+
+        fn features(&self, inputs: Tensor<2>) -> Tensor<2> {
+            inputs
+        }
+
+        fn head(&self) -> &Linear {
+            &self.head
+        }
+
+        fn outputs(&self, _: Tensor<2>) -> Tensor<2> {
+            Tensor::cat(vec![Tensor::zeros([1, 3], &device()), self.outputs.val()], 0)
+        }
+    }
+
+    let cases: Vec<Value> = serde_json::from_str(include_str!("../../fseb-kernel/tests/vectors/penalty.json")).unwrap();
+    for case in &cases {
+        let (features, number) = (matrix(&case["h"]), |key: &str| case[key].as_f64().unwrap());
+        let outputs = Param::from_tensor(Tensor::<2>::upload(&matrix(&case["f"]), &device()));
+        let model = Lookup { outputs, head: burn::nn::LinearConfig::new(1, 1).init(&device()) };
+        let prior =
+            paper().with_tau_f(number("tau_f")).with_feature_scale(number("feature_scale")).with_bias(number("bias"));
+        let batch = Batch { inputs: Tensor::zeros([1, features.ncols()], &device()), targets: vec![0] };
+        let objective = EbMapConfig::new(1).with_prior(prior).init(&model, Always(features), Seed::new(0)).unwrap();
+
+        let penalty = objective.loss(&model, batch, Seed::new(0)).unwrap().terms()[1].1.clone();
+        assert_close(&host(penalty.clone() / number("penalty")), &[1.0], 1e-4);
+        let gradient = host(model.outputs.grad(&penalty.backward()).unwrap());
+        assert_close(&gradient, matrix(&case["gradient"]).as_slice().unwrap(), 1e-4);
+    }
+}

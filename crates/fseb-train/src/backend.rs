@@ -1,0 +1,90 @@
+use std::fmt;
+use std::str::FromStr;
+
+use burn::tensor::Device;
+
+use crate::Error;
+
+/// Where tensors live. Each is a cargo feature of the same name, and is chosen at run time among those built.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum Backend {
+    /// Burn's Flex backend, with the tuned layers of `fseb-cpu`.
+    #[default]
+    Cpu,
+    /// Burn's older CPU backend, which is far slower on convolutions.
+    Ndarray,
+    /// A GPU through Vulkan, Metal or DirectX 12.
+    Wgpu,
+    /// The first NVIDIA GPU.
+    Cuda,
+}
+
+impl Backend {
+    /// Every backend, built or not.
+    pub const ALL: &[Self] = &[Self::Cpu, Self::Ndarray, Self::Wgpu, Self::Cuda];
+
+    /// Whether this build has the backend.
+    pub fn is_built(self) -> bool {
+        match self {
+            Self::Cpu => cfg!(feature = "cpu"),
+            Self::Ndarray => cfg!(feature = "ndarray"),
+            Self::Wgpu => cfg!(feature = "wgpu"),
+            Self::Cuda => cfg!(feature = "cuda"),
+        }
+    }
+
+    /// The backend's device. Call `.autodiff()` on it to train.
+    pub fn device(self) -> Result<Device, Error> {
+        match self {
+            #[cfg(feature = "cpu")]
+            Self::Cpu => Ok(Device::flex()),
+            #[cfg(feature = "ndarray")]
+            #[expect(deprecated, reason = "people still depend on it")]
+            Self::Ndarray => Ok(Device::ndarray()),
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu => {
+                // Burn sets an adapter up only once in a process.
+                static DEVICE: std::sync::LazyLock<Result<Device, String>> =
+                    std::sync::LazyLock::new(|| Device::wgpu_options().init().map_err(|error| error.to_string()));
+                let remedy = "install a Vulkan, Metal or DirectX 12 driver (on Debian, mesa-vulkan-drivers)";
+                DEVICE.clone().map_err(|cause| Error::NoDevice { backend: self, cause, remedy })
+            }
+            #[cfg(feature = "cuda")]
+            Self::Cuda => {
+                // Burn panics when it cannot load the driver's library.
+                let found = std::panic::catch_unwind(|| Device::enumerate(burn::tensor::DeviceType::Cuda).into_vec());
+                found.ok().and_then(|devices| devices.into_iter().next()).ok_or_else(|| Error::NoDevice {
+                    backend: self,
+                    cause: "no NVIDIA GPU answers".into(),
+                    remedy: "install NVIDIA's driver and the CUDA toolkit",
+                })
+            }
+            #[allow(unreachable_patterns, reason = "it is when every backend is built")]
+            _ => Err(Error::BackendNotBuilt(self)),
+        }
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Cpu => "cpu",
+            Self::Ndarray => "ndarray",
+            Self::Wgpu => "wgpu",
+            Self::Cuda => "cuda",
+        })
+    }
+}
+
+impl FromStr for Backend {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|known| known.to_string() == name)
+            .ok_or_else(|| Error::UnknownBackend(name.into()))
+    }
+}

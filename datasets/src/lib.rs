@@ -1,0 +1,25 @@
+//! The data sets of the FS-EB experiments.
+//!
+//! [`two_moons`] is generated and [`digits`] is embedded. The larger ones, such as the [`Mnist`] family, are files
+//! that a [`Store`] finds on this machine or downloads.
+//!
+//! ```
+//! let digits = fseb_datasets::digits()?;
+//! assert_eq!(digits.inputs().dim(), (1797, 8, 8, 1));
+//! # Ok::<(), fseb_datasets::Error>(())
+//! ```
+
+mod catalogue;
+mod digits;
+mod download;
+mod error;
+mod idx;
+mod moons;
+mod store;
+
+pub use catalogue::{Mnist, Split};
+pub use digits::digits;
+pub use error::Error;
+pub use idx::read_idx;
+pub use moons::two_moons;
+pub use store::{DownloadProgress, RemoteFile, Store};

@@ -1,0 +1,92 @@
+//! `cargo xtask`: runs cargo with the right profile and features. It has no dependencies, so it builds in a second.
+#![expect(clippy::print_stdout, clippy::print_stderr)]
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+const USAGE: &str = "\
+Usage: cargo xtask <COMMAND>
+
+Commands:
+  reproduce  Run experiments, and write their tables, figures and reports
+  bench      Time a training step
+  test       Run every test; further arguments go to `cargo test`
+
+`cargo xtask reproduce --help` and `cargo xtask bench --help` list their options.
+These cargo options are taken by all three:
+      --features <LIST>  Also build these, such as `lapack`; `--backend` turns on its own
+      --profile <NAME>   Build with this profile [default: release]";
+
+/// The backends that are features which are off by default.
+const OPTIONAL_BACKENDS: [&str; 3] = ["ndarray", "wgpu", "cuda"];
+
+fn main() -> ExitCode {
+    let mut arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    // One optimised build of Burn serves tests and experiments alike.
+    let profile = take(&mut arguments, "--profile").unwrap_or_else(|| "release".into());
+    let features = take(&mut arguments, "--features").unwrap_or_default();
+    let backend = take(&mut arguments.clone(), "--backend").filter(|name| OPTIONAL_BACKENDS.contains(&name.as_str()));
+    let features = features.split([',', ' ']).filter(|name| !name.is_empty()).chain(backend.as_deref());
+    let features = features.map(|name| format!("--features=fseb-experiments/{name}"));
+
+    let (cargo_command, passed): (&[&str], _) = match arguments.first().and_then(|command| command.to_str()) {
+        Some("reproduce" | "bench") => {
+            (&["run", "--package", "fseb-experiments"], [&["--".into()], &arguments[..]].concat())
+        }
+        Some("test") => (&["test", "--workspace"], arguments[1..].to_vec()),
+        Some("help" | "--help" | "-h") => {
+            println!("{USAGE}");
+            return ExitCode::SUCCESS;
+        }
+        other => {
+            let mistake = other.map_or("name a command".into(), |name| format!("there is no command {name:?}"));
+            eprintln!("error: {mistake}\n\n{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+
+    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.args(cargo_command).args(["--profile", &profile]).args(features);
+    cargo.arg("--manifest-path").arg(Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("Cargo.toml")).args(passed);
+    // What `cargo run` set for this program would reach build scripts, and make them run again.
+    for (name, _) in std::env::vars_os() {
+        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+            cargo.env_remove(name);
+        }
+    }
+    match cargo.status() {
+        Ok(status) => ExitCode::from(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1)),
+        Err(error) => {
+            eprintln!("error: cannot run cargo: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Removes `--flag VALUE` or `--flag=VALUE`, and returns the value.
+fn take(arguments: &mut Vec<OsString>, flag: &str) -> Option<String> {
+    let joined = |argument: &OsString| Some(argument.to_str()?.strip_prefix(flag)?.strip_prefix('=')?.to_owned());
+    let index = arguments.iter().position(|argument| argument == flag || joined(argument).is_some())?;
+    if arguments[index] != flag {
+        return joined(&arguments.remove(index));
+    }
+    let value = arguments.get(index + 1)?.to_str()?.to_owned();
+    arguments.drain(index..index + 2);
+    Some(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flag_is_taken_in_either_spelling_and_the_rest_is_kept() {
+        let mut arguments =
+            ["bench", "--profile=dev", "--backend", "wgpu", "--json", "--features"].map(OsString::from).to_vec();
+        assert_eq!(take(&mut arguments, "--backend").as_deref(), Some("wgpu"));
+        assert_eq!(take(&mut arguments, "--profile").as_deref(), Some("dev"));
+        assert_eq!(take(&mut arguments, "--features"), None);
+        assert_eq!(arguments, ["bench", "--json", "--features"]);
+    }
+}
