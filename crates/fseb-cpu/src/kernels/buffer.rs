@@ -5,27 +5,61 @@
 
 use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ThreadId};
 
-const LINE: usize = 16;
+use memmap2::MmapMut;
 
-/// Blocks of fewer lines come straight from the allocator.
-const POOLED_FROM: usize = 64;
+/// The values in a cache line.
+pub(super) const LINE: usize = 16;
+/// The values in a huge page of 2 MiB.
+const HUGE_PAGE: usize = 1 << 19;
+/// Blocks of fewer values come straight from the allocator.
+const POOLED_FROM: usize = 1 << 10;
 
-/// A cache line.
-#[derive(Debug, Clone, Copy)]
-#[repr(C, align(64))]
-struct Line([f32; LINE]);
+#[derive(Debug)]
+enum Block {
+    /// With a line to spare, so that it can be aligned.
+    Heap(Vec<f32>),
+    /// Huge pages spare the kernels most misses in the address cache, which are dear in a virtual machine.
+    Mapped(MmapMut),
+}
 
-#[expect(unsafe_code)]
-// SAFETY: a `Line` is 64 bytes of `f32`, for which zeros are valid.
-unsafe impl bytemuck::Zeroable for Line {}
-#[expect(unsafe_code)]
-// SAFETY: its size equals its alignment, so it has no padding, and every bit pattern is an `f32`.
-unsafe impl bytemuck::Pod for Line {}
+impl Block {
+    /// The size of the block for `len` values. There are few sizes, so that blocks serve each other.
+    fn size_for(len: usize) -> usize {
+        let size = len.next_multiple_of((len.next_power_of_two() / 16).max(LINE));
+        if size > HUGE_PAGE / 2 { size.next_multiple_of(HUGE_PAGE) } else { size }
+    }
 
-/// Free blocks, the longest unused first. With those in use, they never exceed 5/4 of the most that was in use.
+    fn new(size: usize) -> Self {
+        match (size >= HUGE_PAGE).then(|| MmapMut::map_anon(size * size_of::<f32>())) {
+            Some(Ok(pages)) => {
+                // Only advice: without huge pages the memory works all the same.
+                #[cfg(target_os = "linux")]
+                let _ = pages.advise(memmap2::Advice::HugePage);
+                Self::Mapped(pages)
+            }
+            _ => Self::Heap(vec![0.0; size + LINE]),
+        }
+    }
+
+    fn size(&self) -> usize {
+        match self {
+            Self::Heap(values) => values.len().saturating_sub(LINE),
+            Self::Mapped(pages) => pages.len() / size_of::<f32>(),
+        }
+    }
+}
+
+/// How many values come before the first that begins a cache line.
+fn misalignment(values: &[f32]) -> usize {
+    (values.as_ptr().addr() / size_of::<f32>()).wrapping_neg() % LINE
+}
+
+/// Free blocks, the longest unused first. With those in use, they never exceed twice the most that was in use.
 struct Pool {
-    free: Vec<Vec<Line>>,
+    /// Each with the thread that last had it, in whose caches it may still be.
+    free: Vec<(Block, ThreadId)>,
     in_use: usize,
     most_in_use: usize,
 }
@@ -36,22 +70,30 @@ fn pool() -> MutexGuard<'static, Pool> {
 }
 
 impl Pool {
-    /// A free block of this size; or, making room for a new one, none.
-    fn take(&mut self, lines: usize) -> Option<Vec<Line>> {
-        self.in_use += lines;
+    /// A free block of this size or up to half more: this thread's own if possible, the smallest, the last used.
+    fn take(&mut self, size: usize) -> Block {
+        let (this_thread, sizes) = (thread::current().id(), size..=size / 2 * 3);
+        let fitting = self.free.iter().enumerate().rev().filter(|(_, (block, _))| sizes.contains(&block.size()));
+        let block = match fitting.min_by_key(|(_, (block, thread))| (*thread != this_thread, block.size())) {
+            Some((index, _)) => self.free.remove(index).0,
+            None => Block::new(size),
+        };
+        self.in_use += block.size();
         self.most_in_use = self.most_in_use.max(self.in_use);
-        if let Some(index) = self.free.iter().rposition(|block| block.len() == lines) {
-            return Some(self.free.remove(index));
+        let mut held = self.in_use + self.free.iter().map(|(block, _)| block.size()).sum::<usize>();
+        while held > 2 * self.most_in_use {
+            held -= self.free.remove(0).0.size();
         }
-        let mut held = self.in_use + self.free.iter().map(Vec::len).sum::<usize>();
-        while held > self.most_in_use / 4 * 5 + 3 {
-            held -= self.free.remove(0).len();
-        }
-        None
+        block
+    }
+
+    fn give_back(&mut self, block: Block) {
+        self.in_use -= block.size();
+        self.free.push((block, thread::current().id()));
     }
 }
 
-/// Frees the memory that the kernels keep for reuse, which is up to a quarter more than they ever used at once.
+/// Frees the memory that the kernels keep for reuse, which is at most twice what they ever used at once.
 pub fn release_memory() {
     let mut pool = pool();
     pool.free.clear();
@@ -61,27 +103,22 @@ pub fn release_memory() {
 /// Values on a cache line's boundary.
 #[derive(Debug)]
 pub(crate) struct Buffer {
-    lines: Vec<Line>,
+    block: Block,
     len: usize,
 }
 
 impl Buffer {
     /// `len` arbitrary values.
     pub(crate) fn new(len: usize) -> Self {
-        let lines = len.div_ceil(LINE);
-        // Eight sizes to an octave, so that blocks of nearly one size serve each other.
-        let lines = lines.next_multiple_of((lines.next_power_of_two() / 16).max(1));
-        let reused = if lines >= POOLED_FROM { pool().take(lines) } else { None };
-        Self { lines: reused.unwrap_or_else(|| vec![Line([0.0; LINE]); lines]), len }
+        let size = Block::size_for(len);
+        Self { block: if size >= POOLED_FROM { pool().take(size) } else { Block::new(size) }, len }
     }
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if self.lines.len() >= POOLED_FROM {
-            let mut pool = pool();
-            pool.in_use -= self.lines.len();
-            pool.free.push(std::mem::take(&mut self.lines));
+        if self.block.size() >= POOLED_FROM {
+            pool().give_back(std::mem::replace(&mut self.block, Block::Heap(Vec::new())));
         }
     }
 }
@@ -91,14 +128,23 @@ impl Deref for Buffer {
 
     #[inline]
     fn deref(&self) -> &[f32] {
-        &bytemuck::cast_slice(&self.lines)[..self.len]
+        match &self.block {
+            Block::Heap(values) => &values[misalignment(values)..][..self.len],
+            Block::Mapped(pages) => &bytemuck::cast_slice(pages)[..self.len],
+        }
     }
 }
 
 impl DerefMut for Buffer {
     #[inline]
     fn deref_mut(&mut self) -> &mut [f32] {
-        &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.len]
+        match &mut self.block {
+            Block::Heap(values) => {
+                let start = misalignment(values);
+                &mut values[start..][..self.len]
+            }
+            Block::Mapped(pages) => &mut bytemuck::cast_slice_mut(pages)[..self.len],
+        }
     }
 }
 
@@ -107,14 +153,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn ever_new_sizes_do_not_make_the_pool_grow_without_bound() {
-        let mut pool = Pool { free: Vec::new(), in_use: 0, most_in_use: 0 };
-        for lines in (1..200).rev() {
-            assert!(pool.take(lines).is_none());
-            pool.in_use -= lines;
-            pool.free.push(vec![Line([0.0; LINE]); lines]);
-            assert!(pool.free.iter().map(Vec::len).sum::<usize>() <= 199 * 5 / 4);
+    fn buffers_of_every_kind_are_aligned_and_as_long_as_asked() {
+        for len in [0, 1, 17, POOLED_FROM, HUGE_PAGE / 2, HUGE_PAGE + 1] {
+            let buffer = Buffer::new(len);
+            assert_eq!((buffer.as_ptr().addr() % 64, buffer.len()), (0, len));
         }
-        assert!(pool.take(1).is_some());
+    }
+
+    #[test]
+    fn blocks_are_used_again_and_ever_new_sizes_do_not_pile_up() {
+        let mut pool = Pool { free: Vec::new(), in_use: 0, most_in_use: 0 };
+        for size in 100..300 {
+            let block = pool.take(size);
+            pool.give_back(block);
+            assert!(pool.free.iter().map(|(block, _)| block.size()).sum::<usize>() <= 2 * size);
+        }
+        assert_eq!(pool.take(280).size(), 298);
     }
 }

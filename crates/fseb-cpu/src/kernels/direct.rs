@@ -6,7 +6,7 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use super::buffer::Buffer;
-use super::gemm::{Gathered, Rows, TILE_ROWS, gemm, strided};
+use super::gemm::{Gathered, Rows, TILE_ROWS, Target, gemm, strided};
 use super::pack::{DEPTH_BLOCK, Panels, TASK_VALUES, gather, panel_stride, sum_groups};
 use super::product::{Epilogue, Product, TASKS, Weights};
 
@@ -202,7 +202,7 @@ pub(super) fn weight_gradient<S: Simd>(simd: S, product: &Product, gradient: &[f
                 right = Rows { values: &panel, stride, width };
             }
             let left = Gathered { values: padded.values(), rows, columns: &patches };
-            gemm(simd, left, right, out, &out_rows[..rows.len()], start > first);
+            gemm(simd, left, right, Target { values: out, rows: &out_rows[..rows.len()], add: start > first }, &mut []);
         }
     });
 

@@ -5,6 +5,8 @@
 
 use pulp::Simd;
 
+use super::prefetch::Prefetch;
+
 /// The rows of a register tile.
 pub(super) const TILE_ROWS: usize = 6;
 
@@ -34,8 +36,21 @@ pub(super) struct Rows<'a> {
     pub width: usize,
 }
 
-/// Sets the row of `out` at `out_rows[i]` to row `i` of `left · right`, or adds that to it.
-pub(super) fn gemm<S: Simd>(simd: S, left: Gathered, right: Rows, out: &mut [f32], out_rows: &[usize], add: bool) {
+/// Where a product goes: row `i` to `values[rows[i]..]`, replacing what is there or, with `add`, added to it.
+pub(super) struct Target<'a> {
+    pub values: &'a mut [f32],
+    pub rows: &'a [usize],
+    pub add: bool,
+}
+
+/// The register tiles of a product, each of which is a step for what it prefetches.
+pub(super) fn tiles<S: Simd>(rows: usize, columns: usize) -> usize {
+    rows.div_ceil(TILE_ROWS) * columns.div_ceil(panel_width::<S>())
+}
+
+/// `left · right`.
+pub(super) fn gemm<S: Simd>(simd: S, left: Gathered, right: Rows, target: Target, ahead: &mut [Prefetch]) {
+    let Target { values: out, rows: out_rows, add } = target;
     let (count, depth) = (left.rows.len(), left.columns.len());
     vectorized!(simd, {
         let last = |offsets: &[usize]| offsets.iter().fold(0, |last, &offset| offset.max(last));
@@ -54,11 +69,11 @@ pub(super) fn gemm<S: Simd>(simd: S, left: Gathered, right: Rows, out: &mut [f32
             // SAFETY: the assertions above bound every offset, and the strip lies within `right.width`.
             unsafe {
                 match vectors {
-                    0 => strip.run::<S, 1, false>(simd),
-                    1 => strip.run::<S, 1, true>(simd),
-                    2 => strip.run::<S, 2, true>(simd),
-                    3 => strip.run::<S, 3, true>(simd),
-                    _ => strip.run::<S, 4, true>(simd),
+                    0 => strip.run::<S, 1, false>(simd, ahead),
+                    1 => strip.run::<S, 1, true>(simd, ahead),
+                    2 => strip.run::<S, 2, true>(simd, ahead),
+                    3 => strip.run::<S, 3, true>(simd, ahead),
+                    _ => strip.run::<S, 4, true>(simd, ahead),
                 }
             }
             column += width;
@@ -85,9 +100,10 @@ impl Strip<'_> {
     /// Every element of `left`, and the strip's columns of every row of `right` and `out`, must be in bounds.
     /// `width` must be `VECTORS` whole vectors if `FULL`, and otherwise less than one.
     #[inline(always)]
-    unsafe fn run<S: Simd, const VECTORS: usize, const FULL: bool>(self, simd: S) {
+    unsafe fn run<S: Simd, const VECTORS: usize, const FULL: bool>(self, simd: S, ahead: &mut [Prefetch]) {
         vectorized!(simd, {
             for row in (0..self.out_rows.len()).step_by(TILE_ROWS) {
+                ahead.iter_mut().for_each(Prefetch::step);
                 // SAFETY: the caller's promise.
                 unsafe {
                     match self.out_rows.len() - row {
@@ -168,7 +184,8 @@ mod tests {
     fn multiply(left: usize, right: usize, out: usize) -> Vec<f32> {
         let (left, right, mut out) = (vec![1.0; left], vec![2.0; right], vec![0.0; out]);
         let left = Gathered { values: &left, rows: &[0, 3], columns: &[0, 1, 2] };
-        gemm(pulp::Scalar128b, left, Rows { values: &right, stride: 5, width: 5 }, &mut out, &[0, 5], false);
+        let target = Target { values: &mut out, rows: &[0, 5], add: false };
+        gemm(pulp::Scalar128b, left, Rows { values: &right, stride: 5, width: 5 }, target, &mut []);
         out
     }
 

@@ -14,6 +14,7 @@ mod gemm;
 pub(crate) mod layer;
 mod pack;
 pub(crate) mod peak;
+mod prefetch;
 pub(crate) mod product;
 pub(crate) mod update;
 mod winograd;

@@ -4,7 +4,7 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use super::buffer::Buffer;
-use super::gemm::{Gathered, Rows, gemm, panel_width};
+use super::gemm::{Gathered, Rows, Target, gemm, panel_width};
 
 /// The values below which a copy or a pointwise pass is not worth a task of its own.
 pub(super) const TASK_VALUES: usize = 1 << 15;
@@ -74,7 +74,7 @@ impl Panels {
                 let left = Gathered { columns: &left.columns[start..depth.min(start + block)], ..left };
                 let values = &self.values[column * depth + start * stride..];
                 let right = Rows { values, stride, width: stride.min(self.width - column) };
-                gemm(simd, left, right, &mut out[column..], out_rows, start > 0);
+                gemm(simd, left, right, Target { values: &mut out[column..], rows: out_rows, add: start > 0 }, &mut []);
             }
         }
     }

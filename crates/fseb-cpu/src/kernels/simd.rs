@@ -54,7 +54,7 @@ macro_rules! with_simd {
 /// Compiles a block with the instructions of `$simd`.
 macro_rules! vectorized {
     ($simd:expr, $body:expr) => {
-        pulp::Simd::vectorize(
+        $crate::kernels::simd::vectorize(
             $simd,
             #[inline(always)]
             move || $body,
@@ -77,6 +77,12 @@ macro_rules! for_lanes {
             $body
         }
     }};
+}
+
+/// The bound makes `body` an `FnOnce` outright. Any other closure is called through a shim that may not be inlined.
+#[inline(always)]
+pub(super) fn vectorize<S: Simd, R>(simd: S, body: impl FnOnce() -> R) -> R {
+    simd.vectorize(body)
 }
 
 #[inline(always)]
@@ -128,7 +134,9 @@ impl<S: Simd, const FULL: bool> Lanes<S, FULL> {
     }
 }
 
+/// Aligned, so that one which is spilled to the stack does not straddle two cache lines.
 #[derive(Clone, Copy)]
+#[repr(align(64))]
 pub(super) struct Vector<S: Simd>(pub S, pub S::f32s);
 
 #[inline(always)]

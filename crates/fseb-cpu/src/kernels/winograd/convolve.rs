@@ -8,13 +8,17 @@ use rayon::prelude::*;
 use super::transform::{self, Channels, Planes};
 use super::{POINTS, Tiling, plane};
 use crate::kernels::buffer::Buffer;
-use crate::kernels::gemm::{Gathered, Rows, TILE_ROWS, gemm, strided};
+use crate::kernels::gemm::{self, Gathered, Rows, TILE_ROWS, Target, gemm, strided};
 use crate::kernels::pack::{DEPTH_BLOCK, gather, panel_stride};
+use crate::kernels::prefetch::Prefetch;
 use crate::kernels::product::{Epilogue, Product};
 
 /// The most pairs of channels whose transformed filters exist at once. They take four times the weights' memory,
 /// and should stay in the last cache.
 const FILTERS_AT_ONCE: usize = 1 << 16;
+
+/// More tiles at once would read the filters less often, but push their own transforms out of the second cache.
+const TILES_AT_ONCE: usize = 4 * TILE_ROWS;
 
 pub(in crate::kernels) fn forward<S: Simd, R: Send>(
     simd: S,
@@ -54,9 +58,7 @@ fn convolve<S: Simd, R: Send>(
 ) -> (Buffer, Vec<R>) {
     let (inputs, outputs) = (filters.rows.len() / 9, filters.columns.len());
     let bands = tiling.tiles / tiling.across;
-    // More tiles at once read the filters less often, which matters when those do not fit the second cache.
-    let at_once = TILE_ROWS * if inputs * outputs > 1 << 14 { 8 } else { 4 };
-    let task_tiles = tiling.tiles.div_ceil(tiling.tiles.div_ceil(at_once).next_multiple_of(2));
+    let task_tiles = tiling.tiles.div_ceil(tiling.tiles.div_ceil(TILES_AT_ONCE).next_multiple_of(2));
     let task_bands = task_tiles.div_ceil(tiling.across);
     let columns_at_once = (FILTERS_AT_ONCE / inputs).max(1).next_multiple_of(panel_stride::<S>(outputs));
 
@@ -74,7 +76,7 @@ fn convolve<S: Simd, R: Send>(
         let tasks = tasks.collect::<Vec<_>>().into_par_iter().with_max_len(4).filter_map(|(bands, out)| {
             let first_pixel = tiling.band_start(bands.start);
             let tiles = bands.start * tiling.across..bands.end * tiling.across;
-            let step = tiles.len().div_ceil((tiles.len() / at_once).max(1));
+            let step = tiles.len().div_ceil((tiles.len() / TILES_AT_ONCE).max(1));
             for start in tiles.clone().step_by(step) {
                 transformed.apply(simd, (tiling, start..tiles.end.min(start + step)), input, out, first_pixel);
             }
@@ -140,15 +142,23 @@ impl Filters {
 
         let mut products = Buffer::new(POINTS * to.plane);
         let mut filters = self.values.chunks(self.planes.plane);
+        let (tiling, steps) = (tiles.0, gemm::tiles::<S>(count, stride));
         for column in (0..outputs.count).step_by(stride) {
-            let width = stride.min(outputs.count - column);
-            for (index, (values, filters)) in transformed.chunks(from.plane).zip(&mut filters).enumerate() {
+            let channels =
+                Channels { first: outputs.first + column, count: stride.min(outputs.count - column), ..*outputs };
+            let all_steps = transformed.len() / from.plane * steps;
+            let next = if column + stride < outputs.count { 0..0 } else { tiles.1.end..tiles.1.end + count };
+            let mut ahead = [
+                tiling.prefetch(next, (input, Channels { of: *inputs, first: 0, count: *inputs }), all_steps),
+                Prefetch::new(&out[channels.first..], channels.count, channels.of, all_steps),
+            ];
+            for (index, values) in transformed.chunks(from.plane).enumerate() {
                 let (input, point) = (index / POINTS * block, index % POINTS);
                 let left = Gathered { values, rows: &from_rows, columns: &columns[..(inputs - input).min(*block)] };
-                let right = Rows { values: filters, stride, width };
-                gemm(simd, left, right, &mut products[point * to.plane..], &to_rows, input > 0);
+                let right = Rows { values: filters.next().unwrap_or_default(), stride, width: channels.count };
+                let target = Target { values: &mut products[point * to.plane..], rows: &to_rows, add: input > 0 };
+                gemm(simd, left, right, target, &mut ahead);
             }
-            let channels = Channels { first: outputs.first + column, count: width, ..*outputs };
             transform::outputs(simd, tiles.clone(), (&products, to), (out, channels, first_pixel));
         }
     }

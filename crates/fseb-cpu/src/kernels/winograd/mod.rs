@@ -4,13 +4,18 @@
 //! Summed over channels, that is 36 matrix products with a quarter of the direct method's multiplications.
 
 mod convolve;
+mod grid;
 mod transform;
 mod weight_gradient;
 
 pub(super) use convolve::{forward, input_gradient};
 pub(super) use weight_gradient::weight_gradient;
 
+use std::ops::Range;
+
+use super::prefetch::Prefetch;
 use super::product::{Product, Window};
+use transform::Channels;
 
 /// The points of a transformed tile.
 const POINTS: usize = 36;
@@ -47,6 +52,14 @@ impl Tiling {
     /// The first pixel of a band: a row of tiles, counted through the batch.
     fn band_start(self, band: usize) -> usize {
         (band / self.down * self.height + band % self.down * 4) * self.width
+    }
+
+    /// Prefetches, in `steps`, the bands that these tiles add to those of the tiles before them, and the row below.
+    fn prefetch(self, tiles: Range<usize>, (images, channels): (&[f32], Channels), steps: usize) -> Prefetch<'_> {
+        let [start, end] =
+            [tiles.start, tiles.end].map(|tile| self.band_start(tile.div_ceil(self.across)) * channels.of);
+        let end = images.len().min(end + self.width * channels.of);
+        Prefetch::new(images.get(start + channels.first..end).unwrap_or_default(), channels.count, channels.of, steps)
     }
 }
 

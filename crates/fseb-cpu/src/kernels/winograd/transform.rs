@@ -5,29 +5,28 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::Tiling;
-use crate::kernels::simd::{Vector, splat};
+use super::grid::{Grid, GridMut};
+use crate::kernels::simd::Vector;
+
+/// An array of an expression at each index, written out so that every index is a constant.
+macro_rules! unrolled {
+    (3, |$i:ident| $body:expr) => { unrolled!([0 1 2], |$i| $body) };
+    (4, |$i:ident| $body:expr) => { unrolled!([0 1 2 3], |$i| $body) };
+    (6, |$i:ident| $body:expr) => { unrolled!([0 1 2 3 4 5], |$i| $body) };
+    ([$($index:literal)+], |$i:ident| $body:expr) => { [$({ let $i: usize = $index; $body }),+] };
+}
 
 /// `M x Mᵀ`, where `$line` multiplies by `M`. It loads `x` and stores the result through the two expressions.
 macro_rules! sandwich {
-    ($simd:expr, $line:ident: $from:literal -> $to:literal, |$y:ident, $x:ident| $load:expr, |$value:ident| $store:expr) => {{
-        let mut half = [[splat($simd, 0.0); $from]; $to];
-        for $x in 0..$from {
-            let mut column = [splat($simd, 0.0); $from];
-            for $y in 0..$from {
-                column[$y] = $load;
-            }
-            let column = $line(column);
-            for y in 0..$to {
-                half[y][$x] = column[y];
-            }
-        }
-        for $y in 0..$to {
-            let row = $line(half[$y]);
-            for $x in 0..$to {
+    ($line:ident: $from:tt -> $to:tt, |$y:ident, $x:ident| $load:expr, |$value:ident| $store:expr) => {{
+        let columns = unrolled!($from, |$x| $line(unrolled!($from, |$y| $load)));
+        let _ = unrolled!($to, |$y| {
+            let row = $line(unrolled!($from, |x| columns[x][$y]));
+            unrolled!($to, |$x| {
                 let $value = row[$x];
-                $store;
-            }
-        }
+                $store
+            })
+        });
     }};
 }
 
@@ -105,28 +104,26 @@ pub(super) struct Planes {
 fn pixels_around<'a, const N: usize>(
     tiling: Tiling,
     tile: usize,
-    images: &'a [f32],
-    channels: Channels,
+    (images, channels): (&'a [f32], Channels),
     zeros: &'a [f32],
-) -> [[&'a [f32]; N]; N] {
+) -> Grid<'a, N> {
     let (image, top, left) = tiling.corner(tile);
-    let mut pixels = [[&zeros[..channels.count]; N]; N];
-    for (y, row) in pixels.iter_mut().enumerate() {
-        let y = (top + y).wrapping_sub((N - 4) / 2);
-        for (x, pixel) in row.iter_mut().enumerate() {
-            let x = (left + x).wrapping_sub((N - 4) / 2);
-            if y < tiling.height && x < tiling.width {
-                let start = ((image * tiling.height + y) * tiling.width + x) * channels.of + channels.first;
-                *pixel = &images[start..start + channels.count];
-            }
+    let (mut rows, mut columns) = ([None; N], [None; N]);
+    for i in 0..N {
+        let (y, x) = ((top + i).wrapping_sub((N - 4) / 2), (left + i).wrapping_sub((N - 4) / 2));
+        if y < tiling.height {
+            rows[i] = Some((image * tiling.height + y) * tiling.width * channels.of);
+        }
+        if x < tiling.width {
+            columns[i] = Some(x * channels.of + channels.first);
         }
     }
-    pixels
+    Grid::with_gaps(images, rows, columns, zeros)
 }
 
 /// Defines a transform of `$side`-sided tiles of images into one row for each tile in each of 36 matrices.
 macro_rules! tiles_to_planes {
-    ($(#[$doc:meta])* $name:ident, $line:ident, $side:literal) => {
+    ($(#[$doc:meta])* $name:ident, $line:ident, $side:tt) => {
         $(#[$doc])*
         pub(super) fn $name<S: Simd>(
             simd: S,
@@ -136,16 +133,12 @@ macro_rules! tiles_to_planes {
         ) {
             let zeros = vec![0.0; channels.count];
             vectorized!(simd, {
+                let mut out = GridMut::<6>::new(out, planes.plane);
                 for (row, tile) in tiles.enumerate() {
-                    let pixels = pixels_around::<$side>(tiling, tile, images, channels, &zeros);
-                    let out = &mut out[row * planes.stride..];
+                    let pixels = pixels_around::<$side>(tiling, tile, (images, channels), &zeros);
                     for_lanes!(lanes in (simd, channels.count) {
-                        sandwich!(
-                            simd,
-                            $line: $side -> 6,
-                            |y, x| lanes.load(pixels[y][x]),
-                            |value| lanes.at((y * 6 + x) * planes.plane).store(out, value)
-                        );
+                        let to = lanes.at(row * planes.stride);
+                        sandwich!($line: $side -> 6, |y, x| pixels.load(y, x, lanes), |value| out.store(y, x, to, value));
                     });
                 }
             });
@@ -170,21 +163,17 @@ pub(super) fn outputs<S: Simd>(
     (images, channels, first_pixel): (&mut [f32], Channels, usize),
 ) {
     vectorized!(simd, {
+        let products = Grid::<6>::new(products, planes.plane);
         for (row, tile) in tiles.enumerate() {
             let (image, top, left) = tiling.corner(tile);
             let pixel = (image * tiling.height + top) * tiling.width + left - first_pixel;
-            let (products, out) =
-                (&products[row * planes.stride..], &mut images[pixel * channels.of + channels.first..]);
+            let out = &mut images[pixel * channels.of + channels.first..];
             let (height, width) = (tiling.height - top, tiling.width - left);
             for_lanes!(lanes in (simd, channels.count) {
-                sandwich!(
-                    simd,
-                    output_line: 6 -> 4,
-                    |y, x| lanes.at((y * 6 + x) * planes.plane).load(products),
-                    |value| if y < height && x < width {
-                        lanes.at((y * tiling.width + x) * channels.of).store(out, value);
-                    }
-                );
+                let from = lanes.at(row * planes.stride);
+                sandwich!(output_line: 6 -> 4, |y, x| products.load(y, x, from), |value| if y < height && x < width {
+                    lanes.at((y * tiling.width + x) * channels.of).store(out, value);
+                });
             });
         }
     });
@@ -193,14 +182,12 @@ pub(super) fn outputs<S: Simd>(
 /// `G g Gᵀ`, from nine rows of `width` taps for each filter to one row in each matrix.
 pub(super) fn filters<S: Simd>(simd: S, taps: &[f32], width: usize, (out, planes): (&mut [f32], Planes)) {
     vectorized!(simd, {
-        for (row, taps) in taps.chunks_exact(9 * planes.stride).enumerate() {
+        let (count, stride) = (taps.len() / (9 * planes.stride), planes.stride);
+        let (taps, mut out) = (Grid::<3>::new(taps, stride), GridMut::<6>::new(out, planes.plane));
+        for row in 0..count {
             for_lanes!(lanes in (simd, width) {
-                sandwich!(
-                    simd,
-                    filter_line: 3 -> 6,
-                    |y, x| lanes.at((y * 3 + x) * planes.stride).load(taps),
-                    |value| lanes.at((y * 6 + x) * planes.plane + row * planes.stride).store(out, value)
-                );
+                let (from, to) = (lanes.at(9 * row * stride), lanes.at(row * stride));
+                sandwich!(filter_line: 3 -> 6, |y, x| taps.load(y, x, from), |value| out.store(y, x, to, value));
             });
         }
     });
@@ -209,14 +196,12 @@ pub(super) fn filters<S: Simd>(simd: S, taps: &[f32], width: usize, (out, planes
 /// `Gᵀ u G`, from one row in each matrix to nine rows of `width` taps for each filter.
 pub(super) fn filter_gradients<S: Simd>(simd: S, (sums, planes): (&[f32], Planes), width: usize, taps: &mut [f32]) {
     vectorized!(simd, {
-        for (row, taps) in taps.chunks_exact_mut(9 * planes.stride).enumerate() {
+        let (count, stride) = (taps.len() / (9 * planes.stride), planes.stride);
+        let (sums, mut taps) = (Grid::<6>::new(sums, planes.plane), GridMut::<3>::new(taps, stride));
+        for row in 0..count {
             for_lanes!(lanes in (simd, width) {
-                sandwich!(
-                    simd,
-                    filter_gradient_line: 6 -> 3,
-                    |y, x| lanes.at((y * 6 + x) * planes.plane + row * planes.stride).load(sums),
-                    |value| lanes.at((y * 3 + x) * planes.stride).store(taps, value)
-                );
+                let (from, to) = (lanes.at(row * stride), lanes.at(9 * row * stride));
+                sandwich!(filter_gradient_line: 6 -> 3, |y, x| sums.load(y, x, from), |value| taps.store(y, x, to, value));
             });
         }
     });

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::transform::{self, Channels, Planes};
 use super::{POINTS, Tiling, plane};
 use crate::kernels::buffer::Buffer;
-use crate::kernels::gemm::{Gathered, Rows, gemm, strided};
+use crate::kernels::gemm::{self, Gathered, Rows, Target, gemm, strided};
 use crate::kernels::pack::sum_groups;
 use crate::kernels::product::{Product, TASKS};
 
@@ -15,7 +15,10 @@ use crate::kernels::product::{Product, TASKS};
 const CHANNEL_BLOCK: usize = 128;
 
 /// The tiles that are transformed and summed at once.
-const TILES_AT_ONCE: usize = 48;
+const TILES_AT_ONCE: usize = 64;
+
+/// The fewest tiles that repay a group its own sums.
+const GROUP_TILES: usize = 256;
 
 /// Each task sums one group of tiles for one block of inputs and one of outputs.
 pub(in crate::kernels) fn weight_gradient<S: Simd>(
@@ -30,7 +33,7 @@ pub(in crate::kernels) fn weight_gradient<S: Simd>(
         [inputs, outputs].map(|n| n.div_ceil(n.div_ceil(CHANNEL_BLOCK)).next_multiple_of(S::F32_LANES));
     let (row_blocks, column_blocks) = (inputs.div_ceil(rows), outputs.div_ceil(stride));
     let blocks = row_blocks * column_blocks;
-    let group_tiles = tiling.tiles.div_ceil(TASKS.div_ceil(blocks).min(tiling.tiles.div_ceil(2 * TILES_AT_ONCE)));
+    let group_tiles = tiling.tiles.div_ceil(TASKS.div_ceil(blocks).min(tiling.tiles.div_ceil(GROUP_TILES)));
     let groups = tiling.tiles.div_ceil(group_tiles);
 
     let step = group_tiles.div_ceil(group_tiles.div_ceil(TILES_AT_ONCE));
@@ -52,11 +55,14 @@ pub(in crate::kernels) fn weight_gradient<S: Simd>(
             let tiles = start..end.min(start + step);
             transform::inputs(simd, (tiling, tiles.clone()), (input, from), (&mut left, left_planes));
             transform::output_gradients(simd, (tiling, tiles.clone()), (gradient, to), (&mut right, right_planes));
+            let (next, steps) = (tiles.end..end.min(tiles.end + step), POINTS * gemm::tiles::<S>(from.count, to.count));
+            let mut ahead = [(input, from), (gradient, to)].map(|images| tiling.prefetch(next.clone(), images, steps));
             for point in 0..POINTS {
                 let values = &left[point * left_planes.plane..];
                 let left = Gathered { values, rows: &left_rows[..from.count], columns: &left_columns[..tiles.len()] };
                 let right = Rows { values: &right[point * right_planes.plane..], stride, width: to.count };
-                gemm(simd, left, right, &mut sums[point * sum_planes.plane..], &sum_rows[..from.count], start > first);
+                let (values, rows) = (&mut sums[point * sum_planes.plane..], &sum_rows[..from.count]);
+                gemm(simd, left, right, Target { values, rows, add: start > first }, &mut ahead);
             }
         }
         transform::filter_gradients(simd, (&sums, sum_planes), to.count, &mut out[..from.count * 9 * stride]);
