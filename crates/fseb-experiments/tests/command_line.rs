@@ -1,0 +1,121 @@
+//! `reproduce` and `bench`, as a user runs them.
+
+use std::path::Path;
+use std::process::{Command, Output};
+
+use fseb_train::Backend;
+use serde_json::Value;
+
+/// Runs the program in `folder`, which is also its data folder.
+fn run(folder: &Path, arguments: &str) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_fseb-experiments"));
+    command.args(arguments.split(' ')).current_dir(folder).env("FSEB_DATA", folder).output().unwrap()
+}
+
+#[track_caller]
+fn succeed(folder: &Path, arguments: &str) -> String {
+    let output = run(folder, arguments);
+    assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn rows(folder: &Path, experiment: &str) -> Vec<Value> {
+    let text = std::fs::read_to_string(folder.join("results").join(experiment).join("results.json")).unwrap();
+    let results: Value = serde_json::from_str(&text).unwrap();
+    assert_eq!(results["experiment"], experiment);
+    assert!(["tier", "commit", "hardware"].iter().all(|&key| results[key].is_string()));
+    results["rows"].as_array().unwrap().clone()
+}
+
+#[test]
+fn two_moons_finishes_on_every_backend_with_the_same_likelihood() {
+    let folder = tempfile::tempdir().unwrap();
+    let backends = [Backend::Cpu, Backend::Ndarray, Backend::Wgpu].into_iter().filter(|backend| backend.is_built());
+    let nlls = backends.map(|backend| {
+        succeed(folder.path(), &format!("reproduce two-moons --tier smoke --backend {backend}"));
+        rows(folder.path(), "two-moons").iter().map(|row| row["nll"].as_f64().unwrap()).collect::<Vec<_>>()
+    });
+    let nlls: Vec<_> = nlls.collect();
+    assert!(nlls[0].iter().all(|&nll| nll < 2.0_f64.ln()), "{nlls:?}");
+    assert!(nlls.iter().all(|found| found.iter().zip(&nlls[0]).all(|(a, b)| (a - b).abs() < 2e-3)), "{nlls:?}");
+}
+
+#[test]
+fn the_default_run_writes_rows_figures_and_a_report_and_can_be_repeated_exactly() {
+    let folder = tempfile::tempdir().unwrap();
+    let scores = || {
+        let printed =
+            succeed(folder.path(), "reproduce --tier smoke --seeds 2 --method ps-map,eb-map --set train.epochs=2");
+        assert!(printed.contains("| eb-map | box") && printed.contains('±'), "{printed}");
+        let mut rows = [rows(folder.path(), "two-moons"), rows(folder.path(), "digits")].concat();
+        rows.iter_mut().for_each(|row| assert!(row["train_seconds"].take().as_f64().unwrap() > 0.0));
+        rows
+    };
+    let rows = scores();
+    assert_eq!(rows, scores());
+    let names: Vec<_> =
+        rows[..4].iter().map(|row| format!("{} {} {}", row["method"], row["context"], row["seed"])).collect();
+    assert_eq!(names, [r#""ps-map" "none" 0"#, r#""ps-map" "none" 1"#, r#""eb-map" "box" 0"#, r#""eb-map" "box" 1"#]);
+    assert_ne!(rows[0]["nll"], rows[1]["nll"]);
+    for key in ["accuracy", "selective_auc_paper", "ece", "ood_auroc"] {
+        assert!(rows.iter().all(|row| (0.0..=1.0).contains(&row[key].as_f64().unwrap())), "{key}");
+    }
+
+    let read = |name: &str| std::fs::read_to_string(folder.path().join("results/two-moons").join(name)).unwrap();
+    assert!(read("report.html").contains(&read("figure-1.svg")));
+}
+
+#[test]
+fn fashion_mnist_runs_on_the_files_in_the_data_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    for (set, split, count) in
+        [("fashion-mnist", "train", 12), ("fashion-mnist", "t10k", 5), ("mnist", "t10k", 7), ("kmnist", "t10k", 3)]
+    {
+        let write = |kind: &str, bytes: Vec<u8>| {
+            std::fs::create_dir_all(folder.path().join(set)).unwrap();
+            std::fs::write(folder.path().join(format!("{set}/{split}-{kind}-ubyte")), bytes).unwrap();
+        };
+        let pixels = (0..usize::from(count) * 16).map(|index| (index * 37) as u8);
+        write("images-idx3", [0, 0, 8, 3, 0, 0, 0, count, 0, 0, 0, 4, 0, 0, 0, 4].into_iter().chain(pixels).collect());
+        write("labels-idx1", [0, 0, 8, 1, 0, 0, 0, count].into_iter().chain((0..count).map(|row| row % 10)).collect());
+    }
+    succeed(
+        folder.path(),
+        "reproduce fashion-mnist --tier smoke --method eb-map --set context=scramble+corrupt+2*kmnist",
+    );
+    let row = &rows(folder.path(), "fashion-mnist")[0];
+    assert_eq!([&row["train_n"], &row["n"], &row["ood_n"]], [12, 5, 7]);
+}
+
+#[test]
+fn bench_prints_one_json_object() {
+    let folder = tempfile::tempdir().unwrap();
+    let printed =
+        succeed(folder.path(), "bench --net mlp --method eb-map --batch 4 --context-batch 2 --steps 3 --json");
+    let timing: Value = serde_json::from_str(&printed).unwrap();
+    assert!(timing["step_seconds"].as_f64().unwrap() > 0.0 && timing["steps"] == 3);
+}
+
+#[test]
+fn mistakes_get_one_message_and_their_exit_code() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("taken"), "rows = [").unwrap();
+    for (arguments, code, expected) in [
+        ("reproduce two-moon", 2, "two-moons"),
+        ("reproduce --backend gpu", 2, "cpu, ndarray, wgpu, cuda"),
+        ("reproduce --set train.epoch=1", 2, "`epoch`"),
+        ("reproduce --seeds 0", 2, "--seeds"),
+        ("reproduce --recipe taken", 2, "exactly one"),
+        ("reproduce digits --recipe absent.toml", 1, "absent.toml"),
+        ("reproduce digits --recipe taken", 1, "line 1"),
+        ("reproduce digits --out taken", 1, "--out"),
+        ("reproduce digits --tier smoke --method eb-map --set context=blur", 1, "box, shuffle"),
+        ("reproduce digits --tier smoke --set train.learning_rate=1e30", 1, "diverged"),
+        ("bench --net vgg --method eb-map --engine sse", 2, "stock"),
+    ] {
+        let output = run(folder.path(), arguments);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(code) && message.contains(expected), "{arguments}: {message}");
+        assert!(output.stdout.is_empty() && message.matches("error:").count() == 1, "{arguments}: {message}");
+    }
+}
