@@ -66,7 +66,7 @@ def against_torch(nets: list[str], rounds: int) -> None:
 
 def against_itself(rounds: int) -> None:
     print("| On `vgg` | Ratio of times |\n|---|---|")
-    for slower, faster in [("eb-map", "ps-map")]:
+    for slower, faster in [("eb-map", "ps-map"), ("eb-vi", "eb-map")]:
         pairs = [(ours("vgg", slower), ours("vgg", faster)) for _ in range(rounds)]
         print(f"| `{slower}` ÷ `{faster}` | {ratio(pairs)} |", flush=True)
     for method in METHODS:

@@ -1,7 +1,7 @@
 //! The data sets of the FS-EB experiments.
 //!
-//! [`two_moons`] is generated and [`digits`] is embedded. The larger ones, such as the [`Mnist`] family, are files
-//! that a [`Store`] finds on this machine or downloads.
+//! [`two_moons`] and [`gapped_curve`] are generated and [`digits`] is embedded. The [`Mnist`] family and the [`Uci`]
+//! tables are files that a [`Store`] finds on this machine or downloads.
 //!
 //! ```
 //! let digits = fseb_datasets::digits()?;
@@ -10,16 +10,20 @@
 //! ```
 
 mod catalogue;
+mod curve;
 mod digits;
 mod download;
 mod error;
 mod idx;
 mod moons;
 mod store;
+mod uci;
 
 pub use catalogue::{Mnist, Split};
+pub use curve::{CURVE_PIECES, gapped_curve};
 pub use digits::digits;
 pub use error::Error;
 pub use idx::read_idx;
 pub use moons::two_moons;
 pub use store::{DownloadProgress, RemoteFile, Store};
+pub use uci::Uci;

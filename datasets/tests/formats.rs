@@ -4,7 +4,7 @@ use std::io::Write;
 
 use flate2::write::GzEncoder;
 use fseb_data::{Dataset, Images, Seed};
-use fseb_datasets::{Error, Mnist, Split, Store, digits, two_moons};
+use fseb_datasets::{Error, Mnist, Split, Store, Uci, digits, gapped_curve, two_moons};
 use ndarray::s;
 
 const IMAGES: &[u8] = &[0, 0, 8, 3, 0, 0, 0, 2, 0, 0, 0, 1, 0, 0, 0, 3, 0, 51, 255, 102, 0, 0];
@@ -68,4 +68,36 @@ fn the_moons_lie_on_their_arcs_but_for_the_noise() {
     let noise = two_moons(2001, 0.1, Seed::new(0)).unwrap().inputs() - clean.inputs();
     assert!((noise.std(0.0) - 0.1).abs() < 0.005);
     assert!(two_moons(0, 0.1, Seed::new(0)).is_err() && two_moons(9, f32::NAN, Seed::new(0)).is_err());
+}
+
+#[test]
+fn the_curve_has_its_gap_and_its_shape() {
+    let data = gapped_curve(200, 0.0, Seed::new(0)).unwrap();
+    assert_eq!(data.inputs().iter().filter(|&&x| x < 0.0).count(), 100);
+    for (x, y) in data.inputs().iter().zip(data.targets()) {
+        assert!((1.0..=3.0).contains(&x.abs()) && (y - (2.0 * x).sin() - x / 2.0).abs() < 1e-6);
+    }
+}
+
+#[test]
+fn the_uci_splits_are_numpys() {
+    let held: Vec<_> = Uci::splits(20).take(3).map(|(train, test)| (train.len(), test)).collect();
+    assert_eq!(held, [(18, vec![11, 5]), (18, vec![11, 18]), (18, vec![0, 1])]);
+}
+
+#[test]
+fn a_uci_table_is_read_with_any_white_space_and_a_bad_line_is_named() {
+    let load = |text: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::create_dir_all(folder.path().join("uci/energy")).unwrap();
+        std::fs::write(folder.path().join("uci/energy/data.txt"), text).unwrap();
+        Uci::Energy.load(&Store::new(vec![folder.path().into()], None))
+    };
+    let data = load("\u{feff}1 2 3 4 5 6 7 8 \t9 \r\n\r  0 0 0 0 0 0 0 -1.5e-01\t3\n\n").unwrap();
+    assert_eq!((data.inputs()[[1, 7]], data.targets()), (-0.15, &ndarray::array![[9.0], [3.0]]));
+    for (text, problem) in
+        [("\r\n1 2 3", "line 2 has 3 numbers"), ("1,5 2", "line 1, \"1,5\""), ("nan", "\"nan\""), (" ", "no numbers")]
+    {
+        assert!(load(text).unwrap_err().to_string().contains(problem), "{problem}");
+    }
 }

@@ -30,6 +30,16 @@ impl Standardiser {
         Ok(Self { columns: vec![Column::of(inputs); width] })
     }
 
+    /// What is subtracted from each column.
+    pub fn mean(&self) -> Vec<f64> {
+        self.columns.iter().map(|column| column.mean.into()).collect()
+    }
+
+    /// What each column is then divided by.
+    pub fn std(&self) -> Vec<f64> {
+        self.columns.iter().map(|column| column.std.into()).collect()
+    }
+
     /// The inputs, standardised.
     pub fn standardise<D: RemoveAxis>(&self, mut inputs: Array<f32, D>) -> Result<Array<f32, D>, Error> {
         let last = Axis(inputs.ndim() - 1);

@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use crate::machine;
 use crate::method::{Method, Problem};
-use crate::settings::Prior;
+use crate::settings::{Posterior, Prior};
 
 /// Steps that are run before the timed ones.
 const WARM_UP: usize = 3;
@@ -116,14 +116,18 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 fn train(arguments: &Arguments, trainer: Trainer) -> Result<()> {
     let (device, examples) = (arguments.backend.device()?.autodiff(), BATCHES * arguments.batch);
     let prior = Prior { tau_theta: 1.0, context_points: Some(arguments.context_batch), ..Prior::default() };
+    let settings = (&prior, &Posterior::default());
     let (mut stream, labels) = (SEED.stream("data"), Vec::from_iter((0..examples).map(|row| row % 2)));
     let [height, width, channels] = match arguments.net {
         Architecture::Mlp => {
             let data = Dataset::new(Array2::from_shape_simple_fn((examples, 2), || stream.random()), labels)?;
-            let (model, contexts) =
-                (MlpConfig::new(2, 2).init(SEED, &device)?, UniformBox::around(data.inputs().view(), 4.0)?);
-            let problem = Problem { model, likelihood: Categorical, data, contexts: || Ok(contexts) };
-            return arguments.method.fit(problem, &prior, trainer, SEED).map(drop);
+            let problem = Problem {
+                model: &|seed| Ok(MlpConfig::new(2, 2).init(seed, &device)?),
+                likelihood: Categorical,
+                data: &data,
+                contexts: &|| Ok(Box::new(UniformBox::around(data.inputs().view(), 4.0)?)),
+            };
+            return arguments.method.fit(&problem, settings, trainer, SEED).map(drop);
         }
         Architecture::ResNet(_) => [32, 32, 3],
         _ => [28, 28, 1],
@@ -131,14 +135,13 @@ fn train(arguments: &Arguments, trainer: Trainer) -> Result<()> {
     let data =
         Dataset::new(Images::from_shape_simple_fn((examples, height, width, channels), || stream.random()), labels)?;
     let standardiser = Standardiser::fit(data.inputs().view())?;
-    let contexts = scrambled(data.shared_inputs())?.then(standardiser.clone());
     let problem = Problem {
-        model: arguments.net.init([height, width, channels], 10, SEED, &device)?,
+        model: &|seed| Ok(arguments.net.init([height, width, channels], 10, seed, &device)?),
         likelihood: Categorical,
-        data: data.then(Augment::new(1, true)).then(standardiser),
-        contexts: || Ok(contexts),
+        data: &data.clone().then(Augment::new(1, true)).then(standardiser.clone()),
+        contexts: &|| Ok(Box::new(scrambled(data.shared_inputs())?.then(standardiser.clone()))),
     };
-    arguments.method.fit(problem, &prior, trainer, SEED).map(drop)
+    arguments.method.fit(&problem, settings, trainer, SEED).map(drop)
 }
 
 /// The best of a few short runs on every thread at once.

@@ -5,7 +5,7 @@ use fseb_metrics::{Binning, Detection, Predictions, Uncertainty};
 use fseb_report::{Axis, Figure, Panel};
 
 use crate::output::Captioned;
-use crate::results::{Column, Scores};
+use crate::results::{Column, Scores, scores_of};
 
 pub(crate) const ACCURACY: Column = Column::percent("accuracy", "Accuracy %");
 pub(crate) const SELECTIVE_AUC: Column = Column::percent("selective_auc_paper", "Selective AUC %");
@@ -23,7 +23,14 @@ pub(crate) struct Curves {
 /// Scores predictions on labelled rows and on outside ones.
 pub(crate) fn score(inside: &Predictions, labels: &[usize], outside: &Predictions) -> Result<(Scores, Curves)> {
     let (evaluation, detection) = (inside.against(labels)?, Detection::between(inside, outside, Uncertainty::Entropy)?);
-    let mut scores: Scores = serde_json::from_value(serde_json::to_value(evaluation.summary())?)?;
+    let mut scores = scores_of(evaluation.summary())?;
+    for (key, score) in
+        [("expected_entropy", Uncertainty::ExpectedEntropy), ("mutual_information", Uncertainty::MutualInformation)]
+    {
+        let mean =
+            |of: &Predictions| of.uncertainty(score).map(|values| values.iter().sum::<f64>() / values.len() as f64);
+        scores.extend([(key.into(), mean(inside)?.into()), (format!("ood_{key}"), mean(outside)?.into())]);
+    }
     scores.insert("ood_n".into(), outside.probabilities().nrows().into());
     for (key, value) in
         [("ood_auroc", detection.auroc()), ("ood_aupr", detection.aupr()), ("ood_fpr95", detection.fpr95())]

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use fseb_context::{Mixture, Noise, Sampler, ShuffledColumns, Spikes, UniformBox};
+use fseb_context::{Mixture, Noise, ShuffledColumns, Spikes, UniformBox};
 use fseb_data::Rows;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-pub(crate) type Boxed<X> = Box<dyn Sampler<X>>;
+use crate::method::Boxed;
 
 /// The mixture that `spec` describes, such as `2*shuffle+box`, of the samplers that `named` makes.
-pub(crate) fn mixture<X: Rows>(spec: &str, named: impl Fn(&str) -> Result<Boxed<X>>) -> Result<Mixture<X>> {
+pub(crate) fn mixture<X: Rows>(spec: &str, named: impl Fn(&str) -> Result<Boxed<X>>) -> Result<Boxed<X>> {
     let mut mixture: Option<Mixture<X>> = None;
     for part in spec.split('+') {
         let (weight, name) = part.split_once('*').unwrap_or(("1", part));
@@ -23,7 +23,7 @@ pub(crate) fn mixture<X: Rows>(spec: &str, named: impl Fn(&str) -> Result<Boxed<
             None => Mixture::of(weight, sampler)?,
         });
     }
-    mixture.context("no context is named")
+    Ok(Box::new(mixture.context("no context is named")?))
 }
 
 /// How far the samplers of a standardised table reach.
@@ -42,7 +42,7 @@ impl Default for TableContexts {
 }
 
 impl TableContexts {
-    pub(crate) fn sampler(&self, spec: &str, table: &Arc<Array2<f32>>) -> Result<Mixture<Array2<f32>>> {
+    pub(crate) fn sampler(&self, spec: &str, table: &Arc<Array2<f32>>) -> Result<Boxed<Array2<f32>>> {
         mixture(spec, |name| {
             Ok(match name {
                 "box" => Box::new(UniformBox::around(table.view(), self.box_margin)?),

@@ -10,6 +10,7 @@ mod method;
 mod output;
 mod progress;
 mod recipe;
+mod regression;
 mod reproduce;
 mod results;
 mod settings;

@@ -51,11 +51,11 @@ impl Folder {
             report = report.figure(figure, caption)?;
         }
         report = report.heading("This run").paragraph(&format!(
-            "Tier {tier}, at commit {commit}, on {hardware}. With several seeds, the table gives the mean and its \
+            "Tier {tier}, at commit {commit}, on {hardware}. With several runs, the table gives the mean and its \
              standard error, and the figures show the first seed."
         ));
-        for row in rows.iter().filter(|row| row.seed == 0) {
-            let summary = format!("Settings of {} (context: {})", row.method, row.context);
+        for row in rows.chunk_by(|a, b| a.index == b.index).map(|runs| &runs[0]) {
+            let summary = format!("Settings of {} (context: {})", row.name, row.context);
             report = report.details(&summary, &serde_json::to_string_pretty(&row.settings)?);
         }
         self.write("report.html", &report.html())

@@ -2,6 +2,7 @@
 
 use std::io::IsTerminal;
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -16,21 +17,48 @@ fn bar(label: String, template: &str) -> ProgressBar {
     ProgressBar::no_length().with_style(style).with_prefix(label).with_finish(ProgressFinish::AndClear)
 }
 
-/// An observer for one training run.
-pub(crate) fn training(label: &str) -> impl FnMut(Progress) -> ControlFlow<()> + Send + use<> {
-    let bar = bar(label.into(), "{prefix} [{wide_bar}] {percent:>3}%, {eta} left, loss {msg}");
-    let (is_log, start, mut logged) = (!std::io::stderr().is_terminal(), Instant::now(), Instant::now());
-    move |Progress { step, steps, loss, .. }| {
-        if !is_log && (step % (steps / 500).clamp(1, 10) == 0 || step == 1) {
-            bar.update(|state| {
-                state.set_len(steps as u64);
-                state.set_pos(step as u64);
-            });
-            bar.set_message(format!("{loss:.3}"));
-        } else if is_log && logged.elapsed() > LOG_EVERY {
-            let left = HumanDuration(start.elapsed().mul_f64((steps - step) as f64 / step as f64));
-            eprintln!("{}: step {step} of {steps}, {left} left, loss {loss:.3}", bar.prefix());
-            logged = Instant::now();
+/// The progress of a row of a recipe, which may take several trainings, in turn or at once.
+pub(crate) struct Bar {
+    bar: ProgressBar,
+    trainings: AtomicUsize,
+    /// When it last wrote a line, if standard error is a log.
+    logged: Option<Mutex<Instant>>,
+}
+
+impl Bar {
+    /// Every training counts as so many units, however many steps it has.
+    const UNITS: usize = 200;
+
+    pub(crate) fn new(label: &str, trainings: usize) -> Self {
+        let bar = bar(label.into(), "{prefix} [{wide_bar}] {percent:>3}%, {eta} left, loss {msg}");
+        let logged = (!std::io::stderr().is_terminal()).then(|| Mutex::new(Instant::now()));
+        Self { bar, trainings: trainings.into(), logged }
+    }
+
+    /// Expects `times` as many trainings.
+    pub(crate) fn repeat(&self, times: usize) {
+        self.trainings.store(times * self.trainings.load(Ordering::Relaxed), Ordering::Relaxed);
+    }
+
+    pub(crate) fn observe(&self, Progress { step, steps, loss, .. }: Progress) -> ControlFlow<()> {
+        let (bar, units) = (&self.bar, step * Self::UNITS / steps - (step - 1) * Self::UNITS / steps);
+        if units == 0 {
+            return ControlFlow::Continue(());
+        }
+        let all = (Self::UNITS * self.trainings.load(Ordering::Relaxed)) as u64;
+        bar.set_length(all);
+        bar.inc(units as u64);
+        bar.set_message(format!("{loss:.3}"));
+        if let Some(mut logged) = self.logged.as_ref().and_then(|logged| logged.lock().ok())
+            && logged.elapsed() > LOG_EVERY
+        {
+            eprintln!(
+                "{}: {}%, {} left, loss {loss:.3}",
+                bar.prefix(),
+                100 * bar.position() / all,
+                HumanDuration(bar.eta())
+            );
+            *logged = Instant::now();
         }
         ControlFlow::Continue(())
     }

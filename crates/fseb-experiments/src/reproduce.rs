@@ -8,7 +8,7 @@ use fseb_data::Seed;
 use fseb_datasets::Store;
 use fseb_train::Backend;
 
-use crate::experiments::{Digits, Experiment, FashionMnist, Run, TwoMoons};
+use crate::experiments::{Digits, Experiment, FashionMnist, Regression1d, Run, TwoMoons, Uci};
 use crate::method::Method;
 use crate::output::{self, Folder};
 use crate::recipe::{self, Override};
@@ -48,10 +48,13 @@ pub(crate) struct Arguments {
 enum Name {
     TwoMoons,
     Digits,
+    #[value(name = "regression-1d")]
+    Regression1d,
     FashionMnist,
+    Uci,
 }
 
-const EMBEDDED: &[Name] = &[Name::TwoMoons, Name::Digits];
+const EMBEDDED: &[Name] = &[Name::TwoMoons, Name::Digits, Name::Regression1d];
 
 /// An experiment whose recipe has been checked.
 type Planned<'a> = Box<dyn FnOnce() -> Result<()> + 'a>;
@@ -65,6 +68,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let planned = names.iter().map(|name| match name {
         Name::TwoMoons => plan::<TwoMoons>(arguments),
         Name::Digits => plan::<Digits>(arguments),
+        Name::Regression1d => plan::<Regression1d>(arguments),
+        Name::Uci => plan::<Uci>(arguments),
         Name::FashionMnist => plan::<FashionMnist>(arguments),
     });
     planned.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(|experiment| experiment())
@@ -96,16 +101,29 @@ fn execute<E: Experiment>(rows: &[Settings<E>], arguments: &Arguments) -> Result
 
     let mut plotted = Vec::new();
     for (index, settings) in rows.iter().enumerate() {
-        let (method, context) = (settings.method, settings.context().unwrap_or("none"));
-        let shares_method = rows.iter().filter(|row| row.method == method).count() > 1;
-        let name = if shares_method { format!("{method}, {context}") } else { method.to_string() };
+        let (Settings { method, ensemble, .. }, name) = (settings, settings.name());
+        let context = settings.context().unwrap_or("none");
+        let is_unique = rows.iter().filter(|row| row.name() == name).count() == 1;
+        let title = if is_unique { name.clone() } else { format!("{name}, {context}") };
         for seed in 0..arguments.seeds {
-            let label = format!("{}, {name}, seed {seed}", E::NAME);
-            let run = Run { settings, seed: Seed::new(seed), device: &device, store: &store, label: &label };
-            let (scores, plot) = E::run(&run).context(label.clone())?;
-            plotted.extend((seed == 0).then(|| (name.clone(), plot)));
-            let settings = serde_json::to_value(settings)?;
-            results.rows.push(Row { index, method, context: context.into(), seed, scores, settings });
+            let label = format!("{}, {title}, seed {seed}", E::NAME);
+            let bar = progress::Bar::new(&label, *ensemble as usize);
+            let run = Run { settings, seed: Seed::new(seed), device: &device, store: &store, bar: &bar, threads: None };
+            let (scores, plot) = E::run(&run).context(label)?;
+            plotted.extend((seed == 0).then(|| (title.clone(), plot)));
+            for scores in scores {
+                let (name, context, settings) = (name.clone(), context.into(), serde_json::to_value(settings)?);
+                results.rows.push(Row {
+                    index,
+                    name,
+                    method: *method,
+                    ensemble: *ensemble,
+                    context,
+                    seed,
+                    scores,
+                    settings,
+                });
+            }
             // After each run, so that an interruption loses only the one under way.
             folder.write_results(&results)?;
         }

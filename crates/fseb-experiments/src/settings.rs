@@ -17,15 +17,29 @@ pub(crate) struct Settings<S> {
     pub method: Method,
     /// Samplers joined by `+`, each with an optional weight: `2*shuffle+box`.
     pub context: String,
+    /// The number of networks, each trained from a seed of its own.
+    #[serde(default = "one")]
+    pub ensemble: u32,
     pub setup: S,
     pub train: TrainConfig,
     pub prior: Prior,
+    #[serde(default)]
+    pub posterior: Posterior,
+}
+
+fn one() -> u32 {
+    1
 }
 
 impl<S> Settings<S> {
     /// The contexts, for a method that has any.
     pub(crate) fn context(&self) -> Option<&str> {
         self.method.has_contexts().then_some(&self.context)
+    }
+
+    /// The method, and the size of an ensemble.
+    pub(crate) fn name(&self) -> String {
+        if self.ensemble > 1 { format!("{} ×{}", self.method, self.ensemble) } else { self.method.to_string() }
     }
 }
 
@@ -66,12 +80,45 @@ impl Prior {
     }
 }
 
+/// The settings of the variational methods.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Posterior {
+    /// Where it starts, if it is learned.
+    pub sigma: f64,
+    pub learn_sigma: bool,
+    pub likelihood_draws: usize,
+    pub context_batches: usize,
+    pub penalty_draws: usize,
+    pub prediction_draws: usize,
+}
+
+impl Default for Posterior {
+    fn default() -> Self {
+        Self {
+            sigma: 0.001,
+            learn_sigma: true,
+            likelihood_draws: 1,
+            context_batches: 1,
+            penalty_draws: 1,
+            prediction_draws: 20,
+        }
+    }
+}
+
 /// Which rows a run is scored on. Settings are chosen on `validation`, which never touches the test rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum ScoreOn {
     Test,
     Validation,
+}
+
+impl ScoreOn {
+    /// The seed of generated data. For validation the training points too are another draw.
+    pub(crate) fn data_seed(self, seed: Seed) -> Seed {
+        seed.fork("data", usize::from(self == Self::Validation))
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

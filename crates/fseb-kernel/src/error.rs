@@ -31,6 +31,14 @@ pub enum Error {
         /// The input's rows.
         rows: usize,
     },
+    /// A head has not one variance for each weight and bias.
+    #[error("a head of {features} features and {outputs} outputs needs {features}×{outputs} and {outputs} variances")]
+    Variances {
+        /// The number of features.
+        features: usize,
+        /// The number of outputs.
+        outputs: usize,
+    },
     /// The features are so large that rounding swallows the kernel's identity term.
     #[error("the features are too large for the kernel to be factorised; lower feature_scale")]
     IllConditioned,

@@ -1,13 +1,14 @@
 use ndarray::{Array2, ArrayView2};
 
-use crate::Error;
 use crate::error::{check_finite, check_setting};
+use crate::{Error, Solver};
 
 /// A factorised kernel, from [`Kernel::factor`](crate::Kernel::factor).
 #[derive(Debug, Clone)]
 pub struct Factor {
     root: Root,
     ln_det: f64,
+    solver: Solver,
 }
 
 #[derive(Debug, Clone)]
@@ -38,19 +39,31 @@ pub struct Penalty {
 }
 
 /// `ln det A`, from the inverse of the Cholesky factor of `A`.
-pub(crate) fn ln_det(whitener: &Array2<f64>) -> f64 {
+fn ln_det(whitener: &Array2<f64>) -> f64 {
     -2.0 * whitener.diag().iter().map(|value| value.ln()).sum::<f64>()
 }
 
 impl Factor {
     /// From the inverse Cholesky factor of `Φ Φᵀ + I`.
-    pub(crate) fn by_points(whitener: Array2<f64>) -> Self {
-        Self { ln_det: ln_det(&whitener), root: Root::Points(whitener) }
+    pub(crate) fn by_points(whitener: Array2<f64>, solver: Solver) -> Self {
+        Self { ln_det: ln_det(&whitener), root: Root::Points(whitener), solver }
     }
 
     /// From `Φ` and the inverse Cholesky factor of `Φᵀ Φ + I`, which has the same determinant as `K`.
-    pub(crate) fn by_features(whitener: &Array2<f64>, basis: &Array2<f64>) -> Self {
-        Self { ln_det: ln_det(whitener), root: Root::Features(basis.dot(&whitener.t())) }
+    pub(crate) fn by_features(whitener: &Array2<f64>, basis: &Array2<f64>, solver: Solver) -> Self {
+        Self { ln_det: ln_det(whitener), root: Root::Features(basis.dot(&whitener.t())), solver }
+    }
+
+    pub(crate) fn solver(&self) -> Solver {
+        self.solver
+    }
+
+    /// `tr K⁻¹`.
+    pub(crate) fn inverse_trace(&self) -> f64 {
+        match &self.root {
+            Root::Points(w) => w.pow2().sum(),
+            Root::Features(u) => u.nrows() as f64 - u.pow2().sum(),
+        }
     }
 
     /// `M`.

@@ -81,9 +81,9 @@ impl Kernel {
         };
         if by_features {
             let whitener = self.solver.inverse_cholesky(&gram_plus_identity(basis.t()))?;
-            Ok(Factor::by_features(&whitener, &basis))
+            Ok(Factor::by_features(&whitener, &basis, self.solver))
         } else {
-            Ok(Factor::by_points(self.solver.inverse_cholesky(&gram_plus_identity(basis.view()))?))
+            Ok(Factor::by_points(self.solver.inverse_cholesky(&gram_plus_identity(basis.view()))?, self.solver))
         }
     }
 

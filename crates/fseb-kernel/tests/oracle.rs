@@ -1,6 +1,6 @@
 //! The kernel against values computed independently, in NumPy.
 
-use fseb_kernel::{Form, Kernel, Solver};
+use fseb_kernel::{Form, GaussianHead, Kernel, Solver};
 use ndarray::Array2;
 use serde_json::Value;
 
@@ -26,6 +26,28 @@ fn penalty_and_gradient_match_the_oracle_in_every_form_and_solver() {
                 let worst = (penalty.gradient - matrix(&case["gradient"])).fold(0.0_f64, |a, b| a.max(b.abs()));
                 assert!(worst < 1e-6, "{name}: the gradient is off by {worst}");
             }
+        }
+    }
+}
+
+#[test]
+fn the_divergence_matches_the_oracle_in_every_form_and_solver() {
+    let case: Value = serde_json::from_str(include_str!("vectors/kl.json")).unwrap();
+    let number = |key: &str| case[key].as_f64().unwrap();
+    let [mean, features, weight_variance, prior] = ["mean", "h", "weight_var", "prior_h"].map(|key| matrix(&case[key]));
+    let bias_variance: Vec<f64> = serde_json::from_value(case["bias_var"].clone()).unwrap();
+    let head = GaussianHead {
+        mean: mean.view(),
+        features: features.view(),
+        weight_variance: weight_variance.view(),
+        bias_variance: bias_variance.as_slice().into(),
+    };
+    for &solver in Solver::ALL {
+        for form in [Form::Points, Form::Features] {
+            let kernel =
+                Kernel::new(number("feature_scale"), number("bias")).unwrap().with_solver(solver).with_form(form);
+            let found = kernel.factor(prior.view()).unwrap().divergence(head, number("tau_f")).unwrap().value;
+            assert!((found - number("kl")).abs() < 1e-6, "{solver:?}, {form:?}: {found}");
         }
     }
 }

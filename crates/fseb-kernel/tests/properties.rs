@@ -1,7 +1,7 @@
 //! What holds for every kernel, and what is refused.
 
-use fseb_kernel::{Error, Form, Kernel, Precision, Solver};
-use ndarray::{Array2, array, s};
+use fseb_kernel::{Error, Form, GaussianHead, Kernel, Precision, Solver};
+use ndarray::{Array2, Axis, array, s};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -69,6 +69,27 @@ proptest! {
         let step = f.sin();
         let slope = (penalty(kernel, &h, &(&f + &step)) - penalty(kernel, &h, &(&f - &step))) / 2.0;
         prop_assert!((slope - (gradient * step).sum()).abs() < 1e-8);
+    }
+
+    #[test]
+    fn the_divergence_is_not_negative_and_has_its_slope_as_gradient((kernel, h, f) in problem()) {
+        let factor = kernel.factor(h.view())?;
+        let variances = Array2::from_shape_fn((h.ncols() + 1, f.ncols()), |(i, j)| 0.1 + (i + 2 * j) as f64 / 9.0);
+        let at = |[mean, features, variances]: &[Array2<f64>; 3]| {
+            let (weight_variance, bias_variance) = (variances.slice(s![1.., ..]), variances.row(0));
+            let head = GaussianHead { mean: mean.view(), features: features.view(), weight_variance, bias_variance };
+            factor.divergence(head, 1.5).unwrap()
+        };
+        let parts = [f, h.cos(), variances];
+        let found = at(&parts);
+        prop_assert!(found.value >= 0.0);
+        let in_variances = ndarray::concatenate![Axis(0), found.bias_variance.insert_axis(Axis(0)), found.weight_variance];
+        for (index, gradient) in [found.mean, found.features, in_variances].into_iter().enumerate() {
+            let direction = (&parts[index] * 7.0).sin();
+            let moved = |step: f64| at(&std::array::from_fn(|i| if i == index { &parts[i] + &direction * step } else { parts[i].clone() })).value;
+            let (slope, expected) = ((moved(1e-5) - moved(-1e-5)) / 2e-5, (gradient * &direction).sum());
+            prop_assert!((slope - expected).abs() < 1e-4 * (1.0 + expected.abs()), "part {index}: {slope} for {expected}");
+        }
     }
 
     #[test]

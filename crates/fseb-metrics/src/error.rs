@@ -1,3 +1,5 @@
+use ndarray::{Array2, ArrayView2};
+
 /// Why predictions could not be scored. Rows are counted from 0.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -41,6 +43,17 @@ pub enum Error {
         /// The number of labels.
         labels: usize,
     },
+    /// Means, variances or targets do not have one shape.
+    #[error("values of shape {found:?} do not match predictions of shape {expected:?}")]
+    Shape {
+        /// The shape to match.
+        expected: Vec<usize>,
+        /// The shape found.
+        found: Vec<usize>,
+    },
+    /// An interval was asked for at an impossible level.
+    #[error("an interval's level is {0}, but must be between 0 and 1")]
+    Level(f64),
     /// The energy was asked of probabilities.
     #[error("the energy score needs logits, and these predictions were given as probabilities")]
     EnergyNeedsLogits,
@@ -58,4 +71,27 @@ pub(crate) fn check_scores(values: &[f64], rows: &'static str, kind: &'static st
         Some(row) => Err(Error::Value { row, value: values[row], kind }),
         None => Ok(()),
     }
+}
+
+/// A matrix that is not empty, in `f64`, if every value is `valid`.
+pub(crate) fn checked<T: Copy + Into<f64>>(
+    values: ArrayView2<T>,
+    kind: &'static str,
+    valid: impl Fn(f64) -> bool,
+) -> Result<Array2<f64>, Error> {
+    match values.dim() {
+        (0, _) => return Err(Error::Empty("rows")),
+        (_, 0) => return Err(Error::Empty("columns")),
+        _ => {}
+    }
+    let values = values.mapv(Into::into);
+    match values.indexed_iter().find(|&(_, &value)| !valid(value)) {
+        Some(((row, _), &value)) => Err(Error::Value { row, value, kind }),
+        None => Ok(values),
+    }
+}
+
+/// What `read` makes of each of at least one draw.
+pub(crate) fn each_draw<T>(draws: usize, read: impl Fn(usize) -> Result<T, Error>) -> Result<Vec<T>, Error> {
+    if draws == 0 { Err(Error::Empty("draws")) } else { (0..draws).map(read).collect() }
 }

@@ -1,8 +1,9 @@
-//! Scores of a classifier's predictions, from any framework.
+//! Scores of a model's predictions, from any framework.
 //!
 //! [`Predictions`] checks probabilities or logits once. Set against labels, they give accuracy, likelihood,
 //! calibration and selective prediction; [`Detection`] scores how well their uncertainty tells outside inputs
-//! from ordinary ones. Every figure but the NLL and the Brier score is a fraction in `[0, 1]`.
+//! from ordinary ones. Every figure but the NLL and the Brier score is a fraction in `[0, 1]`. [`Gaussians`] does
+//! the same for regression. Both can average the draws of a Bayesian network or an ensemble.
 //!
 //! ```
 //! use fseb_metrics::{Detection, Predictions, Uncertainty};
@@ -22,6 +23,7 @@ mod detection;
 mod error;
 mod evaluation;
 mod predictions;
+mod regression;
 mod selective;
 
 pub use calibration::{Bin, Binning};
@@ -29,4 +31,5 @@ pub use detection::Detection;
 pub use error::Error;
 pub use evaluation::{Evaluation, Summary};
 pub use predictions::{Predictions, Uncertainty};
+pub use regression::{Gaussians, IntervalScore, RegressionEvaluation, RegressionSummary};
 pub use selective::{RiskCoverage, Selective};

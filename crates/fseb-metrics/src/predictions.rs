@@ -1,5 +1,6 @@
-use ndarray::{Array2, ArrayView1, ArrayView2};
+use ndarray::{Array2, ArrayView1, ArrayView2, ArrayView3, Axis};
 
+use crate::error::{checked, each_draw};
 use crate::{Error, Evaluation};
 
 /// How far a row of probabilities may sum from 1, which allows for files that were rounded.
@@ -14,8 +15,12 @@ pub enum Uncertainty {
     Entropy,
     /// One minus the largest probability.
     TopProbability,
-    /// `−ln Σ exp(logit)`. It needs logits.
+    /// `−ln Σ exp(logit)`, averaged over draws. It needs logits.
     Energy,
+    /// The mean of the draws' own entropies: the part of the entropy that is noise in the data.
+    ExpectedEntropy,
+    /// The rest of the entropy, which comes from the draws' disagreement; 0 for a single draw.
+    MutualInformation,
 }
 
 /// Checked class probabilities, one row for each example.
@@ -25,6 +30,8 @@ pub struct Predictions {
     /// Kept apart, because logits give them where the probabilities have rounded to 0 or 1.
     ln_probabilities: Array2<f64>,
     energy: Option<Vec<f64>>,
+    /// If these are the mean of several draws.
+    expected_entropy: Option<Vec<f64>>,
 }
 
 impl Predictions {
@@ -40,7 +47,7 @@ impl Predictions {
         }
         let probabilities = probabilities.mapv_into(|p| p.min(1.0));
         let ln_probabilities = probabilities.mapv(|p| p.max(f64::MIN_POSITIVE).ln());
-        Ok(Self { probabilities, ln_probabilities, energy: None })
+        Ok(Self { probabilities, ln_probabilities, energy: None, expected_entropy: None })
     }
 
     /// From finite logits of any size.
@@ -55,7 +62,33 @@ impl Predictions {
             row.mapv_inplace(|z| (z - largest - excess).max(f64::MIN));
             energy.push(-(largest + excess));
         }
-        Ok(Self { probabilities: ln_probabilities.exp(), ln_probabilities, energy: Some(energy) })
+        Ok(Self {
+            probabilities: ln_probabilities.exp(),
+            ln_probabilities,
+            energy: Some(energy),
+            expected_entropy: None,
+        })
+    }
+
+    /// The mean probabilities of logits `[draws, rows, classes]`, from draws of the weights or the members of an
+    /// ensemble.
+    pub fn from_draws<T: Copy + Into<f64>>(logits: ArrayView3<T>) -> Result<Self, Error> {
+        let mut draws = each_draw(logits.len_of(Axis(0)), |draw| Self::from_logits(logits.index_axis(Axis(0), draw)))?;
+        if draws.len() == 1 {
+            return Ok(draws.remove(0));
+        }
+        let count = draws.len() as f64;
+        let ln_probabilities = Array2::from_shape_fn(draws[0].probabilities.dim(), |index| {
+            let values = || draws.iter().map(|draw| draw.ln_probabilities[index]);
+            let largest = values().fold(f64::MIN, f64::max);
+            largest + (values().map(|value| (value - largest).exp_m1()).sum::<f64>() / count).ln_1p()
+        });
+        let mean = |scores: Vec<Vec<f64>>| {
+            Some((0..ln_probabilities.nrows()).map(|row| scores.iter().map(|draw| draw[row] / count).sum()).collect())
+        };
+        let expected_entropy = mean(draws.iter().map(Self::entropy).collect());
+        let energy = mean(draws.into_iter().filter_map(|draw| draw.energy).collect());
+        Ok(Self { probabilities: ln_probabilities.exp(), ln_probabilities, energy, expected_entropy })
     }
 
     /// The probabilities, one row for each example and one column for each class.
@@ -88,6 +121,11 @@ impl Predictions {
                 Ok(self.ln_probabilities.outer_iter().map(|row| 0.0 - row[argmax(row)].exp_m1()).collect())
             }
             Uncertainty::Energy => self.energy.clone().ok_or(Error::EnergyNeedsLogits),
+            Uncertainty::ExpectedEntropy => Ok(self.expected_entropy.clone().unwrap_or_else(|| self.entropy())),
+            Uncertainty::MutualInformation => {
+                let expected = self.uncertainty(Uncertainty::ExpectedEntropy)?;
+                Ok(self.entropy().iter().zip(expected).map(|(total, expected)| (total - expected).max(0.0)).collect())
+            }
         }
     }
 
@@ -103,21 +141,4 @@ impl Predictions {
 
 fn argmax(row: ArrayView1<f64>) -> usize {
     (1..row.len()).fold(0, |best, class| if row[class] > row[best] { class } else { best })
-}
-
-fn checked<T: Copy + Into<f64>>(
-    values: ArrayView2<T>,
-    kind: &'static str,
-    valid: impl Fn(f64) -> bool,
-) -> Result<Array2<f64>, Error> {
-    match values.dim() {
-        (0, _) => return Err(Error::Empty("rows")),
-        (_, 0) => return Err(Error::Empty("classes")),
-        _ => {}
-    }
-    let values = values.mapv(Into::into);
-    match values.indexed_iter().find(|&(_, &value)| !valid(value)) {
-        Some(((row, _), &value)) => Err(Error::Value { row, value, kind }),
-        None => Ok(values),
-    }
 }

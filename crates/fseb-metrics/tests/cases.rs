@@ -136,3 +136,23 @@ fn bad_input_is_refused_with_its_row() {
     assert!(matches!(Detection::new(&[0.0], &[0.0, f64::NAN]), Err(Error::Value { row: 1, .. })));
     assert_eq!(Detection::new(&[0.0], &[]), Err(Error::Empty("outside rows")));
 }
+
+#[test]
+fn draws_average_probabilities_and_split_the_entropy() {
+    let (ln_2, ln_3) = (2.0_f64.ln(), 3.0_f64.ln());
+    // Draws that are sure and disagree, that agree on being unsure, and that are at 3/4 and 1/2.
+    let logits = array![[[900.0, 0.0], [0.0, 0.0], [ln_3, 0.0]], [[0.0, 900.0], [5.0, 5.0], [0.0, 0.0]]];
+    let mixture = Predictions::from_draws(logits.view()).unwrap();
+    let score = |score, row: usize| mixture.uncertainty(score).unwrap()[row];
+    for (row, expected, information) in [(0, 0.0, ln_2), (1, ln_2, 0.0)] {
+        assert_close(score(Uncertainty::ExpectedEntropy, row), expected);
+        assert_close(score(Uncertainty::MutualInformation, row), information);
+    }
+    assert_close(mixture.probabilities()[[2, 0]], 0.625);
+
+    let sure = Predictions::from_draws(array![[[2000.0, 0.0]], [[1000.0, 0.0]]].view()).unwrap();
+    assert_close(sure.against(&[1]).unwrap().nll(), 1000.0 + ln_2);
+    let single = Predictions::from_draws(logits.slice(ndarray::s![..1, .., ..])).unwrap();
+    assert_eq!(single, Predictions::from_logits(logits.slice(ndarray::s![0, .., ..])).unwrap());
+    assert_eq!(Predictions::from_draws(logits.slice(ndarray::s![..0, .., ..])), Err(Error::Empty("draws")));
+}

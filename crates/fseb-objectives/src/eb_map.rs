@@ -2,7 +2,7 @@ use fseb_context::Sampler;
 use fseb_data::{Batch, Rows, Seed};
 
 use crate::objective::{check_batch, checked_outputs};
-use crate::prior::FunctionPenalty;
+use crate::prior::Joint;
 use crate::{
     Categorical, Error, FunctionPrior, Input, Likelihood, Loss, Network, Objective, PriorConfig, PsMap, PsMapConfig,
 };
@@ -68,11 +68,8 @@ impl<N: Network, L> EbMap<N, L> {
 /// A prepared step of [`EbMap`].
 #[derive(Debug)]
 pub struct EbMapStep<X, Y> {
-    /// Training and context points. In two batches, a batch norm would tell them apart by their statistics, and
-    /// the effect would be gone at test time.
-    joint: X,
+    joint: Joint<X>,
     targets: Y,
-    penalty: FunctionPenalty,
 }
 
 impl<N: Network, L: Likelihood> Objective<N> for EbMap<N, L> {
@@ -82,14 +79,13 @@ impl<N: Network, L: Likelihood> Objective<N> for EbMap<N, L> {
 
     fn prepare(&self, batch: Batch<N::Input, L::Targets>, seed: Seed) -> Result<Self::Step, Error> {
         check_batch(&batch)?;
-        let (context, penalty) = self.prior.penalty(&batch.inputs, self.base.examples, seed)?;
-        Ok(EbMapStep { joint: batch.inputs.join(context)?, targets: batch.targets, penalty })
+        Ok(EbMapStep { joint: self.prior.join(batch.inputs, 1, self.base.examples, seed)?, targets: batch.targets })
     }
 
-    fn evaluate(&self, model: &N, EbMapStep { joint, targets, penalty }: Self::Step) -> Result<Loss, Error> {
-        let (outputs, rows) = (checked_outputs(model, joint)?, targets.row_count());
-        let nll = self.base.likelihood.nll(outputs.clone().narrow(0, 0, rows), &targets)?;
-        Ok(Loss::new(nll).plus("function", penalty.of(outputs)))
+    fn evaluate(&self, model: &N, EbMapStep { joint, targets }: Self::Step) -> Result<Loss, Error> {
+        let outputs = checked_outputs(model, joint.inputs)?;
+        let nll = self.base.likelihood.nll(outputs.clone().narrow(0, 0, targets.row_count()), &targets)?;
+        Ok(Loss::new(nll).plus("function", joint.draws[0].penalty(&outputs)))
     }
 
     fn l2(&self) -> f64 {

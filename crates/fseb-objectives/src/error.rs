@@ -15,6 +15,9 @@ pub enum Error {
     /// The network has no parameters, and so no device.
     #[error("the network has no parameters")]
     NoParameters,
+    /// No parameter of the network takes a gradient.
+    #[error("the network has no trainable parameters; create it on `device.autodiff()`")]
+    NothingToTrain,
     /// Inputs, context points or targets do not have the shape that they must have.
     #[error("the {what} have shape {found:?}, but must have {expected}")]
     Shape {

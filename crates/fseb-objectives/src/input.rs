@@ -83,8 +83,3 @@ pub fn to_host(matrix: Tensor<2>) -> Result<Array2<f32>, Error> {
     let values = matrix.try_into_vec_as().map_err(|error| Error::Device(error.to_string()))?;
     Array2::from_shape_vec(shape, values).map_err(|error| Error::Device(error.to_string()))
 }
-
-/// Copies a matrix of the host's solver to a device.
-pub(crate) fn upload_f64(matrix: &Array2<f64>, device: &Device) -> Tensor<2> {
-    Tensor::from_data(TensorData::new(matrix.iter().copied().collect(), matrix.shape().to_vec()), device)
-}

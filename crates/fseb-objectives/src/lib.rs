@@ -1,7 +1,9 @@
 //! Function-Space Empirical Bayes (Rudner, Kapoor, Qiu and Wilson, ICML 2023) for any Burn module.
 //!
 //! Implement [`Network`] for your module, pick a sampler of context points from [`context`], and take the loss
-//! from an [`Objective`]: [`EbMap`], or the baseline [`PsMap`]. This crate turns on no backend.
+//! from an [`Objective`]: [`EbMap`], or the baseline [`PsMap`]. Wrapped in [`Variational`], the same module is a
+//! Bayesian network for [`EbVi`], [`FsVi`] and [`PsVi`]. Each takes the [`Categorical`] or the [`Gaussian`] likelihood.
+//! This crate turns on no backend.
 //!
 //! ```no_run
 //! use burn::optim::{AdamWConfig, GradientsParams};
@@ -28,21 +30,25 @@
 mod eb_map;
 mod error;
 mod frozen;
+mod gaussian;
 mod input;
 mod likelihood;
 mod network;
 mod objective;
 mod prior;
 mod ps_map;
+mod variational;
 mod weights;
 
 pub use eb_map::{EbMap, EbMapConfig, EbMapStep};
 pub use error::Error;
 pub use fseb_context as context;
 pub use fseb_data::{Batch, Seed};
+pub use gaussian::Gaussian;
 pub use input::{Input, to_host};
 pub use likelihood::{Categorical, Likelihood};
 pub use network::{Network, device_of};
 pub use objective::{Loss, Objective};
 pub use prior::{FeatureScale, FunctionPrior, PriorConfig, Strength};
 pub use ps_map::{PsMap, PsMapConfig};
+pub use variational::{EbVi, FsVi, PsVi, PsViStep, Sigma, Variational, ViConfig, ViStep};

@@ -1,11 +1,11 @@
-use burn::module::Module;
+use burn::module::{Module, ModuleDisplay};
 use burn::nn::Linear;
 use burn::tensor::{Device, Tensor};
 
 use crate::{Error, Input};
 
 /// A module that is a body and a linear head: `f(x) = head(features(x))`.
-pub trait Network: Module + Sync {
+pub trait Network: Module + ModuleDisplay + Sync {
     /// A batch of inputs, such as `Tensor<2>` for tables, `Tensor<4>` for images or `Tensor<2, Int>` for tokens.
     type Input: Input;
 

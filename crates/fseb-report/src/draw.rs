@@ -19,6 +19,7 @@ const X_LABELS: u32 = 44;
 const FONT: &str = "sans-serif";
 const GREY: RGBColor = RGBColor(120, 120, 120);
 
+type BackendCoord = (i32, i32);
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Drawn<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -32,7 +33,8 @@ pub(crate) fn svg(figure: &Figure) -> Result<String, Error> {
             return Err(Error(format!("the axis {:?} has the range {:?}", axis.label, axis.range)));
         }
     }
-    let (columns, rows) = (figure.panels.len().min(PER_ROW), figure.panels.len().div_ceil(PER_ROW));
+    let rows = figure.panels.len().div_ceil(PER_ROW);
+    let columns = figure.panels.len().div_ceil(rows);
     let (width, height) = (columns as u32 * PANEL.0, rows as u32 * PANEL.1);
     let (legend, legend_height) = legend_layout(figure, width);
     let size = (width + figure.colour_bar.as_ref().map_or(0, |_| COLOUR_BAR), height + legend_height);
@@ -131,7 +133,7 @@ fn draw_colour_bar(label: &str, area: &Area) -> Drawn<(Range<i32>, Range<i32>)> 
 }
 
 /// The first series of each label with its place, and the height that they take.
-fn legend_layout(figure: &Figure, width: u32) -> (Vec<(&Series, (i32, i32))>, u32) {
+fn legend_layout(figure: &Figure, width: u32) -> (Vec<(&Series, BackendCoord)>, u32) {
     const LEFT: u32 = 64;
     let mut entries: Vec<(&Series, (i32, i32))> = Vec::new();
     let (mut x, mut line) = (LEFT, 0);

@@ -89,7 +89,7 @@ impl Panel {
     }
 }
 
-/// Panels side by side, three to a row.
+/// Panels side by side, up to three to a row.
 #[derive(Debug, Clone, PartialEq)]
 #[must_use]
 pub struct Figure {

@@ -19,12 +19,17 @@ pub struct TrainConfig {
     pub learning_rate: f64,
     /// The schedule of the learning rate.
     pub schedule: Schedule,
+    /// The most steps, where the epochs would take more. The schedule spans the steps that are taken.
+    pub max_steps: Option<usize>,
+    /// The norm to which a longer gradient is scaled down, before the term of the objective's `l2` is added.
+    pub max_gradient_norm: Option<f64>,
 }
 
 impl TrainConfig {
     /// With batches of 128, and a cosine schedule down to 0.
     pub fn new(epochs: usize, optimizer: Optimizer, learning_rate: f64) -> Self {
-        Self { epochs, batch_size: 128, optimizer, learning_rate, schedule: Schedule::Cosine { floor: 0.0 } }
+        let schedule = Schedule::Cosine { floor: 0.0 };
+        Self { epochs, batch_size: 128, optimizer, learning_rate, schedule, max_steps: None, max_gradient_norm: None }
     }
 
     /// Sets [`batch_size`](Self::batch_size).
@@ -37,11 +42,24 @@ impl TrainConfig {
         Self { schedule, ..self }
     }
 
+    /// Sets [`max_steps`](Self::max_steps).
+    pub fn with_max_steps(self, steps: usize) -> Self {
+        Self { max_steps: Some(steps), ..self }
+    }
+
+    /// Sets [`max_gradient_norm`](Self::max_gradient_norm).
+    pub fn with_max_gradient_norm(self, norm: f64) -> Self {
+        Self { max_gradient_norm: Some(norm), ..self }
+    }
+
     /// Checks the settings.
     pub fn init<'a>(&self) -> Result<Trainer<'a>, Error> {
         check("epochs", self.epochs as f64, self.epochs > 0, "at least 1")?;
         check("batch_size", self.batch_size as f64, self.batch_size > 0, "at least 1")?;
         check("learning_rate", self.learning_rate, self.learning_rate > 0.0, "finite and positive")?;
+        check("max_steps", 0.0, self.max_steps != Some(0), "at least 1")?;
+        self.max_gradient_norm
+            .map_or(Ok(()), |norm| check("max_gradient_norm", norm, norm > 0.0, "finite and positive"))?;
         self.optimizer.check()?;
         self.schedule.check()?;
         Ok(Trainer::new(*self))

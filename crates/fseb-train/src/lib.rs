@@ -23,8 +23,10 @@
 mod backend;
 mod batches;
 mod config;
+mod ensemble;
 mod error;
 mod optimizer;
+mod parameters;
 mod predict;
 mod schedule;
 mod trainer;
@@ -34,6 +36,7 @@ use burn::optim::{RecordState, StateSink, StateSource};
 
 pub use backend::Backend;
 pub use config::TrainConfig;
+pub use ensemble::Ensemble;
 pub use error::Error;
 pub use optimizer::Optimizer;
 pub use predict::predict;

@@ -1,13 +1,15 @@
 use std::fmt;
+use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 
-use burn::module::{Module, ModuleVisitor, Param};
+use burn::module::Module;
 use burn::optim::GradientsParams;
 use burn::tensor::Tensor;
 use fseb_data::{Batch, Seed, Source};
 use fseb_objectives::{Input, Objective, device_of};
 
 use crate::batches::Batches;
+use crate::parameters::{clip, sum_of_weights};
 use crate::{Error, TrainConfig};
 
 /// What an observer is told after each step.
@@ -31,11 +33,12 @@ type Observer<'a> = Box<dyn FnMut(Progress) -> ControlFlow<()> + Send + 'a>;
 pub struct Trainer<'a> {
     config: TrainConfig,
     observer: Observer<'a>,
+    threads: Option<NonZeroUsize>,
 }
 
 impl<'a> Trainer<'a> {
     pub(crate) fn new(config: TrainConfig) -> Self {
-        Self { config, observer: Box::new(|_| ControlFlow::Continue(())) }
+        Self { config, observer: Box::new(|_| ControlFlow::Continue(())), threads: None }
     }
 
     /// Calls `observer` after each step. If it breaks, training ends there and returns the model as it is.
@@ -43,20 +46,24 @@ impl<'a> Trainer<'a> {
         Self { observer: Box::new(observer), ..self }
     }
 
+    /// Uses so many threads. The default is the size of rayon's current pool, which `RAYON_NUM_THREADS` sets.
+    pub fn with_threads(self, threads: NonZeroUsize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
     /// Trains `model`, which must be on an autodiff device.
     ///
-    /// On the `cpu` backend, one seed gives one result whatever the number of threads. That number is the size of
-    /// rayon's current pool, which `RAYON_NUM_THREADS` sets.
+    /// On the `cpu` backend, one seed gives one result whatever the number of threads.
     pub fn fit<M, O, S>(self, model: M, objective: &O, data: &S, seed: Seed) -> Result<M, Error>
     where
         M: Module,
         O: Objective<M>,
-        S: Source<Inputs = <O::Input as Input>::Host, Targets = O::Targets>,
+        S: Source<Inputs = <O::Input as Input>::Host, Targets = O::Targets> + ?Sized,
     {
         // The whole loop runs on one thread of a pool of its own. Burn keys running statistics by thread, and in a
         // shared pool a thread that waits within one run could pick up another.
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).stack_size(8 << 20).build();
+        let threads = self.threads.map_or_else(rayon::current_num_threads, NonZeroUsize::get);
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20).build();
         pool.map_err(|error| Error::Threads(error.to_string()))?.install(|| self.run(model, objective, data, seed))
     }
 
@@ -64,7 +71,7 @@ impl<'a> Trainer<'a> {
     where
         M: Module,
         O: Objective<M>,
-        S: Source<Inputs = <O::Input as Input>::Host, Targets = O::Targets>,
+        S: Source<Inputs = <O::Input as Input>::Host, Targets = O::Targets> + ?Sized,
     {
         let (config, device) = (self.config, device_of(&model)?);
         if !device.is_autodiff() {
@@ -72,7 +79,7 @@ impl<'a> Trainer<'a> {
         }
         let mut optimizer = config.optimizer.init(objective.l2());
         let mut batches = Batches::new(data.examples(), config.batch_size, seed)?;
-        let steps = config.epochs.saturating_mul(batches.per_epoch());
+        let steps = config.epochs.saturating_mul(batches.per_epoch()).min(config.max_steps.unwrap_or(usize::MAX));
         let mut prepare = |step| -> Result<_, Error> {
             let Batch { inputs, targets } = data.batch(batches.rows(step), seed.at(step))?;
             Ok(objective.prepare(Batch { inputs: O::Input::upload(&inputs, &device), targets }, seed.at(step))?)
@@ -84,7 +91,10 @@ impl<'a> Trainer<'a> {
             done += 1;
             let update = || -> Result<_, Error> {
                 let total = objective.evaluate(&model, prepared?)?.total();
-                let gradients = GradientsParams::from_grads(total.backward(), &model);
+                let mut gradients = GradientsParams::from_grads(total.backward(), &model);
+                if let Some(limit) = config.max_gradient_norm {
+                    gradients = clip(gradients, &model, limit);
+                }
                 Ok((optimizer.step(learning_rate, model, gradients), read(total)?))
             };
             let (updated, loss);
@@ -99,7 +109,7 @@ impl<'a> Trainer<'a> {
             }
         }
         // No loss has yet seen the last update.
-        match all_finite(&model)? {
+        match sum_of_weights(&model).map_or(Ok(0.0), read)?.is_finite() {
             true => Ok(model),
             false => Err(Error::Diverged { step: done, steps, what: "the weights are not all finite".into() }),
         }
@@ -108,22 +118,6 @@ impl<'a> Trainer<'a> {
 
 fn read(value: Tensor<1>) -> Result<f64, Error> {
     Ok(value.try_into_scalar().map_err(|error| fseb_objectives::Error::Device(error.to_string()))?)
-}
-
-fn all_finite(model: &impl Module) -> Result<bool, Error> {
-    struct Sums(Vec<Tensor<1>>);
-
-    impl ModuleVisitor for Sums {
-        fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
-            if parameter.is_require_grad() {
-                self.0.push(parameter.val().without_autodiff().sum());
-            }
-        }
-    }
-
-    let mut sums = Sums(Vec::new());
-    model.visit(&mut sums);
-    sums.0.into_iter().reduce(Tensor::add).map_or(Ok(true), |sum| Ok(read(sum)?.is_finite()))
 }
 
 impl fmt::Debug for Trainer<'_> {

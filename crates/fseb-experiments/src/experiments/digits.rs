@@ -4,6 +4,7 @@ use anyhow::Result;
 use fseb_data::{Seed, Source, Standardiser};
 use fseb_metrics::{Detection, Uncertainty};
 use fseb_objectives::Categorical;
+use fseb_report::{Axis, Figure, Panel};
 use serde::{Deserialize, Serialize};
 
 use super::{Experiment, Run};
@@ -27,6 +28,12 @@ pub(crate) struct Digits {
     contexts: TableContexts,
 }
 
+pub(crate) struct Plot {
+    /// Of the known digits, the unseen ones and those multiplied by ten.
+    entropies: [Vec<f64>; 3],
+    curves: Curves,
+}
+
 impl Experiment for Digits {
     const NAME: &str = "digits";
     const ABOUT: &str = "The 8×8 handwritten digits of Alpaydin and Kaynak (UCI, CC BY 4.0), as a table of 64 columns. The \
@@ -40,9 +47,9 @@ impl Experiment for Digits {
         Column::percent("ood_auroc", "AUROC 7–9 %"),
         Column::percent("times_ten_auroc", "AUROC ×10 %"),
     ];
-    type Plot = Curves;
+    type Plot = Plot;
 
-    fn run(run: &Run<Self>) -> Result<(Scores, Curves)> {
+    fn run(run: &Run<Self>) -> Result<(Vec<Scores>, Plot)> {
         let (setup, digits) = (&run.settings.setup, fseb_datasets::digits()?);
         let table = digits.with_inputs(digits.inputs().to_shape((digits.examples(), PIXELS))?.into_owned())?;
         // The test rows are the same for every seed, so that no validation run ever sees one.
@@ -56,23 +63,51 @@ impl Experiment for Digits {
         let standardiser = Standardiser::fit_jointly(train.inputs().view())?;
         let train = train.with_inputs(standardiser.standardise(train.inputs().clone())?)?;
 
-        let fitted = run.fit(Problem {
-            model: setup.network.init(PIXELS, KNOWN, run.seed, run.device)?,
+        let fitted = run.fit(&Problem {
+            model: &|seed| setup.network.init(PIXELS, KNOWN, seed, run.device),
             likelihood: Categorical,
-            data: train.clone(),
-            contexts: || setup.contexts.sampler(&run.settings.context, &train.shared_inputs()),
+            data: &train,
+            contexts: &|| setup.contexts.sampler(&run.settings.context, &train.shared_inputs()),
         })?;
 
         let classify = |inputs| fitted.classify(&standardiser.standardise(inputs)?);
-        let inside = classify(known.inputs().clone())?;
-        let (mut scores, curves) =
-            classification::score(&inside, known.targets(), &classify(unseen.inputs().clone())?)?;
-        let times_ten = Detection::between(&inside, &classify(known.inputs() * 10.0)?, Uncertainty::Entropy)?;
-        scores.insert("times_ten_auroc".into(), times_ten.auroc().into());
-        Ok((fitted.with_cost(scores), curves))
+        let (inside, outside) = (classify(known.inputs().clone())?, classify(unseen.inputs().clone())?);
+        let times_ten = classify(known.inputs() * 10.0)?;
+        let (mut scores, curves) = classification::score(&inside, known.targets(), &outside)?;
+        scores.insert(
+            "times_ten_auroc".into(),
+            Detection::between(&inside, &times_ten, Uncertainty::Entropy)?.auroc().into(),
+        );
+        let entropies = [inside, outside, times_ten].map(|predictions| predictions.entropy());
+        Ok((vec![fitted.with_cost(scores)], Plot { entropies, curves }))
     }
 
-    fn figures(runs: &[(String, Curves)]) -> Vec<Captioned> {
-        vec![classification::diagnostics(runs.iter().map(|(name, curves)| (name.as_str(), curves)))]
+    fn figures(runs: &[(String, Plot)]) -> Vec<Captioned> {
+        let panel = |(name, plot): &(String, Plot)| {
+            let empty = Panel::new(
+                name,
+                Axis::new("entropy, nats", -0.02..2.0),
+                Axis::new("share of inputs at or below", -0.01..1.01),
+            );
+            let sets =
+                ["digits 0–6", "digits 7–9", "digits 0–6, times ten"].into_iter().zip(&plot.entropies).enumerate();
+            sets.fold(empty, |panel, (colour, (label, entropies))| {
+                let below = |level| {
+                    entropies.iter().filter(|&&entropy| entropy <= level).count() as f64 / entropies.len() as f64
+                };
+                panel.line(
+                    label,
+                    colour,
+                    (-1..=200).map(|step| f64::from(step) / 100.0).map(|level| (level, below(level))),
+                )
+            })
+        };
+        let entropies = Captioned {
+            name: "entropy",
+            caption: "How the predictive entropy is distributed. Known digits should lie to the left, and the others to \
+                      the right, near ln 7 = 1.95.",
+            figure: Figure::new(runs.iter().map(panel)),
+        };
+        vec![entropies, classification::diagnostics(runs.iter().map(|(name, plot)| (name.as_str(), &plot.curves)))]
     }
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Experiment, Run};
 use crate::classification::{self, ACCURACY, Curves, ECE, NLL, SELECTIVE_AUC};
 use crate::contexts::mixture;
-use crate::method::Problem;
+use crate::method::{Boxed, Problem};
 use crate::output::Captioned;
 use crate::results::{Column, Scores};
 use crate::settings::ScoreOn;
@@ -35,7 +35,7 @@ impl Experiment for FashionMnist {
     const COLUMNS: &[Column] = &[ACCURACY, SELECTIVE_AUC, NLL, ECE, Column::percent("ood_auroc", "AUROC %")];
     type Plot = Curves;
 
-    fn run(run: &Run<Self>) -> Result<(Scores, Curves)> {
+    fn run(run: &Run<Self>) -> Result<(Vec<Scores>, Curves)> {
         let (setup, load) = (&run.settings.setup, |set: Mnist, split| set.load(split, run.store));
         let architecture: Architecture = setup.network.parse()?;
         let train = load(Mnist::Fashion, Split::Train)?;
@@ -48,7 +48,7 @@ impl Experiment for FashionMnist {
         let (standardiser, (_, height, width, channels)) =
             (Standardiser::fit(train.inputs().view())?, train.inputs().dim());
 
-        let context = |name: &str| -> Result<Box<dyn Sampler<_>>> {
+        let context = |name: &str| -> Result<Boxed<_>> {
             Ok(match name {
                 "corrupt" => Box::new(corrupted(train.shared_inputs())?.then(standardiser.clone())),
                 "scramble" => Box::new(scrambled(train.shared_inputs())?.then(standardiser.clone())),
@@ -59,17 +59,17 @@ impl Experiment for FashionMnist {
                 _ => bail!("there is no context {name:?} for images; choose from corrupt, scramble, kmnist"),
             })
         };
-        let fitted = run.fit(Problem {
-            model: architecture.init([height, width, channels], CLASSES, run.seed, run.device)?,
+        let fitted = run.fit(&Problem {
+            model: &|seed| Ok(architecture.init([height, width, channels], CLASSES, seed, run.device)?),
             likelihood: Categorical,
-            data: train.clone().then(setup.augment).then(standardiser.clone()),
-            contexts: || mixture(&run.settings.context, context),
+            data: &train.clone().then(setup.augment).then(standardiser.clone()),
+            contexts: &|| mixture(&run.settings.context, context),
         })?;
 
         let [inside, outside] =
             [&held, &outside].map(|set| fitted.classify(&standardiser.standardise(set.inputs().clone())?));
         let (scores, curves) = classification::score(&inside?, held.targets(), &outside?)?;
-        Ok((fitted.with_cost(scores), curves))
+        Ok((vec![fitted.with_cost(scores)], curves))
     }
 
     fn figures(runs: &[(String, Curves)]) -> Vec<Captioned> {

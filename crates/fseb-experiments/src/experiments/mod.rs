@@ -2,27 +2,32 @@
 
 mod digits;
 mod fashion_mnist;
+mod regression_1d;
 mod two_moons;
+mod uci;
 
+use std::num::NonZeroUsize;
 use std::time::Instant;
 
 use anyhow::Result;
 use burn::tensor::Device;
-use fseb_context::Sampler;
-use fseb_data::{Seed, Source};
+use fseb_data::Seed;
 use fseb_datasets::Store;
 use fseb_metrics::Predictions;
 use fseb_objectives::{Likelihood, Network};
+use fseb_train::Ensemble;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use digits::Digits;
 pub(crate) use fashion_mnist::FashionMnist;
+pub(crate) use regression_1d::Regression1d;
 pub(crate) use two_moons::TwoMoons;
+pub(crate) use uci::Uci;
 
 use crate::method::{Host, Problem};
 use crate::output::Captioned;
-use crate::progress;
+use crate::progress::Bar;
 use crate::results::{Column, Scores};
 use crate::settings::Settings;
 
@@ -36,7 +41,8 @@ pub(crate) trait Experiment: Serialize + DeserializeOwned + 'static {
     /// What a run keeps for the figures.
     type Plot;
 
-    fn run(run: &Run<Self>) -> Result<(Scores, Self::Plot)>;
+    /// The scores of each data set and split.
+    fn run(run: &Run<Self>) -> Result<(Vec<Scores>, Self::Plot)>;
 
     /// From the first seed of each row, with the row's name.
     fn figures(runs: &[(String, Self::Plot)]) -> Vec<Captioned>;
@@ -48,35 +54,37 @@ pub(crate) struct Run<'a, E> {
     pub seed: Seed,
     pub device: &'a Device,
     pub store: &'a Store,
-    pub label: &'a str,
+    pub bar: &'a Bar,
+    /// Of each training; all, if not given.
+    pub threads: Option<NonZeroUsize>,
 }
 
-/// A trained network.
-struct Fitted<N> {
-    model: N,
+/// What training gave, and what it took.
+pub(crate) struct Fitted<N: Network> {
+    pub ensemble: Ensemble<N>,
     examples: usize,
     seconds: f64,
 }
 
 impl<E> Run<'_, E> {
-    fn fit<N, L, S, C>(&self, problem: Problem<N, L, S, impl FnOnce() -> Result<C>>) -> Result<Fitted<N>>
-    where
-        N: Network,
-        L: Likelihood,
-        S: Source<Inputs = Host<N>, Targets = L::Targets>,
-        C: Sampler<Host<N>> + 'static,
-    {
-        let (Settings { method, train, prior, .. }, examples, start) =
-            (self.settings, problem.data.examples(), Instant::now());
-        let model =
-            method.fit(problem, prior, train.init()?.with_observer(progress::training(self.label)), self.seed)?;
-        Ok(Fitted { model, examples, seconds: start.elapsed().as_secs_f64() })
+    pub(crate) fn fit<N: Network, L: Likelihood>(&self, problem: &Problem<N, L>) -> Result<Fitted<N>> {
+        let (Settings { method, ensemble, train, prior, posterior, .. }, bar, start) =
+            (self.settings, self.bar, Instant::now());
+        let ensemble = Ensemble::fit(*ensemble, self.seed, |seed| {
+            let trainer = train.init()?.with_observer(|progress| bar.observe(progress));
+            let trainer = match self.threads {
+                Some(threads) => trainer.with_threads(threads),
+                None => trainer,
+            };
+            method.fit(problem, (prior, posterior), trainer, seed)
+        })?;
+        Ok(Fitted { ensemble, examples: problem.data.examples(), seconds: start.elapsed().as_secs_f64() })
     }
 }
 
 impl<N: Network> Fitted<N> {
     fn classify(&self, inputs: &Host<N>) -> Result<Predictions> {
-        Ok(Predictions::from_logits(fseb_train::predict(&self.model, inputs)?.view())?)
+        Ok(Predictions::from_draws(self.ensemble.predict(inputs)?.view())?)
     }
 
     /// `scores`, and what training took.

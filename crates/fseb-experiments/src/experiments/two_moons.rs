@@ -48,20 +48,19 @@ impl Experiment for TwoMoons {
     const COLUMNS: &[Column] = &[ACCURACY, SELECTIVE_AUC, NLL, ECE, Column::percent("ood_auroc", "AUROC far %")];
     type Plot = Plot;
 
-    fn run(run: &Run<Self>) -> Result<(Scores, Plot)> {
+    fn run(run: &Run<Self>) -> Result<(Vec<Scores>, Plot)> {
         let setup = &run.settings.setup;
-        // For validation, the training points too are another draw, and with them the far points.
-        let data_seed = run.seed.fork("data", usize::from(setup.score_on == ScoreOn::Validation));
+        let data_seed = setup.score_on.data_seed(run.seed);
         let train = two_moons(setup.points, setup.noise, data_seed)?;
         let test = two_moons(TEST_POINTS, setup.noise, data_seed.fork("held out", 0))?;
         let standardiser = Standardiser::fit(train.inputs().view())?;
         let train = train.with_inputs(standardiser.standardise(train.inputs().clone())?)?;
 
-        let fitted = run.fit(Problem {
-            model: setup.network.init(2, 2, run.seed, run.device)?,
+        let fitted = run.fit(&Problem {
+            model: &|seed| setup.network.init(2, 2, seed, run.device),
             likelihood: Categorical,
-            data: train.clone(),
-            contexts: || setup.contexts.sampler(&run.settings.context, &train.shared_inputs()),
+            data: &train,
+            contexts: &|| setup.contexts.sampler(&run.settings.context, &train.shared_inputs()),
         })?;
 
         let coordinate = |index: usize| REACH * (2.0 * index as f32 / (SIDE - 1) as f32 - 1.0);
@@ -73,7 +72,7 @@ impl Experiment for TwoMoons {
         let inside = fitted.classify(&standardiser.standardise(test.inputs().clone())?)?;
         let (scores, curves) = classification::score(&inside, test.targets(), &fitted.classify(&far)?)?;
         let surface = fitted.classify(&grid)?.probabilities().column(1).to_shape((SIDE, SIDE))?.into_owned();
-        Ok((fitted.with_cost(scores), Plot { train, surface, curves }))
+        Ok((vec![fitted.with_cost(scores)], Plot { train, surface, curves }))
     }
 
     fn figures(runs: &[(String, Plot)]) -> Vec<Captioned> {
@@ -88,12 +87,18 @@ impl Experiment for TwoMoons {
                 )
             })
         };
-        let surfaces = Captioned {
-            name: "figure-1",
-            caption: "The predicted probability of class 1 over the plane, with the training points. White is \
-                      “I don't know”.",
+        let surfaces = |name, caption, runs: &[_]| Captioned {
+            name,
+            caption,
             figure: Figure::new(runs.iter().map(panel)).with_colour_bar("probability of class 1"),
         };
-        vec![surfaces, classification::diagnostics(runs.iter().map(|(name, plot)| (name.as_str(), &plot.curves)))]
+        let caption =
+            "The predicted probability of class 1 over the plane, with the training points. White is “I don't know”.";
+        let (first, others) = runs.split_at(runs.len().min(2));
+        let mut figures = vec![surfaces("figure-1", caption, first)];
+        figures
+            .extend((!others.is_empty()).then(|| surfaces("other-methods", "The same for the other methods.", others)));
+        figures.push(classification::diagnostics(runs.iter().map(|(name, plot)| (name.as_str(), &plot.curves))));
+        figures
     }
 }

@@ -2,19 +2,20 @@
 
 mod cache;
 mod config;
-mod penalty;
+mod draw;
 
 use std::fmt;
 
 use burn::tensor::Device;
 use fseb_context::{Context, Sampler};
 use fseb_data::{Rows, Seed};
-use fseb_kernel::{Factor, Kernel};
-use ndarray::{Array2, Axis};
+use fseb_kernel::Kernel;
+use ndarray::Array2;
 
 use cache::FeatureCache;
 pub use config::{FeatureScale, PriorConfig, Strength};
-pub(crate) use penalty::FunctionPenalty;
+use draw::Draw;
+pub(crate) use draw::Joint;
 
 use crate::error::{check_count, check_not_negative};
 use crate::frozen::freeze;
@@ -38,14 +39,6 @@ pub struct FunctionPrior<N: Network> {
     cache: FeatureCache,
 }
 
-/// The prior on one batch of context points.
-pub(crate) struct Draw<X> {
-    pub context: X,
-    /// Over the training batch, if that is regularised too, and then the context points.
-    pub factor: Factor,
-    pub tau_f: f64,
-}
-
 impl PriorConfig {
     /// Checks the settings and freezes a copy of `model`, freshly initialised or pretrained, which later training
     /// does not touch. Batch norms that have never seen data get their statistics from context points, once.
@@ -61,7 +54,7 @@ impl PriorConfig {
             Strength::TauF(tau_f) => check_not_negative("tau_f", tau_f)?,
         };
         let device = device_of(model)?;
-        let sample = draw(&sampler, ESTIMATION_POINTS, seed.fork("prior", 0))?.into_points();
+        let sample = sample(&sampler, ESTIMATION_POINTS, seed.fork("prior", 0))?.into_points();
         let inputs = N::Input::upload(&sample, &device).without_autodiff();
         model.check(&inputs)?;
         let network = freeze(model, &sample, &device);
@@ -75,7 +68,7 @@ impl PriorConfig {
     }
 }
 
-fn draw<X: Rows>(sampler: &dyn Sampler<X>, count: usize, seed: Seed) -> Result<Context<X>, Error> {
+fn sample<X: Rows>(sampler: &dyn Sampler<X>, count: usize, seed: Seed) -> Result<Context<X>, Error> {
     let context = sampler.sample(count, seed)?;
     match context.points().row_count() {
         0 => Err(fseb_context::Error::from(fseb_data::Error::Empty).into()),
@@ -94,35 +87,39 @@ impl<N: Network> FunctionPrior<N> {
         self.kernel.feature_scale()
     }
 
-    /// Draws context points for a step on `training`, which is a batch of a set of `examples` rows.
-    pub(crate) fn draw(&self, training: &N::Input, examples: f64, seed: Seed) -> Result<Draw<N::Input>, Error> {
-        let drawn = draw(&self.sampler, self.config.context_points, seed.fork("context", 0))?;
-        let context = N::Input::upload(drawn.points(), &self.device);
-        let mut features = self.cache.features(drawn.ids(), |rows| match rows.len() == context.rows() {
-            true => self.features(context.clone()),
-            false => self.features(N::Input::upload(&drawn.points().take_rows(rows)?, &self.device)),
-        })?;
-        if self.config.training_points {
-            let parts = [self.features(training.clone())?, features];
-            features = ndarray::concatenate(Axis(0), &parts.each_ref().map(|part| part.view()))
-                .map_err(|error| Error::Other(error.into()))?;
-        }
-        let tau_f = match self.config.strength {
-            Strength::Relative(strength) => strength * examples / features.nrows() as f64,
-            Strength::TauF(tau_f) => tau_f,
-        };
-        Ok(Draw { context, factor: self.kernel.factor(features.mapv(f64::from).view())?, tau_f })
-    }
-
-    /// Context points, and the penalty per training example on them.
-    pub(crate) fn penalty(
+    /// Joins `batches` of context points to `training`, which is a batch of a set of `examples` rows.
+    pub(crate) fn join(
         &self,
-        training: &N::Input,
+        training: N::Input,
+        batches: usize,
         examples: f64,
         seed: Seed,
-    ) -> Result<(N::Input, FunctionPenalty), Error> {
-        let Draw { context, factor, tau_f } = self.draw(training, examples, seed)?;
-        Ok((context, FunctionPenalty::new(&factor, tau_f / examples, &self.device.clone().without_autodiff())))
+    ) -> Result<Joint<N::Input>, Error> {
+        let of_training = self.config.training_points.then(|| self.features(training.clone())).transpose()?;
+        let mut joint = Joint { inputs: training, draws: Vec::new() };
+        for batch in 0..batches {
+            let drawn = sample(&self.sampler, self.config.context_points, seed.fork("context", batch))?;
+            let (context, start) = (N::Input::upload(drawn.points(), &self.device), joint.inputs.rows());
+            let mut features = self.cache.features(drawn.ids(), |rows| match rows.len() == context.rows() {
+                true => self.features(context.clone()),
+                false => self.features(N::Input::upload(&drawn.points().take_rows(rows)?, &self.device)),
+            })?;
+            joint.inputs = joint.inputs.join(context)?;
+
+            let mut rows = Vec::new();
+            if let Some(of_training) = &of_training {
+                rows.push(0..of_training.nrows());
+                features = of_training.clone().chain_rows(features)?;
+            }
+            rows.push(start..joint.inputs.rows());
+            let tau_f = match self.config.strength {
+                Strength::Relative(strength) => strength * examples / features.nrows() as f64,
+                Strength::TauF(tau_f) => tau_f,
+            };
+            let factor = self.kernel.factor(features.mapv(f64::from).view())?;
+            joint.draws.push(Draw::new(rows, factor, tau_f, examples, &self.device));
+        }
+        Ok(joint)
     }
 
     fn features(&self, inputs: N::Input) -> Result<Array2<f32>, Error> {

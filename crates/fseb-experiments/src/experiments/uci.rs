@@ -1,0 +1,159 @@
+//! The regression benchmark on which deep ensembles and MC dropout were published.
+
+use std::num::NonZeroUsize;
+use std::sync::Mutex;
+
+use anyhow::{Context, Result, ensure};
+use fseb_data::Source;
+use fseb_datasets::Uci as Set;
+use fseb_metrics::Detection;
+use fseb_report::{Axis, Figure, Panel};
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+use super::{Experiment, Run};
+use crate::classification::NLL;
+use crate::contexts::TableContexts;
+use crate::output::Captioned;
+use crate::regression::{RMSE, Regressor, Table, Variance};
+use crate::results::{Column, Scores, scores_of};
+use crate::settings::{MlpSettings, ScoreOn};
+
+/// How far one column of an outside row is moved, in its standard deviations.
+const SHIFT: f64 = 8.0;
+const LEVELS: [f64; 10] = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99];
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Uci {
+    score_on: ScoreOn,
+    datasets: Vec<String>,
+    splits: NonZeroUsize,
+    /// The share of the training rows that is held out to rescale the variance.
+    calibration_share: f64,
+    network: MlpSettings,
+    contexts: TableContexts,
+    variance: Variance,
+}
+
+/// The coverage at each of [`LEVELS`].
+type Coverage = Vec<f64>;
+
+impl Experiment for Uci {
+    const NAME: &str = "uci";
+    const ABOUT: &str = "Four regression tables on their standard splits, with one recipe for all: concrete (Yeh), energy \
+        (Tsanas and Xifara), kin8nm (Ghahramani) and red wine (Cortez et al.). A part of each split's training rows is \
+        held out to rescale the variance. The outside inputs are the test rows with one column moved by 8 standard \
+        deviations, and are ranked by the predicted variance.";
+    const RECIPE: &str = include_str!("../../recipes/uci.toml");
+    const COLUMNS: &[Column] = &[
+        RMSE,
+        NLL,
+        Column::number("calibrated_nll", "Rescaled NLL", 3),
+        Column::percent("calibrated_coverage", "In 90% band, %"),
+        Column::percent("ood_auroc", "AUROC %"),
+    ];
+    /// For each data set, the mean over its splits.
+    type Plot = Vec<(Set, Coverage)>;
+
+    fn run(run: &Run<Self>) -> Result<(Vec<Scores>, Self::Plot)> {
+        let setup = &run.settings.setup;
+        let load = |name: &String| {
+            let names = || Set::ALL.iter().map(Set::to_string).collect::<Vec<_>>().join(", ");
+            let set = Set::ALL.iter().find(|set| set.to_string() == *name);
+            let set = *set.with_context(|| format!("there is no table {name:?}; choose from {}", names()))?;
+            Ok((set, set.load(run.store)?))
+        };
+        let tables = setup.datasets.iter().map(load).collect::<Result<Vec<_>>>()?;
+        ensure!(!tables.is_empty(), "setup.datasets names no table");
+        run.bar.repeat(tables.len() * setup.splits.get());
+
+        let (mut rows, mut plot) = (Vec::new(), Vec::new());
+        for (set, table) in tables {
+            let splits = Set::splits(table.examples()).take(setup.splits.get());
+            let outcomes = in_parallel(splits, |index, (train, test)| {
+                // These networks are too small to gain much from threads, so the splits get one each.
+                let run = Run { seed: run.seed.fork("split", index), threads: Some(NonZeroUsize::MIN), ..*run };
+                let outcome = run_split(&run, table.select(&train)?, table.select(&test)?);
+                let (mut scores, coverage) = outcome.with_context(|| format!("{set}, split {index}"))?;
+                scores.extend([("dataset".into(), set.to_string().into()), ("split".into(), index.into())]);
+                Ok((scores, coverage))
+            })?;
+            let mean = |level| {
+                outcomes.iter().map(|(_, coverage): &(_, Coverage)| coverage[level]).sum::<f64>()
+                    / outcomes.len() as f64
+            };
+            plot.push((set, (0..LEVELS.len()).map(mean).collect()));
+            rows.extend(outcomes.into_iter().map(|(scores, _)| scores));
+        }
+        Ok((rows, plot))
+    }
+
+    fn figures(runs: &[(String, Self::Plot)]) -> Vec<Captioned> {
+        let panel = |set: &Set| {
+            let empty = Panel::new(set.to_string(), Axis::new("promised", 0.0..1.0), Axis::new("covered", 0.0..1.0));
+            let curves = runs.iter().enumerate().filter_map(|(colour, (name, plot))| {
+                Some((name, colour, plot.iter().find(|(known, _)| known == set)?.1.clone()))
+            });
+            let mut curves = curves.peekable();
+            curves.peek()?;
+            let panel = empty.guide("", [(0.0, 0.0), (1.0, 1.0)]);
+            Some(curves.fold(panel, |panel, (name, colour, coverage)| {
+                panel.line(name, colour, LEVELS.into_iter().zip(coverage))
+            }))
+        };
+        let caption = "The share of test targets that an interval covers against the share that it promises, after \
+                       rescaling, as a mean over the splits.";
+        vec![Captioned { name: "coverage", caption, figure: Figure::new(Set::ALL.iter().filter_map(panel)) }]
+    }
+}
+
+fn run_split(run: &Run<Uci>, mut train: Table, mut held: Table) -> Result<(Scores, Coverage)> {
+    let setup = &run.settings.setup;
+    if setup.score_on == ScoreOn::Validation {
+        (train, held) = train.split(0.1, run.seed.fork("validation", 0))?;
+    }
+    let (train, calibration) = train.split(setup.calibration_share, run.seed.fork("calibration", 0))?;
+    let regressor = Regressor::fit(run, (&setup.network, &setup.contexts, setup.variance), &train)?;
+    let scale = regressor.predict(calibration.inputs())?.against(calibration.targets().view())?.variance_scale();
+
+    let raw = regressor.predict(held.inputs())?;
+    let rescaled = raw.with_variance_scale(&scale)?;
+    let calibrated = rescaled.against(held.targets().view())?;
+    let mut scores = scores_of(raw.against(held.targets().view())?.summary())?;
+    let changed = scores_of(calibrated.summary())?.into_iter().filter(|(key, _)| key != "n" && key != "rmse");
+    scores.extend(changed.map(|(key, value)| (format!("calibrated_{key}"), value)));
+
+    let (mut moved, std, mut stream) = (held.inputs().clone(), regressor.inputs.std(), run.seed.stream("moved column"));
+    for mut row in moved.outer_iter_mut() {
+        let column = stream.random_range(0..row.len());
+        row[column] += (std[column] * if stream.random() { SHIFT } else { -SHIFT }) as f32;
+    }
+    let detection = Detection::new(&raw.uncertainty(), &regressor.predict(&moved)?.uncertainty())?;
+    scores.insert("ood_auroc".into(), detection.auroc().into());
+
+    let coverage = LEVELS.iter().map(|&level| Ok(calibrated.intervals(level)?.coverage)).collect::<Result<_>>()?;
+    Ok((regressor.fitted.with_cost(scores), coverage))
+}
+
+/// The result of each job, in order. Rayon would not do: a worker that waits for a trainer takes on further jobs.
+fn in_parallel<J, R: Send>(
+    jobs: impl Iterator<Item = J> + Send,
+    work: impl Fn(usize, J) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let jobs = Mutex::new(jobs.enumerate());
+    let worker = || {
+        let jobs = std::iter::from_fn(|| jobs.lock().ok()?.next());
+        jobs.map(|(index, job)| Ok((index, work(index, job)?))).collect::<Result<Vec<_>>>()
+    };
+    let parts = std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..rayon::current_num_threads()).map(|_| scope.spawn(worker)).collect();
+        let join = |worker: std::thread::ScopedJoinHandle<_>| {
+            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        workers.into_iter().map(join).collect::<Result<Vec<_>>>()
+    })?;
+    let mut results: Vec<_> = parts.into_iter().flatten().collect();
+    results.sort_by_key(|(index, _)| *index);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
+}

@@ -1,0 +1,73 @@
+use burn::module::Module;
+use fseb_data::{Rows, Seed};
+use fseb_objectives::{Input, Network, Variational};
+use ndarray::{Array2, Array3, Axis};
+
+use crate::{Error, predict};
+
+/// Networks that predict together: one, the draws of a [`Variational`], or several of either kind.
+///
+/// Every draw counts equally. `fseb-metrics` averages their outputs and splits the uncertainty into its two parts.
+#[derive(Debug, Clone)]
+pub struct Ensemble<N: Network> {
+    members: Vec<Member<N>>,
+}
+
+#[derive(Debug, Clone)]
+enum Member<N: Network> {
+    Point(N),
+    /// Drawn anew at each prediction, so that memory does not grow with the draws.
+    Posterior {
+        model: Variational<N>,
+        draws: usize,
+        seed: Seed,
+    },
+}
+
+impl<N: Network> Ensemble<N> {
+    /// One network.
+    pub fn of(model: &N) -> Self {
+        Self { members: vec![Member::Point(model.valid())] }
+    }
+
+    /// `draws` networks from a distribution. They are the same at every prediction.
+    pub fn of_draws(model: &Variational<N>, draws: usize, seed: Seed) -> Result<Self, Error> {
+        crate::error::check("draws", draws as f64, draws > 0, "at least 1")?;
+        Ok(Self { members: vec![Member::Posterior { model: model.valid(), draws, seed: seed.fork("prediction", 0) }] })
+    }
+
+    /// Trains `members` in turn, each by `fit` with a seed of its own, from which it should also draw its initial
+    /// weights. The first has `seed` itself if that is of member 0.
+    pub fn fit<E: From<Error>>(
+        members: u32,
+        seed: Seed,
+        mut fit: impl FnMut(Seed) -> Result<Self, E>,
+    ) -> Result<Self, E> {
+        crate::error::check("the ensemble's size", members.into(), members > 0, "at least 1")?;
+        (1..members).try_fold(fit(seed.member(0))?, |ensemble, member| Ok(ensemble.and(fit(seed.member(member))?)))
+    }
+
+    /// The members of both.
+    #[must_use]
+    pub fn and(mut self, other: Self) -> Self {
+        self.members.extend(other.members);
+        self
+    }
+
+    /// The outputs of every draw: `[draws, rows, outputs]`.
+    pub fn predict(&self, inputs: &<N::Input as Input>::Host) -> Result<Array3<f32>, Error> {
+        let mut outputs: Vec<Array2<f32>> = Vec::new();
+        for member in &self.members {
+            match member {
+                Member::Point(model) => outputs.push(predict(model, inputs)?),
+                Member::Posterior { model, draws, seed } => {
+                    for index in 0..*draws {
+                        outputs.push(predict(&model.draw(*seed, index)?, inputs)?);
+                    }
+                }
+            }
+        }
+        let empty = Array3::zeros((0, inputs.row_count(), outputs[0].ncols()));
+        Ok(outputs.into_iter().try_fold(empty, |all, draw| all.chain_rows(draw.insert_axis(Axis(0))))?)
+    }
+}

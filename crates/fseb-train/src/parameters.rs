@@ -1,0 +1,58 @@
+//! Passes over all the parameters of a model.
+
+use burn::module::{Module, ModuleVisitor, Param, ParamId};
+use burn::optim::GradientsParams;
+use burn::tensor::Tensor;
+
+/// Scales the gradients, all by one factor, to a norm of at most `limit`. Nothing is read back from the device.
+pub(crate) fn clip(gradients: GradientsParams, model: &impl Module, limit: f64) -> GradientsParams {
+    struct Squares<'a>(&'a GradientsParams, Vec<ParamId>, Vec<Tensor<1>>);
+
+    impl ModuleVisitor for Squares<'_> {
+        fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
+            if let Some(gradient) = self.0.get::<D>(parameter.id).filter(|_| !self.1.contains(&parameter.id)) {
+                self.1.push(parameter.id);
+                self.2.push(gradient.square().sum());
+            }
+        }
+    }
+
+    struct Scale {
+        from: GradientsParams,
+        to: GradientsParams,
+        factor: Tensor<1>,
+    }
+
+    impl ModuleVisitor for Scale {
+        fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
+            if let Some(gradient) = self.from.remove::<D>(parameter.id) {
+                self.to.register(parameter.id, gradient * self.factor.clone().reshape([1; D]));
+            }
+        }
+    }
+
+    let mut squares = Squares(&gradients, Vec::new(), Vec::new());
+    model.visit(&mut squares);
+    let Some(total) = squares.2.into_iter().reduce(Tensor::add) else { return gradients };
+    let mut scale =
+        Scale { from: gradients, to: GradientsParams::new(), factor: total.sqrt().clamp_min(limit).recip() * limit };
+    model.visit(&mut scale);
+    scale.to
+}
+
+/// The sum of all trainable weights, which is finite only if they all are.
+pub(crate) fn sum_of_weights(model: &impl Module) -> Option<Tensor<1>> {
+    struct Sums(Vec<Tensor<1>>);
+
+    impl ModuleVisitor for Sums {
+        fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
+            if parameter.is_require_grad() {
+                self.0.push(parameter.val().without_autodiff().sum());
+            }
+        }
+    }
+
+    let mut sums = Sums(Vec::new());
+    model.visit(&mut sums);
+    sums.0.into_iter().reduce(Tensor::add)
+}
