@@ -33,7 +33,8 @@ pub(crate) fn download(file: &RemoteFile, path: &Path, progress: impl Fn(u64, Op
     }
 
     let mut publish = || {
-        let mut checked = tempfile::NamedTempFile::new_in(folder)?;
+        // Created as any file is, so that whoever shares the folder can read it.
+        let mut checked = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
         unchecked.rewind()?;
         std::io::copy(&mut unchecked, &mut checked)?;
         checked.as_file().sync_all()?;
@@ -49,6 +50,9 @@ fn agent(url: &str) -> ureq::Agent {
         .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
         .proxy(ureq::Proxy::try_from_env().filter(|_| !loopback))
         .timeout_connect(Some(Duration::from_secs(30)))
+        .timeout_recv_response(Some(Duration::from_secs(60)))
+        // This is for the whole body; there is no limit to be had on silence alone.
+        .timeout_recv_body(Some(Duration::from_secs(2 * 60 * 60)))
         .build()
         .into()
 }

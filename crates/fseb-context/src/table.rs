@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use fseb_data::Seed;
-use ndarray::{Array2, ArrayView, RemoveAxis};
+use fseb_data::{Seed, check_finite};
+use ndarray::Array2;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
@@ -13,19 +13,9 @@ use crate::{Context, Error, Pool, Sampler};
 
 type Table = Array2<f32>;
 
-pub(crate) fn check_values<D: RemoveAxis>(data: ArrayView<f32, D>) -> Result<(), Error> {
-    if data.is_empty() {
-        return Err(fseb_data::Error::Empty.into());
-    }
-    match data.outer_iter().position(|row| row.iter().any(|value| !value.is_finite())) {
-        Some(row) => Err(fseb_data::Error::NotFinite { row }.into()),
-        None => Ok(()),
-    }
-}
-
 fn checked_pool(table: impl Into<Arc<Table>>) -> Result<Pool<Table>, Error> {
     let table = table.into();
-    check_values(table.view())?;
+    check_finite(table.view())?;
     Pool::shared(table)
 }
 

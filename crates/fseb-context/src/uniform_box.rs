@@ -1,8 +1,7 @@
-use fseb_data::Seed;
+use fseb_data::{Seed, check_finite};
 use ndarray::{Array, ArrayView, Axis, Ix2, RemoveAxis, Zip};
 use rand::RngExt;
 
-use crate::table::check_values;
 use crate::{Context, Error, Sampler};
 
 /// Points drawn uniformly from a box around the data, for rows of any shape.
@@ -16,7 +15,7 @@ pub struct UniformBox<D: RemoveAxis = Ix2> {
 impl<D: RemoveAxis> UniformBox<D> {
     /// The smallest box that holds `data`, widened by `margin` on every side.
     pub fn around(data: ArrayView<f32, D>, margin: f32) -> Result<Self, Error> {
-        check_values(data.view())?;
+        check_finite(data.view())?;
         if !(margin.is_finite() && margin >= 0.0) {
             return Err(Error::Setting { name: "margin", value: margin.into(), expected: "finite and not negative" });
         }

@@ -19,6 +19,7 @@ pub enum Activation {
 
 /// The windows of a max-pool, as `[down, across]`. A window that would overhang the padding is dropped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct MaxPool {
     /// The size of a window.
     pub size: [usize; 2],
@@ -30,7 +31,12 @@ pub struct MaxPool {
 
 impl MaxPool {
     /// 2×2 windows that do not overlap.
-    pub const HALVE: Self = Self { size: [2, 2], stride: [2, 2], padding: [0, 0] };
+    pub const HALVE: Self = Self::new([2, 2], [2, 2], [0, 0]);
+
+    /// Windows of this size, stride and padding.
+    pub const fn new(size: [usize; 2], stride: [usize; 2], padding: [usize; 2]) -> Self {
+        Self { size, stride, padding }
+    }
 }
 
 /// What follows the product of a layer, in this order.

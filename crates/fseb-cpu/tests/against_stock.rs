@@ -184,8 +184,8 @@ impl ConvCase {
 }
 
 fn pool() -> impl Strategy<Value = Option<MaxPool>> {
-    let overlapping = MaxPool { size: [3, 3], stride: [2, 2], padding: [1, 1] };
-    let with_gaps = MaxPool { size: [1, 2], stride: [1, 3], padding: [0, 0] };
+    let overlapping = MaxPool::new([3, 3], [2, 2], [1, 1]);
+    let with_gaps = MaxPool::new([1, 2], [1, 3], [0, 0]);
     select(vec![None, None, Some(MaxPool::HALVE), Some(overlapping), Some(with_gaps)])
 }
 
@@ -210,9 +210,9 @@ fn three_by_three(options: Options, input: [usize; 4], outputs: usize) -> ConvCa
     ConvCase { options, input, outputs, size: [3; 2], stride: [1; 2], padding: [1; 2], residual: false, pool: None }
 }
 
-/// With enough channels and tiles for Winograd's method.
+/// With enough channels for Winograd's method.
 fn winograd_conv() -> impl Strategy<Value = ConvCase> {
-    (options(), [3..6_usize, 5..14, 5..14, 16..40], 16..80_usize, any::<bool>(), pool()).prop_map(
+    (options(), [1..6_usize, 3..14, 3..14, 16..40], 16..80_usize, any::<bool>(), pool()).prop_map(
         |(options, input, outputs, residual, pool)| ConvCase {
             residual,
             pool,
@@ -295,6 +295,16 @@ fn layers_that_are_cut_into_many_tasks() {
     agree(|engine| dense(SMOOTH, [600, 700, 70], engine)).unwrap();
 }
 
+/// Otherwise every comparison here would be of stock Burn with itself.
+#[test]
+fn the_kernels_are_what_runs_and_so_round_differently() {
+    let conv = three_by_three(SMOOTH, [3, 8, 8, 16], 16);
+    for engine in Engine::available().filter(|&engine| engine != Engine::Stock) {
+        assert!(conv.run(engine) != conv.run(Engine::Stock), "{engine}");
+        assert!(dense(SMOOTH, [8, 8, 8], engine) != dense(SMOOTH, [8, 8, 8], Engine::Stock), "{engine}");
+    }
+}
+
 #[test]
 fn results_do_not_depend_on_the_number_of_threads() {
     for case in large_convs() {
@@ -324,6 +334,24 @@ fn tanh_is_accurate_everywhere_and_no_activation_hides_a_nan() {
         for activation in [Activation::Relu, Activation::Tanh] {
             assert!(identity_layer(engine, activation, None, column(&[f32::NAN]))[0].is_nan());
         }
+    }
+}
+
+#[test]
+fn a_pool_does_not_hide_a_nan() {
+    let conv = Conv2dConfig::new([1, 1], [1, 1]).init(&Device::flex());
+    let image = Tensor::from_data([[[[1.0], [f32::NAN]], [[3.0], [-2.0]]]], &Device::flex());
+    assert!(host(Conv::new(&conv).max_pool(MaxPool::HALVE).forward(image))[0].is_nan());
+}
+
+#[test]
+fn an_image_gives_the_same_bits_alone_as_in_a_batch() {
+    let options = Options { mode: Mode::Inference, ..SMOOTH };
+    for stride in [1, 2] {
+        let output = |count| {
+            ConvCase { stride: [stride; 2], ..three_by_three(options, [count, 4, 4, 40], 70) }.run(Engine::default())
+        };
+        assert!(output(50)[1].1.starts_with(&output(1)[1].1));
     }
 }
 

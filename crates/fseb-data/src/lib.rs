@@ -31,7 +31,7 @@ pub use augment::Augment;
 pub use corrupt::Corrupt;
 pub use dataset::{Batch, Dataset, Source};
 pub use error::Error;
-pub use rows::Rows;
+pub use rows::{Rows, check_finite};
 pub use scramble::Scramble;
 pub use seed::{Seed, Stream};
 pub use standardise::Standardiser;

@@ -1,4 +1,4 @@
-use ndarray::{Array, Axis, RemoveAxis};
+use ndarray::{Array, ArrayView, Axis, RemoveAxis};
 
 use crate::Error;
 
@@ -74,5 +74,16 @@ impl<A: Rows, B: Rows> Rows for (A, B) {
 
     fn chain_rows(self, other: Self) -> Result<Self, Error> {
         Ok((self.0.chain_rows(other.0)?, self.1.chain_rows(other.1)?))
+    }
+}
+
+/// Checks that an array has values, and that all are finite.
+pub fn check_finite<D: RemoveAxis>(inputs: ArrayView<f32, D>) -> Result<(), Error> {
+    if inputs.is_empty() {
+        return Err(Error::Empty);
+    }
+    match inputs.outer_iter().position(|row| row.iter().any(|value| !value.is_finite())) {
+        Some(row) => Err(Error::NotFinite { row }),
+        None => Ok(()),
     }
 }

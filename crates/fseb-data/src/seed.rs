@@ -52,7 +52,8 @@ impl Seed {
     /// An independent key for the `index`-th part of whatever this key drives. Forks can be nested.
     #[must_use]
     pub fn fork(self, purpose: &str, index: usize) -> Self {
-        let mut stream = self.stream(purpose).0;
+        // Without the rank, so that `rank(0)` still leads back to what all processes share.
+        let mut stream = self.rank(0).stream(purpose).0;
         stream.set_word_pos(2 * index as u128);
         Self { branch: stream.next_u64(), ..self }
     }

@@ -1,9 +1,11 @@
-use ndarray::{Array, ArrayView, Axis, RemoveAxis};
+use ndarray::{Array, ArrayBase, ArrayView, Axis, Data, IxDyn, RemoveAxis};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Seed, Transform};
+use crate::{Error, Seed, Transform, check_finite};
 
 /// Shifts and scales the last axis, a table's columns or an image's channels, to mean 0 and variance 1.
+///
+/// A vector counts as one column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Standardiser {
     columns: Vec<Column>,
@@ -18,15 +20,16 @@ struct Column {
 impl Standardiser {
     /// Measures each column of the training inputs. A constant column is shifted but not scaled.
     pub fn fit<D: RemoveAxis>(inputs: ArrayView<f32, D>) -> Result<Self, Error> {
-        check_values(&inputs)?;
-        Ok(Self { columns: inputs.axis_iter(Axis(inputs.ndim() - 1)).map(Column::of).collect() })
+        check_finite(inputs.view())?;
+        let last = column_axis(inputs.ndim());
+        Ok(Self { columns: as_table(inputs).axis_iter(last).map(Column::of).collect() })
     }
 
     /// Measures all columns as one. This suits columns in one unit, such as pixels, where scaling a nearly
     /// constant one would magnify its noise.
     pub fn fit_jointly<D: RemoveAxis>(inputs: ArrayView<f32, D>) -> Result<Self, Error> {
-        check_values(&inputs)?;
-        let width = inputs.len_of(Axis(inputs.ndim() - 1));
+        check_finite(inputs.view())?;
+        let width = as_table(inputs.view()).len_of(column_axis(inputs.ndim()));
         Ok(Self { columns: vec![Column::of(inputs); width] })
     }
 
@@ -42,11 +45,11 @@ impl Standardiser {
 
     /// The inputs, standardised.
     pub fn standardise<D: RemoveAxis>(&self, mut inputs: Array<f32, D>) -> Result<Array<f32, D>, Error> {
-        let last = Axis(inputs.ndim() - 1);
-        if inputs.len_of(last) != self.columns.len() {
-            return Err(Error::Shape { expected: vec![self.columns.len()], found: vec![inputs.len_of(last)] });
+        let (last, mut table) = (column_axis(inputs.ndim()), as_table(inputs.view_mut()));
+        if table.len_of(last) != self.columns.len() {
+            return Err(Error::Shape { expected: vec![self.columns.len()], found: vec![table.len_of(last)] });
         }
-        for (mut values, Column { mean, std }) in inputs.axis_iter_mut(last).zip(&self.columns) {
+        for (mut values, Column { mean, std }) in table.axis_iter_mut(last).zip(&self.columns) {
             values.mapv_inplace(|value| (value - mean) / std);
         }
         Ok(inputs)
@@ -62,14 +65,13 @@ impl Column {
     }
 }
 
-fn check_values<D: RemoveAxis>(inputs: &ArrayView<f32, D>) -> Result<(), Error> {
-    if inputs.is_empty() {
-        return Err(Error::Empty);
-    }
-    match inputs.outer_iter().position(|row| row.iter().any(|value| !value.is_finite())) {
-        Some(row) => Err(Error::NotFinite { row }),
-        None => Ok(()),
-    }
+fn column_axis(axes: usize) -> Axis {
+    Axis(axes.max(2) - 1)
+}
+
+/// The values with a [`column_axis`], which a vector lacks.
+fn as_table<S: Data, D: RemoveAxis>(values: ArrayBase<S, D>) -> ArrayBase<S, IxDyn> {
+    if values.ndim() == 1 { values.into_dyn().insert_axis(Axis(1)) } else { values.into_dyn() }
 }
 
 impl<D: RemoveAxis> Transform<Array<f32, D>> for Standardiser {

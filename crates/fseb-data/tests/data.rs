@@ -68,6 +68,17 @@ fn standardised_columns_have_unit_spread_and_constant_ones_stay_finite() {
 }
 
 #[test]
+fn a_vector_is_standardised_as_one_column() {
+    let standardiser = Standardiser::fit(array![1.0, 5.0].view()).unwrap();
+    assert_eq!(standardiser.standardise(array![1.0, 5.0, 7.0]).unwrap(), array![-1.0, 1.0, 2.0]);
+}
+
+#[test]
+fn the_rank_can_be_changed_before_or_after_a_fork() {
+    assert_eq!(Seed::new(1).rank(3).fork("a", 0).rank(0), Seed::new(1).fork("a", 0));
+}
+
+#[test]
 fn joint_standardisation_keeps_columns_in_one_unit() {
     let table = array![[0.0, 4.0], [0.0, 4.0]];
     let standardiser = Standardiser::fit_jointly(table.view()).unwrap();

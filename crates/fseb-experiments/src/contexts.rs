@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use fseb_context::{Mixture, Noise, ShuffledColumns, Spikes, UniformBox};
 use fseb_data::Rows;
 use ndarray::Array2;
@@ -10,20 +10,30 @@ use serde::{Deserialize, Serialize};
 
 use crate::method::Boxed;
 
-/// The mixture that `spec` describes, such as `2*shuffle+box`, of the samplers that `named` makes.
-pub(crate) fn mixture<X: Rows>(spec: &str, named: impl Fn(&str) -> Result<Boxed<X>>) -> Result<Boxed<X>> {
-    let mut mixture: Option<Mixture<X>> = None;
-    for part in spec.split('+') {
-        let (weight, name) = part.split_once('*').unwrap_or(("1", part));
-        let weight =
-            weight.trim().parse().with_context(|| format!("the weight in the context {part:?} is not a number"))?;
-        let sampler = named(name.trim())?;
-        mixture = Some(match mixture {
-            Some(mixture) => mixture.and(weight, sampler)?,
-            None => Mixture::of(weight, sampler)?,
-        });
+/// The weights and names in a `spec` such as `2*shuffle+box`, which must be among `known`.
+pub(crate) fn parts<'a>(spec: &'a str, known: &[&str]) -> Result<Vec<(f64, &'a str)>> {
+    let part = |part: &'a str| {
+        let (weight, name) =
+            part.split_once('*').map_or(("1", part.trim()), |(weight, name)| (weight.trim(), name.trim()));
+        ensure!(known.contains(&name), "there is no context {name:?} here; choose from {}", known.join(", "));
+        let weight = weight.parse().ok().filter(|weight: &f64| weight.is_finite() && *weight > 0.0);
+        Ok((weight.with_context(|| format!("the weight in the context {part:?} is not a positive number"))?, name))
+    };
+    spec.split('+').map(part).collect()
+}
+
+/// The mixture that `spec` describes, of the samplers that `named` makes for the `known` names.
+pub(crate) fn mixture<X: Rows>(
+    spec: &str,
+    known: &[&str],
+    named: impl Fn(&str) -> Result<Boxed<X>>,
+) -> Result<Boxed<X>> {
+    let parts = parts(spec, known)?;
+    let mut mixture = Mixture::of(parts[0].0, named(parts[0].1)?)?;
+    for &(weight, name) in &parts[1..] {
+        mixture = mixture.and(weight, named(name)?)?;
     }
-    Ok(Box::new(mixture.context("no context is named")?))
+    Ok(Box::new(mixture))
 }
 
 /// How far the samplers of a standardised table reach.
@@ -42,14 +52,15 @@ impl Default for TableContexts {
 }
 
 impl TableContexts {
+    pub(crate) const NAMES: &[&str] = &["box", "shuffle", "noise", "spikes"];
+
     pub(crate) fn sampler(&self, spec: &str, table: &Arc<Array2<f32>>) -> Result<Boxed<Array2<f32>>> {
-        mixture(spec, |name| {
+        mixture(spec, Self::NAMES, |name| {
             Ok(match name {
                 "box" => Box::new(UniformBox::around(table.view(), self.box_margin)?),
                 "shuffle" => Box::new(ShuffledColumns::new(table.clone())?),
                 "noise" => Box::new(Noise::new(table.clone(), self.noise_std)?),
-                "spikes" => Box::new(Spikes::new(table.clone(), self.spiked_columns)?),
-                _ => bail!("there is no context {name:?} for tables; choose from box, shuffle, noise, spikes"),
+                _ => Box::new(Spikes::new(table.clone(), self.spiked_columns)?),
             })
         })
     }

@@ -65,9 +65,9 @@ impl Method {
             .with_tau_theta(prior.tau_theta)
             .with_likelihood(likelihood.clone())
             .with_prior(prior.config())
-            .with_likelihood_draws(posterior.likelihood_draws)
-            .with_context_batches(posterior.context_batches)
-            .with_penalty_draws(posterior.penalty_draws);
+            .with_likelihood_draws(posterior.likelihood_draws.get())
+            .with_context_batches(posterior.context_batches.get())
+            .with_penalty_draws(posterior.penalty_draws.get());
         let trained = match self {
             Self::EbVi => {
                 config.init_eb_vi(&model, contexts()?, seed).map(|eb_vi| trainer.fit(model, &eb_vi, data, seed))
@@ -77,7 +77,7 @@ impl Method {
             }
             _ => config.init_ps_vi(&model).map(|ps_vi| trainer.fit(model, &ps_vi, data, seed)),
         };
-        Ok(Ensemble::of_draws(&trained??, posterior.prediction_draws, seed)?)
+        Ok(Ensemble::of_draws(&trained??, posterior.prediction_draws.get(), seed)?)
     }
 }
 

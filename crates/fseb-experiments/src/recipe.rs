@@ -26,11 +26,12 @@ impl FromStr for Override {
     }
 }
 
-/// The settings of each row of `recipe` at `tier`.
+/// The checked settings of each row of `recipe` at `tier`, which may name these `contexts`.
 pub(crate) fn resolve<S: DeserializeOwned>(
     recipe: &str,
     tier: &str,
     overrides: &[Override],
+    contexts: &[&str],
 ) -> Result<Vec<Settings<S>>> {
     let mut base: Table = recipe.parse()?;
     // A recipe without tiers is the same at all of them.
@@ -43,8 +44,11 @@ pub(crate) fn resolve<S: DeserializeOwned>(
     }
     let rows = base.remove("rows").and_then(|rows| rows.try_into::<Vec<Table>>().ok()).filter(|rows| !rows.is_empty());
     let row = |row| {
-        let parse =
-            |table: &Table| table.clone().try_into().map_err(|error| error.to_string().trim().replace('\n', " "));
+        let parse = |table: &Table| {
+            let settings: Settings<S> =
+                table.clone().try_into().map_err(|error| error.to_string().trim().replace('\n', " "))?;
+            settings.check(contexts).map(|()| settings).map_err(|error| error.to_string())
+        };
         let mut table = base.clone();
         merge(&mut table, row);
         let recipe_is_sound = parse(&table).is_ok();
@@ -90,7 +94,12 @@ mod tests {
     "#;
 
     fn resolved(tier: &str, overrides: &[&str]) -> Result<Vec<Settings<u8>>> {
-        resolve(RECIPE, tier, &overrides.iter().map(|text| text.parse().unwrap()).collect::<Vec<_>>())
+        resolve(
+            RECIPE,
+            tier,
+            &overrides.iter().map(|text| text.parse().unwrap()).collect::<Vec<_>>(),
+            &["box", "noise"],
+        )
     }
 
     #[test]

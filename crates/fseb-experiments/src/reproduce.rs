@@ -1,5 +1,6 @@
 //! `cargo xtask reproduce`.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -84,8 +85,11 @@ fn plan<E: Experiment>(arguments: &Arguments) -> Result<Planned<'_>> {
         }
         None => (format!("the recipe of {}", E::NAME), E::RECIPE.into()),
     };
-    let mut rows = recipe::resolve::<E>(&text, &arguments.tier, &arguments.set).context(source.clone())?;
+    let mut rows = recipe::resolve::<E>(&text, &arguments.tier, &arguments.set, E::CONTEXTS).context(source.clone())?;
     rows.retain(|row| arguments.method.is_empty() || arguments.method.contains(&row.method));
+    // `--set` can make rows the same.
+    let mut seen = HashSet::new();
+    rows.retain(|row| serde_json::to_string(row).map_or(true, |settings| seen.insert(settings)));
     if rows.is_empty() {
         return Err(Usage(format!("{source} has no row for --method; add --set method=NAME to change its rows")).into());
     }
@@ -107,7 +111,7 @@ fn execute<E: Experiment>(rows: &[Settings<E>], arguments: &Arguments) -> Result
         let title = if is_unique { name.clone() } else { format!("{name}, {context}") };
         for seed in 0..arguments.seeds {
             let label = format!("{}, {title}, seed {seed}", E::NAME);
-            let bar = progress::Bar::new(&label, *ensemble as usize);
+            let bar = progress::Bar::new(&label, ensemble.get() as usize);
             let run = Run { settings, seed: Seed::new(seed), device: &device, store: &store, bar: &bar, threads: None };
             let (scores, plot) = E::run(&run).context(label)?;
             plotted.extend((seed == 0).then(|| (title.clone(), plot)));
@@ -117,7 +121,7 @@ fn execute<E: Experiment>(rows: &[Settings<E>], arguments: &Arguments) -> Result
                     index,
                     name,
                     method: *method,
-                    ensemble: *ensemble,
+                    ensemble: ensemble.get(),
                     context,
                     seed,
                     scores,

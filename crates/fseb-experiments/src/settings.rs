@@ -1,10 +1,12 @@
 //! The settings of one run, as a recipe resolves to them.
 
+use std::num::{NonZeroU32, NonZeroUsize};
+
 use anyhow::{Result, bail};
 use burn::tensor::Device;
 use fseb_data::Seed;
 use fseb_models::{Activation, Mlp, MlpConfig};
-use fseb_objectives::PriorConfig;
+use fseb_objectives::{PriorConfig, PsMapConfig};
 use fseb_train::TrainConfig;
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +21,7 @@ pub(crate) struct Settings<S> {
     pub context: String,
     /// The number of networks, each trained from a seed of its own.
     #[serde(default = "one")]
-    pub ensemble: u32,
+    pub ensemble: NonZeroU32,
     pub setup: S,
     pub train: TrainConfig,
     pub prior: Prior,
@@ -27,11 +29,19 @@ pub(crate) struct Settings<S> {
     pub posterior: Posterior,
 }
 
-fn one() -> u32 {
-    1
+fn one() -> NonZeroU32 {
+    NonZeroU32::MIN
 }
 
 impl<S> Settings<S> {
+    /// Finds what mistakes it can before anything is trained. `contexts` holds the samplers that may be named.
+    pub(crate) fn check(&self, contexts: &[&str]) -> Result<()> {
+        drop(self.train.init()?);
+        self.prior.config().check()?;
+        PsMapConfig::new(1).with_tau_theta(self.prior.tau_theta).init()?;
+        crate::contexts::parts(&self.context, contexts).map(drop)
+    }
+
     /// The contexts, for a method that has any.
     pub(crate) fn context(&self) -> Option<&str> {
         self.method.has_contexts().then_some(&self.context)
@@ -39,7 +49,7 @@ impl<S> Settings<S> {
 
     /// The method, and the size of an ensemble.
     pub(crate) fn name(&self) -> String {
-        if self.ensemble > 1 { format!("{} ×{}", self.method, self.ensemble) } else { self.method.to_string() }
+        if self.ensemble.get() > 1 { format!("{} ×{}", self.method, self.ensemble) } else { self.method.to_string() }
     }
 }
 
@@ -87,10 +97,10 @@ pub(crate) struct Posterior {
     /// Where it starts, if it is learned.
     pub sigma: f64,
     pub learn_sigma: bool,
-    pub likelihood_draws: usize,
-    pub context_batches: usize,
-    pub penalty_draws: usize,
-    pub prediction_draws: usize,
+    pub likelihood_draws: NonZeroUsize,
+    pub context_batches: NonZeroUsize,
+    pub penalty_draws: NonZeroUsize,
+    pub prediction_draws: NonZeroUsize,
 }
 
 impl Default for Posterior {
@@ -98,10 +108,10 @@ impl Default for Posterior {
         Self {
             sigma: 0.001,
             learn_sigma: true,
-            likelihood_draws: 1,
-            context_batches: 1,
-            penalty_draws: 1,
-            prediction_draws: 20,
+            likelihood_draws: NonZeroUsize::MIN,
+            context_batches: NonZeroUsize::MIN,
+            penalty_draws: NonZeroUsize::MIN,
+            prediction_draws: const { NonZeroUsize::new(20).unwrap() },
         }
     }
 }

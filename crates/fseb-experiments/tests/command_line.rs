@@ -28,16 +28,44 @@ fn rows(folder: &Path, experiment: &str) -> Vec<Value> {
 }
 
 #[test]
-fn two_moons_finishes_on_every_backend_with_the_same_likelihood() {
+fn every_method_and_likelihood_finishes_on_every_backend_with_the_same_result() {
     let folder = tempfile::tempdir().unwrap();
     let backends = [Backend::Cpu, Backend::Ndarray, Backend::Wgpu].into_iter().filter(|backend| backend.is_built());
     let nlls = backends.map(|backend| {
-        succeed(folder.path(), &format!("reproduce two-moons --tier smoke --backend {backend}"));
-        rows(folder.path(), "two-moons").iter().map(|row| row["nll"].as_f64().unwrap()).collect::<Vec<_>>()
+        succeed(folder.path(), &format!("reproduce two-moons regression-1d --tier smoke --backend {backend}"));
+        let rows = [rows(folder.path(), "two-moons"), rows(folder.path(), "regression-1d")].concat();
+        rows.iter().map(|row| row["nll"].as_f64().unwrap()).collect::<Vec<_>>()
     });
     let nlls: Vec<_> = nlls.collect();
-    assert!(nlls[0].iter().all(|&nll| nll < 2.0_f64.ln()), "{nlls:?}");
+    assert!(nlls[0].len() == 7 && nlls[0][..5].iter().all(|&nll| nll < 2.0_f64.ln()), "{nlls:?}");
     assert!(nlls.iter().all(|found| found.iter().zip(&nlls[0]).all(|(a, b)| (a - b).abs() < 2e-3)), "{nlls:?}");
+}
+
+#[test]
+fn uci_writes_a_row_for_each_split_and_keeps_the_test_rows_out_of_validation() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |score_on: &str, test_target: f32| {
+        let (_, test) = fseb_datasets::Uci::splits(100).next().unwrap();
+        let line = |row: usize| {
+            let inputs = (1..=8).map(|column| format!("{} ", ((row * column) as f32).sin())).collect::<String>();
+            format!("{inputs}{}\n", if test.contains(&row) { test_target } else { (row as f32).sin() })
+        };
+        std::fs::create_dir_all(folder.path().join("uci/energy")).unwrap();
+        std::fs::write(folder.path().join("uci/energy/data.txt"), (0..100).map(line).collect::<String>()).unwrap();
+        let setup = format!("--set setup.datasets=['energy'] --set setup.score_on={score_on} --set train.epochs=2");
+        succeed(folder.path(), &format!("reproduce uci --tier smoke --method eb-map {setup}"));
+        rows(folder.path(), "uci")
+    };
+    let rows = run("test", 0.0);
+    let names: Vec<_> =
+        rows.iter().map(|row| format!("{} {} {}", row["dataset"], row["ensemble"], row["split"])).collect();
+    assert_eq!(names, [r#""energy" 1 0"#, r#""energy" 1 1"#, r#""energy" 5 0"#, r#""energy" 5 1"#]);
+    assert_eq!([&rows[0]["train_n"], &rows[0]["n"]], [81, 10]);
+
+    let other = &run("test", 50.0)[0];
+    assert!(other["rmse"].as_f64().unwrap() > 45.0);
+    assert_eq!(other["calibrated_interval_width"], rows[0]["calibrated_interval_width"]);
+    assert_eq!(run("validation", 0.0)[0]["calibrated_nll"], run("validation", 50.0)[0]["calibrated_nll"]);
 }
 
 #[test]
@@ -104,12 +132,14 @@ fn mistakes_get_one_message_and_their_exit_code() {
         ("reproduce two-moon", 2, "two-moons"),
         ("reproduce --backend gpu", 2, "cpu, ndarray, wgpu, cuda"),
         ("reproduce --set train.epoch=1", 2, "`epoch`"),
+        ("reproduce --set prior.strength=-1", 2, "--set: strength"),
+        ("reproduce --set ensemble=0", 2, "`ensemble`"),
         ("reproduce --seeds 0", 2, "--seeds"),
         ("reproduce --recipe taken", 2, "exactly one"),
         ("reproduce digits --recipe absent.toml", 1, "absent.toml"),
         ("reproduce digits --recipe taken", 1, "line 1"),
         ("reproduce digits --out taken", 1, "--out"),
-        ("reproduce digits --tier smoke --method eb-map --set context=blur", 1, "box, shuffle"),
+        ("reproduce digits --set context=blur", 2, "box, shuffle"),
         ("reproduce digits --tier smoke --set train.learning_rate=1e30", 1, "diverged"),
         ("bench --net vgg --method eb-map --engine sse", 2, "stock"),
     ] {

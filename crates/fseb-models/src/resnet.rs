@@ -88,7 +88,7 @@ impl Network for ResNet {
     fn features(&self, images: Tensor<4>) -> Tensor<2> {
         let mut stem = rectified(&self.conv1, &self.bn1);
         if self.stem == Stem::ImageNet {
-            stem = stem.max_pool(MaxPool { size: [3, 3], stride: [2, 2], padding: [1, 1] });
+            stem = stem.max_pool(MaxPool::new([3, 3], [2, 2], [1, 1]));
         }
         let blocks = [&self.layer1, &self.layer2, &self.layer3, &self.layer4].into_iter().flatten();
         global_average_pool(blocks.fold(stem.forward(images), |images, block| block.forward(images)))

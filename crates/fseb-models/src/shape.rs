@@ -4,7 +4,7 @@ use fseb_objectives::Error;
 /// The pool that halves each side of an image of `[height, width]`, but leaves a side of 1 as it is.
 pub(crate) fn halving(sides: [usize; 2]) -> MaxPool {
     let size = sides.map(|side| side.min(2));
-    MaxPool { size, stride: size, padding: [0, 0] }
+    MaxPool::new(size, size, [0, 0])
 }
 
 /// The sides of an image after `times` of [`halving`].

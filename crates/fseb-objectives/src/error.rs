@@ -16,7 +16,7 @@ pub enum Error {
     #[error("the network has no parameters")]
     NoParameters,
     /// No parameter of the network takes a gradient.
-    #[error("the network has no trainable parameters; create it on `device.autodiff()`")]
+    #[error("the network has no trainable parameters; create it on `device.autodiff()`, and do not freeze all of it")]
     NothingToTrain,
     /// Inputs, context points or targets do not have the shape that they must have.
     #[error("the {what} have shape {found:?}, but must have {expected}")]

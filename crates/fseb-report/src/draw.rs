@@ -4,18 +4,20 @@ use std::ops::Range;
 
 use ndarray::Array2;
 use plotters::coord::Shift;
+use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use crate::figure::{Mark, Series};
 use crate::{Error, Figure, Panel, colour};
 
-const PANEL: (u32, u32) = (380, 370);
+const PANEL: (u32, u32) = (380, 380);
 const PER_ROW: usize = 3;
 const COLOUR_BAR: u32 = 90;
 const LEGEND_LINE: u32 = 24;
 const TITLE: u32 = 34;
 const X_LABELS: u32 = 44;
+const GAP: u32 = 10;
 const FONT: &str = "sans-serif";
 const GREY: RGBColor = RGBColor(120, 120, 120);
 
@@ -81,6 +83,7 @@ fn draw_panel(panel: &Panel, area: &Area) -> Drawn<(Range<i32>, Range<i32>)> {
     let (x, y) = (&panel.x.range, &panel.y.range);
     let mut chart = ChartBuilder::on(&area)
         .margin_right(18)
+        .margin_bottom(GAP)
         .x_label_area_size(X_LABELS)
         .y_label_area_size(64)
         .build_cartesian_2d(x.clone(), y.clone())?;
@@ -94,20 +97,23 @@ fn draw_panel(panel: &Panel, area: &Area) -> Drawn<(Range<i32>, Range<i32>)> {
 
     for Series { mark, colour, points, .. } in &panel.series {
         let colour = colour::series(*colour);
-        let clamped = points.iter().map(|&(a, b)| (a.clamp(x.start, x.end), b.clamp(y.start, y.end)));
-        let inside =
-            points.iter().copied().filter(|(a, b)| (x.start..=x.end).contains(a) && (y.start..=y.end).contains(b));
+        let inside = |(a, b): &(f64, f64)| (x.start..=x.end).contains(a) && (y.start..=y.end).contains(b);
+        let clamped = |points: &[(f64, f64)]| {
+            points.iter().map(|&(a, b)| (a.clamp(x.start, x.end), b.clamp(y.start, y.end))).collect::<Vec<_>>()
+        };
+        // A line ends where it leaves the panel. Along the edge it would look like data.
+        let visible = points.chunk_by(|from, to| inside(from) || inside(to)).filter(|run| run.len() > 1).map(clamped);
         match mark {
-            Mark::Line => drop(chart.draw_series(LineSeries::new(clamped, colour.stroke_width(2)))?),
-            Mark::Guide => drop(chart.draw_series(DashedLineSeries::new(clamped, 5, 4, GREY.into()))?),
-            Mark::Band => drop(chart.draw_series([Polygon::new(clamped.collect::<Vec<_>>(), colour.mix(0.25))])?),
+            Mark::Line => drop(chart.draw_series(visible.map(|run| PathElement::new(run, colour.stroke_width(2))))?),
+            Mark::Guide => drop(chart.draw_series(visible.map(|run| DashedPathElement::new(run, 5, 4, GREY)))?),
+            Mark::Band => drop(chart.draw_series([Polygon::new(clamped(points), colour.mix(0.25))])?),
             Mark::Points => {
                 let dot = |at| {
                     EmptyElement::at(at)
                         + Circle::new((0, 0), 3, colour.filled())
                         + Circle::new((0, 0), 3, WHITE.mix(0.7))
                 };
-                chart.draw_series(inside.map(dot))?;
+                chart.draw_series(points.iter().copied().filter(inside).map(dot))?;
             }
         }
     }
@@ -117,7 +123,7 @@ fn draw_panel(panel: &Panel, area: &Area) -> Drawn<(Range<i32>, Range<i32>)> {
 fn draw_colour_bar(label: &str, area: &Area) -> Drawn<(Range<i32>, Range<i32>)> {
     let mut chart = ChartBuilder::on(area)
         .margin_top(TITLE)
-        .margin_bottom(X_LABELS)
+        .margin_bottom(X_LABELS + GAP)
         .margin_right(6)
         .right_y_label_area_size(66)
         .build_cartesian_2d(0.0..1.0, 0.0..1.0)?;
@@ -156,7 +162,7 @@ fn draw_legend_entry(series: &Series, (x, y): (i32, i32), area: &Area) -> Drawn<
     let (colour, ends) = (colour::series(series.colour), vec![(x, y), (x + 22, y)]);
     match series.mark {
         Mark::Line => area.draw(&PathElement::new(ends, colour.stroke_width(2))),
-        Mark::Guide => area.draw(&plotters::element::DashedPathElement::new(ends, 5, 4, GREY)),
+        Mark::Guide => area.draw(&DashedPathElement::new(ends, 5, 4, GREY)),
         Mark::Band => area.draw(&Rectangle::new([(x, y - 6), (x + 22, y + 6)], colour.mix(0.25).filled())),
         Mark::Points => area.draw(&Circle::new((x + 14, y), 4, colour.filled())),
     }?;

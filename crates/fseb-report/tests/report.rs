@@ -41,6 +41,12 @@ fn points_that_cannot_be_placed_are_left_out() {
 }
 
 #[test]
+fn a_line_does_not_run_along_the_edge_that_it_left_by() {
+    let svg = |points: &[(f64, f64)]| Figure::new([panel("").line("", 0, points.to_vec())]).svg().unwrap();
+    assert_eq!(svg(&[(0.1, 0.9), (0.2, 1.1), (0.9, 5.0)]), svg(&[(0.1, 0.9), (0.2, 1.0)]));
+}
+
+#[test]
 fn a_figure_that_cannot_be_drawn_is_an_error() {
     assert!(Figure::new([]).svg().is_err());
     let flat = Panel::new("", Axis::new("depth", 1.0..1.0), Axis::new("", 0.0..f64::NAN));

@@ -13,13 +13,20 @@ pub struct Ensemble<N: Network> {
     members: Vec<Member<N>>,
 }
 
+/// One trained model of an [`Ensemble`], in inference mode.
 #[derive(Debug, Clone)]
-enum Member<N: Network> {
+#[non_exhaustive]
+pub enum Member<N: Network> {
+    /// One network.
     Point(N),
-    /// Drawn anew at each prediction, so that memory does not grow with the draws.
+    /// A distribution. It is drawn from anew at each prediction, so that memory does not grow with the draws.
+    #[non_exhaustive]
     Posterior {
+        /// The distribution.
         model: Variational<N>,
+        /// The number of networks that it contributes.
         draws: usize,
+        /// The seed that they were asked for with.
         seed: Seed,
     },
 }
@@ -33,7 +40,7 @@ impl<N: Network> Ensemble<N> {
     /// `draws` networks from a distribution. They are the same at every prediction.
     pub fn of_draws(model: &Variational<N>, draws: usize, seed: Seed) -> Result<Self, Error> {
         crate::error::check("draws", draws as f64, draws > 0, "at least 1")?;
-        Ok(Self { members: vec![Member::Posterior { model: model.valid(), draws, seed: seed.fork("prediction", 0) }] })
+        Ok(Self { members: vec![Member::Posterior { model: model.valid(), draws, seed }] })
     }
 
     /// Trains `members` in turn, each by `fit` with a seed of its own, from which it should also draw its initial
@@ -54,6 +61,11 @@ impl<N: Network> Ensemble<N> {
         self
     }
 
+    /// The members, in order, such as to save them.
+    pub fn members(&self) -> &[Member<N>] {
+        &self.members
+    }
+
     /// The outputs of every draw: `[draws, rows, outputs]`.
     pub fn predict(&self, inputs: &<N::Input as Input>::Host) -> Result<Array3<f32>, Error> {
         let mut outputs: Vec<Array2<f32>> = Vec::new();
@@ -62,7 +74,7 @@ impl<N: Network> Ensemble<N> {
                 Member::Point(model) => outputs.push(predict(model, inputs)?),
                 Member::Posterior { model, draws, seed } => {
                     for index in 0..*draws {
-                        outputs.push(predict(&model.draw(*seed, index)?, inputs)?);
+                        outputs.push(predict(&model.draw(seed.fork("prediction", 0), index)?, inputs)?);
                     }
                 }
             }

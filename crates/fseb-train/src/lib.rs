@@ -36,7 +36,7 @@ use burn::optim::{RecordState, StateSink, StateSource};
 
 pub use backend::Backend;
 pub use config::TrainConfig;
-pub use ensemble::Ensemble;
+pub use ensemble::{Ensemble, Member};
 pub use error::Error;
 pub use optimizer::Optimizer;
 pub use predict::predict;

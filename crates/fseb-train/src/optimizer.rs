@@ -12,6 +12,7 @@ use crate::error::{check, check_fraction};
 #[non_exhaustive]
 pub enum Optimizer {
     /// Stochastic gradient descent.
+    #[non_exhaustive]
     Sgd {
         /// The momentum, undampened.
         momentum: f64,
@@ -19,6 +20,7 @@ pub enum Optimizer {
         nesterov: bool,
     },
     /// Adam with `β = (0.9, 0.999)` and `ε = 10⁻⁸`.
+    #[non_exhaustive]
     AdamW {
         /// The decoupled decay, which is apart from an objective's `τ_θ`.
         weight_decay: f64,
@@ -28,12 +30,22 @@ pub enum Optimizer {
 impl Optimizer {
     /// SGD with Nesterov momentum of 0.9.
     pub const fn sgd() -> Self {
-        Self::Sgd { momentum: 0.9, nesterov: true }
+        Self::sgd_with(0.9, true)
+    }
+
+    /// SGD with this momentum.
+    pub const fn sgd_with(momentum: f64, nesterov: bool) -> Self {
+        Self::Sgd { momentum, nesterov }
     }
 
     /// AdamW without decoupled decay.
     pub const fn adamw() -> Self {
-        Self::AdamW { weight_decay: 0.0 }
+        Self::adamw_with(0.0)
+    }
+
+    /// AdamW with this decoupled decay.
+    pub const fn adamw_with(weight_decay: f64) -> Self {
+        Self::AdamW { weight_decay }
     }
 
     pub(crate) fn check(self) -> Result<(), Error> {

@@ -12,7 +12,9 @@ pub(crate) fn clip(gradients: GradientsParams, model: &impl Module, limit: f64) 
         fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
             if let Some(gradient) = self.0.get::<D>(parameter.id).filter(|_| !self.1.contains(&parameter.id)) {
                 self.1.push(parameter.id);
-                self.2.push(gradient.square().sum());
+                // In parts, since Flex sums a larger tensor in an order that depends on the number of threads.
+                let parts = gradient.square().reshape([-1]).split(1 << 21, 0);
+                self.2.extend(parts.into_iter().map(Tensor::sum));
             }
         }
     }

@@ -11,11 +11,13 @@ pub enum Schedule {
     /// The peak throughout.
     Constant,
     /// Half a cosine, from the peak down to `floor`.
+    #[non_exhaustive]
     Cosine {
         /// The share of the peak at the end.
         floor: f64,
     },
     /// A straight line from 1/25 up to the peak, and another down to nearly 0.
+    #[non_exhaustive]
     OneCycle {
         /// The share of the run that the rise takes.
         warmup: f64,
@@ -23,6 +25,16 @@ pub enum Schedule {
 }
 
 impl Schedule {
+    /// [`Cosine`](Self::Cosine).
+    pub const fn cosine(floor: f64) -> Self {
+        Self::Cosine { floor }
+    }
+
+    /// [`OneCycle`](Self::OneCycle).
+    pub const fn one_cycle(warmup: f64) -> Self {
+        Self::OneCycle { warmup }
+    }
+
     /// The share of the peak at `step`, counted from 0, of `steps`.
     pub fn factor(self, step: usize, steps: usize) -> f64 {
         const START: f64 = 1.0 / 25.0;

@@ -91,6 +91,9 @@ impl<'a> Trainer<'a> {
             done += 1;
             let update = || -> Result<_, Error> {
                 let total = objective.evaluate(&model, prepared?)?.total();
+                if !total.is_tracked() {
+                    return Err(fseb_objectives::Error::NothingToTrain.into());
+                }
                 let mut gradients = GradientsParams::from_grads(total.backward(), &model);
                 if let Some(limit) = config.max_gradient_norm {
                     gradients = clip(gradients, &model, limit);
@@ -108,6 +111,8 @@ impl<'a> Trainer<'a> {
                 break;
             }
         }
+        // Burn parks the last update of running statistics with this thread, where saving would miss it. This settles it.
+        drop(model.valid());
         // No loss has yet seen the last update.
         match sum_of_weights(&model).map_or(Ok(0.0), read)?.is_finite() {
             true => Ok(model),

@@ -6,7 +6,7 @@ use fseb_data::{Dataset, Seed};
 use fseb_metrics::Gaussians;
 use fseb_models::{Mlp, MlpConfig};
 use fseb_objectives::{EbMapConfig, Gaussian, PriorConfig, Sigma, Variational, ViConfig};
-use fseb_train::{Backend, Ensemble, Error, Optimizer, TrainConfig, predict};
+use fseb_train::{Backend, Ensemble, Error, Member, Optimizer, TrainConfig, predict};
 use ndarray::{Array2, Axis, array};
 
 const SEED: Seed = Seed::new(0);
@@ -104,6 +104,7 @@ fn an_ensemble_holds_each_members_draws_in_order_and_predicts_the_same_twice() {
     let posterior = Variational::new(model(SEED), Sigma::Fixed(0.1)).unwrap();
     let ensemble = points.and(Ensemble::of_draws(&posterior, 3, SEED).unwrap());
 
+    assert!(matches!(ensemble.members(), [Member::Point(_), Member::Point(_), Member::Posterior { draws: 3, .. }]));
     let outputs = ensemble.predict(&inputs).unwrap();
     assert_eq!((outputs.dim(), &outputs), ((5, 1, 2), &ensemble.predict(&inputs).unwrap()));
     assert_eq!(outputs.index_axis(Axis(0), 1), predict(&model(SEED.member(1)), &inputs).unwrap());
@@ -122,7 +123,7 @@ fn a_long_gradient_is_scaled_to_the_limit_and_a_short_one_is_not() {
         let moved = predict(&trained, &probes).unwrap() - predict(&model(SEED), &probes).unwrap();
         array![[1.0, 0.0, 0.0], [-1.0, 1.0, 0.0], [-1.0, 0.0, 1.0]].dot(&moved)
     };
-    let config = TrainConfig::new(50, Optimizer::Sgd { momentum: 0.0, nesterov: false }, 1.0);
+    let config = TrainConfig::new(50, Optimizer::sgd_with(0.0, false), 1.0);
     let free = step(config);
     let expected = &free * (0.5 / free.pow2().sum().sqrt());
     assert!((step(config.with_max_gradient_norm(0.5)) - expected).iter().all(|gap| gap.abs() < 1e-5));

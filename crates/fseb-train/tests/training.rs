@@ -4,6 +4,7 @@
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 
+use burn::module::Module;
 use burn::optim::momentum::MomentumConfig;
 use burn::optim::{AdamWConfig, GradientsParams, SgdConfig};
 use burn::tensor::{Device, Tensor};
@@ -34,8 +35,8 @@ fn the_loop_takes_the_steps_of_burns_own_optimisers_on_the_whole_loss() {
     let momentum = |nesterov| Some(MomentumConfig::new().with_dampening(0.0).with_nesterov(nesterov));
     for (ours, mut theirs) in [
         (Optimizer::sgd(), SgdConfig::new().with_momentum(momentum(true)).init()),
-        (Optimizer::Sgd { momentum: 0.9, nesterov: false }, SgdConfig::new().with_momentum(momentum(false)).init()),
-        (Optimizer::AdamW { weight_decay: 0.3 }, AdamWConfig::new().with_epsilon(1e-8).with_weight_decay(0.3).init()),
+        (Optimizer::sgd_with(0.9, false), SgdConfig::new().with_momentum(momentum(false)).init()),
+        (Optimizer::adamw_with(0.3), AdamWConfig::new().with_epsilon(1e-8).with_weight_decay(0.3).init()),
     ] {
         let (data, mut expected) = (table(), mlp());
         let contexts = UniformBox::around(data.inputs().view(), 3.0).unwrap();
@@ -68,11 +69,28 @@ fn one_seed_gives_one_result_on_any_number_of_threads_and_leaves_the_prior_alone
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         let model = pool.install(|| trainer.fit(model, &objective, &source, Seed::new(seed))).unwrap();
         assert_eq!(prior(), before);
-        predict(&model, data.inputs()).unwrap()
+        // Saved before anything else has touched the model.
+        let loaded =
+            VggConfig::new([12, 12, 1], 3).init(SEED, &device()).unwrap().load_record(model.clone().into_record());
+        let outputs = predict(&model, data.inputs()).unwrap();
+        assert_eq!(predict(&loaded, data.inputs()).unwrap(), outputs);
+        outputs
     };
     let expected = run(0, 1);
     assert!(run(0, 2) == expected && run(0, 5) == expected);
     assert_ne!(run(1, 2), expected);
+}
+
+#[test]
+fn clipping_a_large_gradient_does_not_depend_on_the_threads() {
+    let run = |threads| {
+        let model = MlpConfig::new(2, 2).with_hidden([2100, 2100]).init(SEED, &device()).unwrap();
+        let trainer = TrainConfig::new(2, Optimizer::sgd(), 10.0).with_max_gradient_norm(1e-3).init().unwrap();
+        let trainer = trainer.with_threads(std::num::NonZeroUsize::new(threads).unwrap());
+        predict(&trainer.fit(model, &PsMapConfig::new(10).init().unwrap(), &table(), SEED).unwrap(), table().inputs())
+            .unwrap()
+    };
+    assert_eq!(run(1), run(3));
 }
 
 #[test]
@@ -120,8 +138,8 @@ fn a_run_that_diverges_stops_with_advice() {
 fn schedules_pass_through_their_corners() {
     let at = |schedule: Schedule| [0, 20, 60, 100].map(|step| (schedule.factor(step, 100) * 1e4).round() / 1e4);
     assert_eq!(at(Schedule::Constant), [1.0; 4]);
-    assert_eq!(at(Schedule::OneCycle { warmup: 0.2 }), [0.04, 1.0, 0.5, 0.0]);
-    assert_eq!(at(Schedule::Cosine { floor: 0.05 }), [1.0, 0.9093, 0.3782, 0.05]);
+    assert_eq!(at(Schedule::one_cycle(0.2)), [0.04, 1.0, 0.5, 0.0]);
+    assert_eq!(at(Schedule::cosine(0.05)), [1.0, 0.9093, 0.3782, 0.05]);
 }
 
 #[test]
@@ -130,13 +148,15 @@ fn mistakes_are_refused_with_their_remedy() {
     for (config, name) in [
         (TrainConfig::new(0, Optimizer::sgd(), 0.1), "epochs"),
         (TrainConfig::new(1, Optimizer::sgd(), f64::NAN), "learning_rate"),
-        (TrainConfig::new(1, Optimizer::Sgd { momentum: 1.0, nesterov: false }, 0.1), "momentum"),
+        (TrainConfig::new(1, Optimizer::sgd_with(1.0, false), 0.1), "momentum"),
         (config.with_batch_size(0), "batch_size"),
-        (config.with_schedule(Schedule::OneCycle { warmup: 1.0 }), "warmup"),
+        (config.with_schedule(Schedule::one_cycle(1.0)), "warmup"),
     ] {
         assert!(config.init().unwrap_err().to_string().contains(name), "{name}");
     }
-    let (frozen, objective) = (burn::module::Module::valid(&mlp()), PsMapConfig::new(10).init().unwrap());
+    let (frozen, objective) = (mlp().valid(), PsMapConfig::new(10).init().unwrap());
     assert!(matches!(config.init().unwrap().fit(frozen, &objective, &table(), SEED), Err(Error::NoAutodiff)));
+    let error = config.init().unwrap().fit(mlp().no_grad(), &objective, &table(), SEED).unwrap_err();
+    assert!(error.to_string().contains("no trainable parameters"));
     assert!(predict(&mlp(), &array![[1.0]]).unwrap_err().to_string().contains("rows of shape [2]"));
 }

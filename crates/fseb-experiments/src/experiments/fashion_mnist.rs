@@ -33,6 +33,7 @@ impl Experiment for FashionMnist {
         a sixth of the training set, against KMNIST (Clanuwat et al., 2018).";
     const RECIPE: &str = include_str!("../../recipes/fashion-mnist.toml");
     const COLUMNS: &[Column] = &[ACCURACY, SELECTIVE_AUC, NLL, ECE, Column::percent("ood_auroc", "AUROC %")];
+    const CONTEXTS: &[&str] = &["corrupt", "scramble", "kmnist"];
     type Plot = Curves;
 
     fn run(run: &Run<Self>) -> Result<(Vec<Scores>, Curves)> {
@@ -52,18 +53,17 @@ impl Experiment for FashionMnist {
             Ok(match name {
                 "corrupt" => Box::new(corrupted(train.shared_inputs())?.then(standardiser.clone())),
                 "scramble" => Box::new(scrambled(train.shared_inputs())?.then(standardiser.clone())),
-                "kmnist" if setup.score_on == ScoreOn::Validation => bail!("a validation run is scored against KMNIST"),
-                "kmnist" => Box::new(Pool::new(
+                _ if setup.score_on == ScoreOn::Validation => bail!("a validation run is scored against KMNIST"),
+                _ => Box::new(Pool::new(
                     standardiser.standardise(load(Mnist::Kuzushiji, Split::Test)?.inputs().clone())?,
                 )?),
-                _ => bail!("there is no context {name:?} for images; choose from corrupt, scramble, kmnist"),
             })
         };
         let fitted = run.fit(&Problem {
             model: &|seed| Ok(architecture.init([height, width, channels], CLASSES, seed, run.device)?),
             likelihood: Categorical,
             data: &train.clone().then(setup.augment).then(standardiser.clone()),
-            contexts: &|| mixture(&run.settings.context, context),
+            contexts: &|| mixture(&run.settings.context, Self::CONTEXTS, context),
         })?;
 
         let [inside, outside] =

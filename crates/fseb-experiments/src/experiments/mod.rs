@@ -25,6 +25,7 @@ pub(crate) use regression_1d::Regression1d;
 pub(crate) use two_moons::TwoMoons;
 pub(crate) use uci::Uci;
 
+use crate::contexts::TableContexts;
 use crate::method::{Host, Problem};
 use crate::output::Captioned;
 use crate::progress::Bar;
@@ -38,6 +39,8 @@ pub(crate) trait Experiment: Serialize + DeserializeOwned + 'static {
     const ABOUT: &str;
     const RECIPE: &str;
     const COLUMNS: &[Column];
+    /// The samplers that its recipes can name.
+    const CONTEXTS: &[&str] = TableContexts::NAMES;
     /// What a run keeps for the figures.
     type Plot;
 
@@ -70,7 +73,7 @@ impl<E> Run<'_, E> {
     pub(crate) fn fit<N: Network, L: Likelihood>(&self, problem: &Problem<N, L>) -> Result<Fitted<N>> {
         let (Settings { method, ensemble, train, prior, posterior, .. }, bar, start) =
             (self.settings, self.bar, Instant::now());
-        let ensemble = Ensemble::fit(*ensemble, self.seed, |seed| {
+        let ensemble = Ensemble::fit(ensemble.get(), self.seed, |seed| {
             let trainer = train.init()?.with_observer(|progress| bar.observe(progress));
             let trainer = match self.threads {
                 Some(threads) => trainer.with_threads(threads),

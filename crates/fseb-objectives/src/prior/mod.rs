@@ -40,6 +40,19 @@ pub struct FunctionPrior<N: Network> {
 }
 
 impl PriorConfig {
+    /// Checks the settings, as [`init`](Self::init) also does.
+    pub fn check(&self) -> Result<(), Error> {
+        check_count("context_points", self.context_points)?;
+        match self.strength {
+            Strength::Relative(strength) => check_not_negative("strength", strength)?,
+            Strength::TauF(tau_f) => check_not_negative("tau_f", tau_f)?,
+        };
+        if let FeatureScale::Fixed(scale) = self.feature_scale {
+            check_not_negative("feature_scale", scale)?;
+        }
+        check_not_negative("bias", self.bias).map(drop)
+    }
+
     /// Checks the settings and freezes a copy of `model`, freshly initialised or pretrained, which later training
     /// does not touch. Batch norms that have never seen data get their statistics from context points, once.
     pub fn init<N: Network>(
@@ -48,13 +61,9 @@ impl PriorConfig {
         sampler: impl Sampler<Host<N>> + 'static,
         seed: Seed,
     ) -> Result<FunctionPrior<N>, Error> {
-        check_count("context_points", self.context_points)?;
-        match self.strength {
-            Strength::Relative(strength) => check_not_negative("strength", strength)?,
-            Strength::TauF(tau_f) => check_not_negative("tau_f", tau_f)?,
-        };
+        self.check()?;
         let device = device_of(model)?;
-        let sample = sample(&sampler, ESTIMATION_POINTS, seed.fork("prior", 0))?.into_points();
+        let sample = sample(&sampler, ESTIMATION_POINTS, seed.rank(0).fork("prior", 0))?.into_points();
         let inputs = N::Input::upload(&sample, &device).without_autodiff();
         model.check(&inputs)?;
         let network = freeze(model, &sample, &device);

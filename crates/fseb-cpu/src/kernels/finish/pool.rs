@@ -98,7 +98,8 @@ impl Pooling {
                                 rank = rank + 1.0;
                                 winner = value.if_above(best, rank, winner);
                                 source = value.if_above(best, raw, source);
-                                best = value.if_above(best, value, best);
+                                // A NaN is never above anything, but must not be lost.
+                                best = value.if_equal(value, value.if_above(best, value, best), value);
                             }
                         }
                         let at = lanes.at(index * channels);

@@ -37,8 +37,9 @@ impl Tiling {
         let (down, across) = (height.div_ceil(4), width.div_ceil(4));
         let tiles = product.batch * down * across;
         let fits = product.axes.iter().all(|axis| matches!(axis, Window { size: 3, stride: 1, padding: 1, .. }));
-        // The transforms need enough channels and tiles to pay for them, and the tiles must not be mostly overhang.
-        let pays = product.inputs.min(product.outputs) >= 16 && tiles >= 12 && height * width >= 6 * down * across;
+        // The transforms need enough channels to pay for them, and the tiles must not be mostly overhang. The batch
+        // has no say, so that an image gives the same bits in any company.
+        let pays = product.inputs.min(product.outputs) >= 16 && height * width >= 6 * down * across;
         (fits && pays).then_some(Self { height, width, down, across, tiles })
     }
 
