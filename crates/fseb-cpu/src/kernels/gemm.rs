@@ -6,6 +6,7 @@
 use pulp::Simd;
 
 use super::prefetch::Prefetch;
+use super::simd::mul_add;
 
 /// The rows of a register tile.
 pub(super) const TILE_ROWS: usize = 6;
@@ -146,7 +147,7 @@ impl Strip<'_> {
                 for i in 0..ROWS {
                     let value = simd.splat_f32s(*left[i].add(offset));
                     for j in 0..VECTORS {
-                        sums[i][j] = simd.mul_add_e_f32s(value, factors[j], sums[i][j]);
+                        sums[i][j] = mul_add(simd, value, factors[j], sums[i][j]);
                     }
                 }
                 right = right.wrapping_add(self.right.stride);

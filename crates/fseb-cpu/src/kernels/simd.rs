@@ -3,6 +3,7 @@
 //! Code runs with an instruction set only if it is inlined into [`vectorized!`]. So all that touches a [`Vector`]
 //! is `#[inline(always)]`, and uses loops where a closure or an iterator adapter might not be inlined.
 
+use std::any::TypeId;
 use std::ops::{Add, Div, Mul, Sub};
 
 use pulp::Simd;
@@ -144,11 +145,20 @@ pub(super) fn splat<S: Simd>(simd: S, value: f32) -> Vector<S> {
     Vector(simd, simd.splat_f32s(value))
 }
 
+/// `a · b + c`. Pulp's portable vectors would fuse it in software, which is a hundred times slower.
+#[inline(always)]
+pub(super) fn mul_add<S: Simd>(simd: S, a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32s {
+    match TypeId::of::<S>() == TypeId::of::<pulp::Scalar128b>() {
+        true => simd.add_f32s(simd.mul_f32s(a, b), c),
+        false => simd.mul_add_e_f32s(a, b, c),
+    }
+}
+
 impl<S: Simd> Vector<S> {
     /// `self · factor + term`, fused where that is fast.
     #[inline(always)]
     pub(super) fn mul_add(self, factor: Self, term: Self) -> Self {
-        Self(self.0, self.0.mul_add_e_f32s(self.1, factor.1, term.1))
+        Self(self.0, mul_add(self.0, self.1, factor.1, term.1))
     }
 
     /// `self + factor · other`.
