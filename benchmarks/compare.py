@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-STEPS = {"mlp": 2000, "cnn": 60, "vgg": 30, "resnet18": 4}
+STEPS = {"mlp": 1500, "cnn": 40, "vgg": 20, "resnet18": 3}
 METHODS = ["ps-map", "eb-map"]
 
 Timing = dict[str, Any]

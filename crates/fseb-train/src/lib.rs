@@ -26,6 +26,7 @@ mod config;
 mod ensemble;
 mod error;
 mod optimizer;
+mod overlap;
 mod parameters;
 mod predict;
 mod schedule;

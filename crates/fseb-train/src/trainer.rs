@@ -9,6 +9,7 @@ use fseb_data::{Batch, Seed, Source};
 use fseb_objectives::{Input, Objective, device_of};
 
 use crate::batches::Batches;
+use crate::overlap::overlap;
 use crate::parameters::{clip, sum_of_weights};
 use crate::{Error, TrainConfig};
 
@@ -101,7 +102,7 @@ impl<'a> Trainer<'a> {
                 Ok((optimizer.step(learning_rate, model, gradients), read(total)?))
             };
             let (updated, loss);
-            (updated, next) = rayon::join(update, || (done < steps).then(|| prepare(done)));
+            (updated, next) = overlap(update, || (done < steps).then(|| prepare(done)));
             (model, loss) = updated?;
 
             if !loss.is_finite() {

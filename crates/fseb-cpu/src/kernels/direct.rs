@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::buffer::Buffer;
 use super::gemm::{Gathered, Rows, TILE_ROWS, Target, gemm, strided};
-use super::pack::{DEPTH_BLOCK, Panels, TASK_VALUES, gather, panel_stride, sum_groups};
+use super::pack::{DEPTH_BLOCK, LEAF, Panels, TASK_VALUES, gather, panel_stride, sum_groups};
 use super::product::{Epilogue, Product, TASKS, Weights};
 
 /// The multiply-adds below which a product is not worth a task of its own.
@@ -109,7 +109,7 @@ pub(super) fn forward<S: Simd, R: Send>(
     let block = task_pixels(product.output_pixels(), patch.len() * outputs, outputs);
     let out_rows = strided(block, outputs);
     let mut output = Buffer::new(product.output_pixels() * outputs);
-    let results = output.par_chunks_mut(block * outputs).enumerate().map(|(task, out)| {
+    let results = output.par_chunks_mut(block * outputs).with_max_len(LEAF).enumerate().map(|(task, out)| {
         let patches = padded.patches(product, task * block..task * block + out.len() / outputs);
         let left = Gathered { values: padded.values(), rows: &patches, columns: &patch };
         weights.multiply(simd, left, out, &out_rows[..patches.len()]);
@@ -148,7 +148,7 @@ pub(super) fn input_gradient<S: Simd>(simd: S, product: &Product, gradient: &[f3
     let work = product.taps() * inputs * outputs;
     let block = phases.len() * task_pixels(product.input_pixels().div_ceil(phases.len()), work, inputs);
     let mut result = Buffer::new(product.input_pixels() * inputs);
-    result.par_chunks_mut(block * inputs).enumerate().for_each(|(task, out)| {
+    result.par_chunks_mut(block * inputs).with_max_len(LEAF).enumerate().for_each(|(task, out)| {
         let mut members = vec![(Vec::with_capacity(block), Vec::with_capacity(block)); phases.len()];
         let mut out_row = 0;
         for (image, y, xs) in lines(task * block..task * block + out.len() / inputs, down.input, across.input) {
@@ -182,7 +182,7 @@ pub(super) fn weight_gradient<S: Simd>(simd: S, product: &Product, gradient: &[f
 
     let (out_rows, gradient_rows) = (strided(block, stride), strided(2 * DEPTH_BLOCK, outputs));
     let mut partial = Buffer::new(groups * panels * blocks * block * stride);
-    let tasks = partial.par_chunks_mut(block * stride).enumerate();
+    let tasks = partial.par_chunks_mut(block * stride).with_max_len(1).enumerate();
     tasks.with_min_len(TASK_WORK.div_ceil(block * stride * group_pixels.min(pixels))).for_each(|(task, out)| {
         let (first, column) = (task / (panels * blocks) * group_pixels, task / blocks % panels * stride);
         let (end, width) = (pixels.min(first + group_pixels), stride.min(outputs - column));

@@ -193,10 +193,11 @@ impl Layer {
             }
         };
         let in_product = in_product.as_deref().unwrap_or(gradient);
-        let (input, weights) = rayon::join(
-            || wanted.input.then(|| self.product.input_gradient(simd, in_product, weights)),
-            || wanted.weights.then(|| self.product.weight_gradient(simd, in_product, input)),
-        );
+        let of_input = || wanted.input.then(|| self.product.input_gradient(simd, in_product, weights));
+        let of_weights = || wanted.weights.then(|| self.product.weight_gradient(simd, in_product, input));
+        // Large products each divide evenly among the threads, and side by side would leave one with a long last task.
+        let (weights, input) =
+            if self.product.is_small() { rayon::join(of_weights, of_input) } else { (of_weights(), of_input()) };
         let unpooled_residual = wanted.residual.then(unpool).flatten();
         Gradients { input, weights, bias, gamma, beta: sums.plain, unpooled_residual }
     }

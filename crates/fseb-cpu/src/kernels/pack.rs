@@ -9,6 +9,9 @@ use super::gemm::{Gathered, Rows, Target, gemm, panel_width};
 /// The values below which a copy or a pointwise pass is not worth a task of its own.
 pub(super) const TASK_VALUES: usize = 1 << 15;
 
+/// The most such tasks that a thread takes at once. Rayon's own shares are so large that the others wait for the last.
+pub(super) const LEAF: usize = 2;
+
 /// The depth of one pass over a panel, which keeps that part of it in the first cache.
 pub(super) const DEPTH_BLOCK: usize = 128;
 
@@ -93,7 +96,7 @@ pub(super) fn sum_groups(mut partial: Buffer, groups: usize, rows: &[usize], col
         });
     }
     let mut out = Buffer::new(rows.len() * columns.len());
-    let block = (2 * TASK_VALUES).div_ceil(columns.len()).next_multiple_of(16);
+    let block = (TASK_VALUES / 2).div_ceil(columns.len()).next_multiple_of(16);
     out.par_chunks_mut(block * columns.len()).zip(rows.par_chunks(block)).for_each(|(out, rows)| {
         gather(Gathered { values: sum, rows, columns }, out, columns.len());
     });

@@ -32,13 +32,14 @@ impl<'a> Prefetch<'a> {
     }
 }
 
+/// Asks for the cache line of a value, which need not exist.
 #[inline(always)]
-fn fetch(_value: &f32) {
+pub(super) fn fetch(_value: *const f32) {
     #[cfg(target_arch = "x86_64")]
     #[expect(unsafe_code)]
-    // SAFETY: every x86-64 processor has SSE, and a prefetch changes no memory.
+    // SAFETY: every x86-64 processor has SSE, and a prefetch neither faults nor changes memory.
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(_value).cast());
+        _mm_prefetch::<_MM_HINT_T1>(_value.cast());
     }
 }

@@ -67,6 +67,11 @@ impl Product {
         self.batch * self.axes[0].output() * self.axes[1].output()
     }
 
+    /// Whether it has too few multiply-adds to keep several threads busy.
+    pub(super) fn is_small(&self) -> bool {
+        self.output_pixels() * self.taps() * self.inputs * self.outputs < 1 << 25
+    }
+
     /// The distances in the weights between input channels, and between output channels. Taps are adjacent.
     pub(super) fn weight_strides(&self) -> (usize, usize) {
         match self.weights {

@@ -130,6 +130,11 @@ impl<S: Simd, const FULL: bool> Lanes<S, FULL> {
     }
 
     #[inline(always)]
+    pub(super) fn prefetch(self, row: *const f32) {
+        super::prefetch::fetch(row.wrapping_add(self.start));
+    }
+
+    #[inline(always)]
     pub(super) fn add_to(self, row: &mut [f32], vector: Vector<S>) {
         self.store(row, self.load(row) + vector);
     }

@@ -34,6 +34,9 @@ pub(super) struct ProductGradient {
 /// The pixels that are taken together, one vector of channels after another, so that sums stay in registers.
 const PIXEL_BLOCK: usize = 8;
 
+/// How many values ahead a pass prefetches. The hardware loses track of so many streams in that order.
+const AHEAD: usize = 4096;
+
 /// The values in a task of whole pixels.
 fn task_len(channels: usize) -> usize {
     super::pack::TASK_VALUES.div_ceil(channels) * channels

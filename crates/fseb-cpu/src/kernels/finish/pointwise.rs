@@ -1,10 +1,11 @@
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::{Finish, PIXEL_BLOCK, ProductGradient, task_len};
+use super::{AHEAD, Finish, PIXEL_BLOCK, ProductGradient, task_len};
 use crate::Activation;
 use crate::kernels::activation::{activate, pass_back};
 use crate::kernels::buffer::Buffer;
+use crate::kernels::pack::LEAF;
 use crate::kernels::simd::splat;
 
 /// Runs a block for each vector of some pixels, with what the first block loads once for its channels.
@@ -38,8 +39,11 @@ impl Finish<'_> {
                     let (scale, shift) = (lanes.load(self.scale), lanes.load(self.shift));
                 },
                 |at| {
+                    at.at(AHEAD).prefetch(out.as_ptr());
+                    at.at(AHEAD).prefetch(product.unwrap_or(out).as_ptr());
                     let mut value = at.load(product.unwrap_or(out)).mul_add(scale, shift);
                     if let Some(residual) = residual {
+                        at.at(AHEAD).prefetch(residual.as_ptr());
                         value = value + at.load(residual);
                     }
                     at.store(out, activate(self.activation, value));
@@ -51,9 +55,11 @@ impl Finish<'_> {
     /// Finishes a whole product, and leaves it as it is.
     pub(in crate::kernels) fn copy<S: Simd>(self, simd: S, product: &[f32]) -> Buffer {
         let (mut output, len) = (Buffer::new(product.len()), task_len(self.scale.len()));
-        output.par_chunks_mut(len).zip(product.par_chunks(len)).enumerate().for_each(|(task, (out, product))| {
-            self.run(simd, task * len, Some(product), out);
-        });
+        output.par_chunks_mut(len).zip(product.par_chunks(len)).with_max_len(LEAF).enumerate().for_each(
+            |(task, (out, product))| {
+                self.run(simd, task * len, Some(product), out);
+            },
+        );
         output
     }
 }
@@ -75,7 +81,7 @@ pub(in crate::kernels) fn pass_back_and_sum<S: Simd>(
     channels: usize,
 ) -> GradientSums {
     let step = task_len(channels);
-    let parts = gradient.par_chunks_mut(step).enumerate().map(|(task, gradient)| {
+    let parts = gradient.par_chunks_mut(step).with_max_len(LEAF).enumerate().map(|(task, gradient)| {
         let (len, mut plain, mut weighted) = (gradient.len(), vec![0.0; channels], vec![0.0; channels]);
         let output = &output[task * step..][..len];
         let centred = centred.map(|(product, mean)| (&product[task * step..][..len], mean));
@@ -86,13 +92,16 @@ pub(in crate::kernels) fn pass_back_and_sum<S: Simd>(
                     let (mut first, mut second) = (splat(simd, 0.0), splat(simd, 0.0));
                 },
                 |at| {
+                    at.at(AHEAD).prefetch(gradient.as_ptr());
                     let mut value = at.load(gradient);
                     if activation != Activation::Identity {
+                        at.at(AHEAD).prefetch(output.as_ptr());
                         value = pass_back(activation, value, at.load(output));
                         at.store(gradient, value);
                     }
                     first = first + value;
                     if let Some((product, mean)) = centred {
+                        at.at(AHEAD).prefetch(product.as_ptr());
                         second = value.mul_add(at.load(product) - lanes.load(mean), second);
                     }
                 },
@@ -119,7 +128,7 @@ pub(in crate::kernels) fn pass_back_and_sum<S: Simd>(
 pub(in crate::kernels) fn combine<S: Simd>(simd: S, terms: &ProductGradient, gradient: &[f32], product: &mut [f32]) {
     let channels = terms.scale.len();
     let step = task_len(channels);
-    product.par_chunks_mut(step).zip(gradient.par_chunks(step)).for_each(|(product, gradient)| {
+    product.par_chunks_mut(step).zip(gradient.par_chunks(step)).with_max_len(LEAF).for_each(|(product, gradient)| {
         let len = product.len();
         vectorized!(simd, {
             for_pixels!(
@@ -129,6 +138,8 @@ pub(in crate::kernels) fn combine<S: Simd>(simd: S, terms: &ProductGradient, gra
                     let (slope, offset) = (lanes.load(&terms.slope), lanes.load(&terms.offset));
                 },
                 |at| {
+                    at.at(AHEAD).prefetch(gradient.as_ptr());
+                    at.at(AHEAD).prefetch(product.as_ptr());
                     at.store(product, at.load(gradient).mul_add(scale, at.load(product).mul_add(slope, offset)));
                 }
             );

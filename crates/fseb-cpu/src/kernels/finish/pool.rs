@@ -3,10 +3,10 @@ use std::ops::Range;
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::{Finish, ProductGradient};
+use super::{AHEAD, Finish, ProductGradient};
 use crate::kernels::activation::activate;
 use crate::kernels::buffer::Buffer;
-use crate::kernels::pack::TASK_VALUES;
+use crate::kernels::pack::{LEAF, TASK_VALUES};
 use crate::kernels::product::Window;
 use crate::kernels::simd::splat;
 
@@ -59,6 +59,10 @@ impl Pooling {
         Self { members, windows, unseen, overlaps, channels, image: seen.len() * channels }
     }
 
+    fn task_images(&self) -> usize {
+        TASK_VALUES.div_ceil(self.image)
+    }
+
     fn pooled_image(&self) -> usize {
         self.windows.len() * self.channels
     }
@@ -75,7 +79,12 @@ impl Pooling {
         let mut output = Buffer::new(count * len);
         let [mut winners, mut products] = keep.map(|keep| keep.then(|| Buffer::new(count * len)));
         let kept = chunks(&mut winners, len, count).into_par_iter().zip(chunks(&mut products, len, count));
-        let images = output.par_chunks_mut(len).zip(kept).enumerate().with_min_len(TASK_VALUES.div_ceil(self.image));
+        let images = output
+            .par_chunks_mut(len)
+            .zip(kept)
+            .enumerate()
+            .with_min_len(self.task_images())
+            .with_max_len(LEAF * self.task_images());
         images.for_each(|(image, (output, (mut winners, mut products)))| {
             let product = &product[image * self.image..][..self.image];
             let residual = finish.residual.map(|residual| &residual[image * self.image..][..self.image]);
@@ -87,6 +96,7 @@ impl Pooling {
                         let mut rank = splat(simd, 0.0);
                         let (mut best, mut winner, mut source) = (rank, rank, rank);
                         for (place, &pixel) in members.iter().enumerate() {
+                            lanes.at(pixel + AHEAD).prefetch(product.as_ptr());
                             let raw = lanes.at(pixel).load(product);
                             let mut value = raw.mul_add(scale, shift);
                             if let Some(residual) = residual {
@@ -128,7 +138,7 @@ impl Pooling {
     ) {
         let (len, channels) = (self.pooled_image(), self.channels);
         let images = out.par_chunks_mut(self.image).zip(gradient.par_chunks(len).zip(winners.par_chunks(len)));
-        images.with_min_len(TASK_VALUES.div_ceil(self.image)).for_each(|(out, (gradient, winners))| {
+        images.with_min_len(self.task_images()).with_max_len(LEAF * self.task_images()).for_each(|(out, (gradient, winners))| {
             vectorized!(simd, {
                 let zero = splat(simd, 0.0);
                 /// What a pixel gets whether or not it won.
@@ -159,6 +169,7 @@ impl Pooling {
                             share = share * lanes.load(&terms.scale);
                         }
                         for &pixel in members {
+                            lanes.at(pixel + AHEAD).prefetch(out.as_ptr());
                             let before = if self.overlaps { lanes.at(pixel).load(out) } else { base!(lanes, pixel) };
                             lanes.at(pixel).store(out, winner.if_equal(rank, before + share, before));
                             rank = rank + 1.0;

@@ -73,7 +73,7 @@ fn convolve<S: Simd, R: Send>(
             let out = rest.split_off_mut(..(tiling.band_start(end) - tiling.band_start(start)) * outputs);
             (start..end, out.expect("the bands add up to the output"))
         });
-        let tasks = tasks.collect::<Vec<_>>().into_par_iter().with_max_len(4).filter_map(|(bands, out)| {
+        let tasks = tasks.collect::<Vec<_>>().into_par_iter().with_max_len(1).filter_map(|(bands, out)| {
             let first_pixel = tiling.band_start(bands.start);
             let tiles = bands.start * tiling.across..bands.end * tiling.across;
             let step = tiles.len().div_ceil((tiles.len() / TILES_AT_ONCE).max(1));
@@ -149,7 +149,7 @@ impl Filters {
             let all_steps = transformed.len() / from.plane * steps;
             let next = if column + stride < outputs.count { 0..0 } else { tiles.1.end..tiles.1.end + count };
             let mut ahead = [
-                tiling.prefetch(next, (input, Channels { of: *inputs, first: 0, count: *inputs }), all_steps),
+                tiling.prefetch(next, input, *inputs, all_steps),
                 Prefetch::new(&out[channels.first..], channels.count, channels.of, all_steps),
             ];
             for (index, values) in transformed.chunks(from.plane).enumerate() {

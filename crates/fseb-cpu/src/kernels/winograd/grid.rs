@@ -62,6 +62,13 @@ impl<'a, const N: usize> Grid<'a, N> {
     }
 
     #[inline(always)]
+    pub(super) fn prefetch<S: Simd, const FULL: bool>(&self, lanes: Lanes<S, FULL>) {
+        for &start in self.starts.as_flattened() {
+            lanes.prefetch(start);
+        }
+    }
+
+    #[inline(always)]
     pub(super) fn load<S: Simd, const FULL: bool>(&self, y: usize, x: usize, lanes: Lanes<S, FULL>) -> Vector<S> {
         #[expect(unsafe_code)]
         // SAFETY: the invariant.

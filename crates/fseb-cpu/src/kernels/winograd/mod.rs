@@ -15,7 +15,6 @@ use std::ops::Range;
 
 use super::prefetch::Prefetch;
 use super::product::{Product, Window};
-use transform::Channels;
 
 /// The points of a transformed tile.
 const POINTS: usize = 36;
@@ -56,11 +55,10 @@ impl Tiling {
     }
 
     /// Prefetches, in `steps`, the bands that these tiles add to those of the tiles before them, and the row below.
-    fn prefetch(self, tiles: Range<usize>, (images, channels): (&[f32], Channels), steps: usize) -> Prefetch<'_> {
-        let [start, end] =
-            [tiles.start, tiles.end].map(|tile| self.band_start(tile.div_ceil(self.across)) * channels.of);
-        let end = images.len().min(end + self.width * channels.of);
-        Prefetch::new(images.get(start + channels.first..end).unwrap_or_default(), channels.count, channels.of, steps)
+    fn prefetch(self, tiles: Range<usize>, images: &[f32], channels: usize, steps: usize) -> Prefetch<'_> {
+        let [start, end] = [tiles.start, tiles.end].map(|tile| self.band_start(tile.div_ceil(self.across)) * channels);
+        let end = images.len().min(end + self.width * channels);
+        Prefetch::new(images.get(start..end).unwrap_or_default(), channels, channels, steps)
     }
 }
 

@@ -134,9 +134,12 @@ macro_rules! tiles_to_planes {
             let zeros = vec![0.0; channels.count];
             vectorized!(simd, {
                 let mut out = GridMut::<6>::new(out, planes.plane);
+                let mut next = pixels_around::<$side>(tiling, tiles.start, (images, channels), &zeros);
                 for (row, tile) in tiles.enumerate() {
-                    let pixels = pixels_around::<$side>(tiling, tile, (images, channels), &zeros);
+                    let following = (tile + 1).min(tiling.tiles - 1);
+                    let pixels = std::mem::replace(&mut next, pixels_around(tiling, following, (images, channels), &zeros));
                     for_lanes!(lanes in (simd, channels.count) {
+                        next.prefetch(lanes);
                         let to = lanes.at(row * planes.stride);
                         sandwich!($line: $side -> 6, |y, x| pixels.load(y, x, lanes), |value| out.store(y, x, to, value));
                     });

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::transform::{self, Channels, Planes};
 use super::{POINTS, Tiling, plane};
 use crate::kernels::buffer::Buffer;
-use crate::kernels::gemm::{self, Gathered, Rows, Target, gemm, strided};
+use crate::kernels::gemm::{Gathered, Rows, Target, gemm, strided};
 use crate::kernels::pack::sum_groups;
 use crate::kernels::product::{Product, TASKS};
 
@@ -55,14 +55,12 @@ pub(in crate::kernels) fn weight_gradient<S: Simd>(
             let tiles = start..end.min(start + step);
             transform::inputs(simd, (tiling, tiles.clone()), (input, from), (&mut left, left_planes));
             transform::output_gradients(simd, (tiling, tiles.clone()), (gradient, to), (&mut right, right_planes));
-            let (next, steps) = (tiles.end..end.min(tiles.end + step), POINTS * gemm::tiles::<S>(from.count, to.count));
-            let mut ahead = [(input, from), (gradient, to)].map(|images| tiling.prefetch(next.clone(), images, steps));
             for point in 0..POINTS {
                 let values = &left[point * left_planes.plane..];
                 let left = Gathered { values, rows: &left_rows[..from.count], columns: &left_columns[..tiles.len()] };
                 let right = Rows { values: &right[point * right_planes.plane..], stride, width: to.count };
                 let (values, rows) = (&mut sums[point * sum_planes.plane..], &sum_rows[..from.count]);
-                gemm(simd, left, right, Target { values, rows, add: start > first }, &mut ahead);
+                gemm(simd, left, right, Target { values, rows, add: start > first }, &mut []);
             }
         }
         transform::filter_gradients(simd, (&sums, sum_planes), to.count, &mut out[..from.count * 9 * stride]);
