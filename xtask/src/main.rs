@@ -32,7 +32,8 @@ fn main() -> ExitCode {
 
     let (cargo_command, passed): (&[&str], _) = match arguments.first().and_then(|command| command.to_str()) {
         Some("reproduce" | "bench") => {
-            (&["run", "--package", "fseb-experiments"], [&["--".into()], &arguments[..]].concat())
+            // Named as a binary and not as a package, so that dependencies get the features of the whole workspace.
+            (&["run", "--bin", "fseb-experiments"], [&["--".into()], &arguments[..]].concat())
         }
         Some("test") => (&["test", "--workspace"], arguments[1..].to_vec()),
         Some("help" | "--help" | "-h") => {

@@ -15,6 +15,8 @@ pub enum Activation {
     Relu,
     /// The hyperbolic tangent.
     Tanh,
+    /// `x` above 0, and `eˣ − 1` below.
+    Elu,
 }
 
 /// The windows of a max-pool, as `[down, across]`. A window that would overhang the padding is dropped.

@@ -41,5 +41,6 @@ fn activate<const D: usize>(activation: Activation, x: Tensor<D>) -> Tensor<D> {
         Activation::Identity => x,
         Activation::Relu => relu(x),
         Activation::Tanh => x.tanh(),
+        Activation::Elu => x.clone().mask_where(x.clone().lower_scalar(0.0), x.clamp_max(0.0).exp() - 1.0),
     }
 }

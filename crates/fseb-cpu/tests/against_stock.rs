@@ -65,7 +65,7 @@ struct Options {
 
 fn options() -> impl Strategy<Value = Options> {
     let mode = select(&[Mode::Train, Mode::Train, Mode::FrozenNorm, Mode::FrozenWeights, Mode::Inference][..]);
-    let activation = select(&[Activation::Identity, Activation::Relu, Activation::Tanh][..]);
+    let activation = select(&[Activation::Identity, Activation::Relu, Activation::Tanh, Activation::Elu][..]);
     (mode, any::<[bool; 2]>(), activation).prop_map(|(mode, [bias, norm], activation)| Options {
         mode,
         bias,
@@ -331,7 +331,7 @@ fn tanh_is_accurate_everywhere_and_no_activation_hides_a_nan() {
         for (x, found) in points.iter().zip(identity_layer(engine, Activation::Tanh, None, column(&points))) {
             assert!((found / x.tanh() - 1.0).abs() < 5e-7, "{engine}: tanh {x} is not {found}");
         }
-        for activation in [Activation::Relu, Activation::Tanh] {
+        for activation in [Activation::Relu, Activation::Tanh, Activation::Elu] {
             assert!(identity_layer(engine, activation, None, column(&[f32::NAN]))[0].is_nan());
         }
     }

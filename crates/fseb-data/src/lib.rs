@@ -1,7 +1,7 @@
 //! Data on the host: data sets, splits, transforms and the random streams that drive them.
 //!
 //! Tables are `[rows, columns]` and images are `[N, H, W, C]`. Anything that implements [`Rows`] can stand in
-//! for either, such as an array of integer tokens.
+//! for either, such as an array of integer tokens. The features `table` and `photo` add readers of users' files.
 //!
 //! ```
 //! use fseb_data::{Dataset, Seed, Standardiser};
@@ -20,17 +20,23 @@ mod augment;
 mod corrupt;
 mod dataset;
 mod error;
+mod folds;
+#[cfg(feature = "photo")]
+pub mod photo;
 mod rows;
 mod scramble;
 mod seed;
 mod split;
 mod standardise;
+#[cfg(feature = "table")]
+pub mod table;
 mod transform;
 
 pub use augment::Augment;
 pub use corrupt::Corrupt;
 pub use dataset::{Batch, Dataset, Source};
 pub use error::Error;
+pub use folds::folds;
 pub use rows::{Rows, check_finite};
 pub use scramble::Scramble;
 pub use seed::{Seed, Stream};

@@ -85,3 +85,16 @@ fn joint_standardisation_keeps_columns_in_one_unit() {
     assert_eq!(standardiser.standardise(table).unwrap(), array![[-1.0, 1.0], [-1.0, 1.0]]);
     assert!(matches!(standardiser.standardise(array![[0.0]]), Err(Error::Shape { .. })));
 }
+
+#[test]
+fn folds_keep_units_together_and_share_out_each_stratum() {
+    // Pairs of rows, of which one pair in ten is of the rare stratum.
+    let (units, strata): (Vec<_>, Vec<_>) = (0..200).map(|row| (row % 100, usize::from(row % 10 == 0))).unzip();
+    let folds = fseb_data::folds(&units, &strata, 5, Seed::new(0)).unwrap();
+    assert_eq!(folds[..100], folds[100..]);
+    for fold in 0..5 {
+        let count = |stratum| (0..200).filter(|&row| folds[row] == fold && strata[row] == stratum).count();
+        assert_eq!([count(0), count(1)], [36, 4]);
+    }
+    assert_ne!(folds, fseb_data::folds(&units, &strata, 5, Seed::new(1)).unwrap());
+}

@@ -16,9 +16,13 @@ const CRATES: &[(&str, u8, bool)] = &[
     ("fseb-objectives", 2, true),
     ("fseb-models", 3, true),
     ("fseb-train", 3, true),
-    ("fseb-experiments", 4, true),
+    ("fseb", 4, true),
+    ("fseb-cli", 5, true),
+    ("fseb-experiments", 5, true),
     ("xtask", 0, false),
 ];
+
+const BACKENDS: [&str; 5] = ["cpu", "kernels", "ndarray", "wgpu", "cuda"];
 
 #[test]
 fn dependencies_point_down_and_turn_on_no_backend() {
@@ -34,7 +38,8 @@ fn dependencies_point_down_and_turn_on_no_backend() {
             let (other, features) = (dependency["name"].as_str().unwrap(), &dependency["features"]);
             if let Some(&(_, other_layer, uses_burn)) = place(&dependency["name"]) {
                 assert!(other_layer < layer && (may_use_burn || !uses_burn), "{name} depends on {other}");
-                assert_eq!(features, &Value::Array(vec![]), "{name} turns on features of {other}");
+                let backend = |feature: &Value| BACKENDS.iter().any(|backend| feature == backend);
+                assert!(!features.as_array().unwrap().iter().any(backend), "{name} turns on a backend of {other}");
             } else if other == "burn" {
                 assert!(may_use_burn && dependency["uses_default_features"] == false, "{name} depends on Burn");
                 assert_eq!(features, &Value::from(["std", "optim", "autodiff"]), "{name} turns on features of Burn");

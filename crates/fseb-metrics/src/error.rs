@@ -51,9 +51,12 @@ pub enum Error {
         /// The shape found.
         found: Vec<usize>,
     },
-    /// An interval was asked for at an impossible level.
-    #[error("an interval's level is {0}, but must be between 0 and 1")]
+    /// An interval, a set or a threshold was asked for at an impossible level.
+    #[error("the level is {0}, but must be between 0 and 1")]
     Level(f64),
+    /// A temperature is not finite and positive.
+    #[error("the temperature is {0}, but must be finite and positive")]
+    Temperature(f64),
     /// The energy was asked of probabilities.
     #[error("the energy score needs logits, and these predictions were given as probabilities")]
     EnergyNeedsLogits,

@@ -9,8 +9,8 @@ const BINS: usize = 10;
 /// Predictions beside their labels, from [`Predictions::against`].
 #[derive(Debug, Clone)]
 pub struct Evaluation<'a> {
-    predictions: &'a Predictions,
-    labels: &'a [usize],
+    pub(crate) predictions: &'a Predictions,
+    pub(crate) labels: &'a [usize],
     correct: Vec<bool>,
 }
 

@@ -5,6 +5,9 @@
 //! from ordinary ones. Every figure but the NLL and the Brier score is a fraction in `[0, 1]`. [`Gaussians`] does
 //! the same for regression. Both can average the draws of a Bayesian network or an ensemble.
 //!
+//! Rows that a model did not train on also calibrate it: see [`Evaluation::temperature`], [`ConformalSets`],
+//! [`ConformalIntervals`], and [`HeldOutScores`] for a threshold to abstain at.
+//!
 //! ```
 //! use fseb_metrics::{Detection, Predictions, Uncertainty};
 //! use ndarray::array;
@@ -19,17 +22,22 @@
 //! ```
 
 mod calibration;
+mod conformal;
 mod detection;
 mod error;
 mod evaluation;
+mod held_out;
 mod predictions;
 mod regression;
 mod selective;
+mod temperature;
 
 pub use calibration::{Bin, Binning};
+pub use conformal::{ConformalIntervals, ConformalSets, Promise};
 pub use detection::Detection;
 pub use error::Error;
 pub use evaluation::{Evaluation, Summary};
+pub use held_out::{HeldOutScores, Shortfall};
 pub use predictions::{Predictions, Uncertainty};
 pub use regression::{Gaussians, IntervalScore, RegressionEvaluation, RegressionSummary};
 pub use selective::{RiskCoverage, Selective};

@@ -134,6 +134,13 @@ impl Predictions {
         Evaluation::new(self, labels)
     }
 
+    /// Logits that give these probabilities. Where probabilities were given, one of 0 counts as 10⁻¹²: it is more
+    /// likely a rounded figure than a certainty.
+    pub(crate) fn logits(&self) -> Array2<f64> {
+        let floor = if self.energy.is_some() { -1e200 } else { 1e-12_f64.ln() };
+        self.ln_probabilities.mapv(|value| value.max(floor))
+    }
+
     pub(crate) fn ln_probabilities(&self) -> ArrayView2<'_, f64> {
         self.ln_probabilities.view()
     }

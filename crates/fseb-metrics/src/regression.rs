@@ -111,7 +111,7 @@ impl Gaussians {
     }
 }
 
-fn check_shape(expected: &[usize], found: &[usize]) -> Result<(), Error> {
+pub(crate) fn check_shape(expected: &[usize], found: &[usize]) -> Result<(), Error> {
     if expected == found { Ok(()) } else { Err(Error::Shape { expected: expected.into(), found: found.into() }) }
 }
 
@@ -178,7 +178,7 @@ impl RegressionEvaluation<'_> {
     }
 
     /// A score of each value, from its standardised error and its standard deviation.
-    fn scores(&self, score: fn(f64, f64) -> f64) -> Array2<f64> {
+    pub(crate) fn scores(&self, score: fn(f64, f64) -> f64) -> Array2<f64> {
         let (errors, std) = (&self.targets - &self.predictions.mean, self.predictions.variance().sqrt());
         Zip::from(&errors).and(&std).map_collect(|error, &std| score(error / std, std))
     }

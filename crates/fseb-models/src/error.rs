@@ -1,6 +1,6 @@
 use crate::Architecture;
 
-/// Why a network could not be built.
+/// Why a network could not be built or loaded.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -10,6 +10,22 @@ pub enum Error {
     /// The name is not that of an [`Architecture`].
     #[error("there is no network {0:?}; choose from {names}", names = Architecture::names())]
     UnknownArchitecture(String),
+    /// Weights could not be read or written.
+    #[error("{0}")]
+    Weights(String),
+    /// The weights lack a tensor of the network.
+    #[error("the weights have no tensor {0}, so they are of another network")]
+    MissingTensor(String),
+    /// A tensor of the weights does not fit the network.
+    #[error("the tensor {name} has shape {found:?} where the network needs {expected:?}")]
+    TensorShape {
+        /// Its name.
+        name: String,
+        /// Its shape, in Burn's layout.
+        found: Vec<usize>,
+        /// That of the network's.
+        expected: Vec<usize>,
+    },
 }
 
 pub(crate) fn check_sizes(inputs: &[usize], outputs: usize) -> Result<(), Error> {

@@ -24,6 +24,7 @@ mod mlp;
 mod resnet;
 mod shape;
 mod vgg;
+mod weights;
 
 pub use cnn::{Cnn, CnnConfig};
 pub use error::Error;
@@ -32,3 +33,4 @@ pub use image_model::{Architecture, ImageModel};
 pub use mlp::{Mlp, MlpConfig};
 pub use resnet::{Depth, ResNet, ResNetConfig, Stem};
 pub use vgg::{Vgg, VggConfig};
+pub use weights::Weights;

@@ -6,9 +6,9 @@ use fseb_cpu::{Activation, Conv, MaxPool, global_average_pool};
 use fseb_data::Seed;
 use fseb_objectives::Network;
 
-use crate::Error;
 use crate::error::check_sizes;
 use crate::init::Init;
+use crate::{Error, Weights};
 
 /// Which ResNet.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,6 +20,36 @@ pub enum Depth {
     R34,
     /// ResNet-50, with the stride on the 3×3 convolution of a block.
     R50,
+}
+
+impl Depth {
+    /// Which ResNet these weights of timm or torchvision are for. Its head may have any size, or be absent.
+    pub fn of(weights: &Weights) -> Result<Self, Error> {
+        let blocks = |stage| {
+            (0..).take_while(|block| weights.get(&format!("layer{stage}.{block}.conv1.weight")).is_some()).count()
+        };
+        let depth = match ([1, 2, 3, 4].map(blocks), weights.get("layer1.0.conv3.weight")) {
+            ([2, 2, 2, 2], None) => Some(Self::R18),
+            ([3, 4, 6, 3], None) => Some(Self::R34),
+            ([3, 4, 6, 3], Some(_)) => Some(Self::R50),
+            _ => None,
+        };
+        // A relative with more parts, such as an SE-ResNet, would load without them and give nonsense.
+        let parts = ["conv1", "conv2", "conv3", "bn1", "bn2", "bn3", "downsample", "fc"];
+        let is_known = |name: &str| {
+            let inner = if name.starts_with("layer") { name.split('.').nth(2) } else { name.split('.').next() };
+            inner.is_some_and(|part| parts.contains(&part))
+        };
+        match (depth, weights.iter().find(|(name, _)| !is_known(name))) {
+            (Some(depth), None) => Ok(depth),
+            (_, stranger) => {
+                let such_as = stranger.map(|(name, _)| format!(": they have the tensor {name}")).unwrap_or_default();
+                Err(Error::Weights(format!(
+                    "these are not the weights of timm's or torchvision's ResNet-18, 34 or 50{such_as}"
+                )))
+            }
+        }
+    }
 }
 
 /// The first layer of a ResNet.

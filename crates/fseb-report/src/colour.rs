@@ -23,9 +23,14 @@ fn probability(p: f64) -> [u8; 3] {
 pub(crate) fn inline_png(probabilities: &Array2<f64>) -> Result<String, Error> {
     let (height, width) = probabilities.dim();
     let pixels: Vec<_> = probabilities.outer_iter().rev().flatten().flat_map(|&p| probability(p)).collect();
+    inline_rgb(&pixels, [height, width])
+}
+
+/// Rows of RGB pixels as the address of an inline PNG.
+pub(crate) fn inline_rgb(pixels: &[u8], [height, width]: [usize; 2]) -> Result<String, Error> {
     let mut bytes = Vec::new();
     let mut encoder = png::Encoder::new(&mut bytes, width as u32, height as u32);
     encoder.set_color(png::ColorType::Rgb);
-    encoder.write_header().and_then(|mut writer| writer.write_image_data(&pixels)).map_err(Error::from_cause)?;
+    encoder.write_header().and_then(|mut writer| writer.write_image_data(pixels)).map_err(Error::from_cause)?;
     Ok(format!("data:image/png;base64,{}", base64::engine::general_purpose::STANDARD.encode(bytes)))
 }

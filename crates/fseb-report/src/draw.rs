@@ -107,6 +107,18 @@ fn draw_panel(panel: &Panel, area: &Area) -> Drawn<(Range<i32>, Range<i32>)> {
             Mark::Line => drop(chart.draw_series(visible.map(|run| PathElement::new(run, colour.stroke_width(2))))?),
             Mark::Guide => drop(chart.draw_series(visible.map(|run| DashedPathElement::new(run, 5, 4, GREY)))?),
             Mark::Band => drop(chart.draw_series([Polygon::new(clamped(points), colour.mix(0.25))])?),
+            Mark::Bars(width) => {
+                let bar = |&(a, b): &(f64, f64)| clamped(&[(a - width / 2.0, 0.0), (a + width / 2.0, b)]);
+                let bars =
+                    points.iter().map(bar).map(|ends| Rectangle::new([ends[0], ends[1]], colour.mix(0.45).filled()));
+                chart.draw_series(bars)?;
+            }
+            Mark::Texts(texts) => {
+                let style = TextStyle::from((FONT, 14)).pos(Pos::new(HPos::Center, VPos::Bottom));
+                let text =
+                    |(at, text): (_, &String)| EmptyElement::at(at) + Text::new(text.clone(), (0, -3), style.clone());
+                chart.draw_series(clamped(points).into_iter().zip(texts).map(text))?;
+            }
             Mark::Points => {
                 let dot = |at| {
                     EmptyElement::at(at)
@@ -164,6 +176,8 @@ fn draw_legend_entry(series: &Series, (x, y): (i32, i32), area: &Area) -> Drawn<
         Mark::Line => area.draw(&PathElement::new(ends, colour.stroke_width(2))),
         Mark::Guide => area.draw(&DashedPathElement::new(ends, 5, 4, GREY)),
         Mark::Band => area.draw(&Rectangle::new([(x, y - 6), (x + 22, y + 6)], colour.mix(0.25).filled())),
+        Mark::Bars(_) => area.draw(&Rectangle::new([(x, y - 6), (x + 22, y + 6)], colour.mix(0.45).filled())),
+        Mark::Texts(_) => Ok(()),
         Mark::Points => area.draw(&Circle::new((x + 14, y), 4, colour.filled())),
     }?;
     let style = TextStyle::from((FONT, 16)).pos(Pos::new(HPos::Left, VPos::Center));

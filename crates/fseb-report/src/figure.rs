@@ -16,6 +16,15 @@ impl Axis {
     pub fn new(label: impl Into<String>, range: Range<f64>) -> Self {
         Self { label: label.into(), range }
     }
+
+    /// An axis that holds the finite ones of these values, with a margin.
+    pub fn around(label: impl Into<String>, values: impl IntoIterator<Item = f64>) -> Self {
+        let finite = values.into_iter().filter(|value| value.is_finite());
+        let (low, high) =
+            finite.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
+        let margin = if high - low > 1e-9 * high.abs() { (high - low) / 20.0 } else { high.abs().max(1.0) / 20.0 };
+        Self::new(label, low - margin..high + margin)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -25,6 +34,10 @@ pub(crate) enum Mark {
     Points,
     /// The points are its outline.
     Band,
+    /// Of this width.
+    Bars(f64),
+    /// One for each point.
+    Texts(Vec<String>),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -75,6 +88,18 @@ impl Panel {
         let points: Vec<_> = points.into_iter().collect();
         let (low, high) = (points.iter().map(|&(x, low, _)| (x, low)), points.iter().map(|&(x, _, high)| (x, high)));
         self.with(Mark::Band, label, colour, low.chain(high.rev()))
+    }
+
+    /// Adds bars of one width, from 0 up to each point.
+    pub fn bars(self, label: &str, colour: usize, width: f64, tops: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        self.with(Mark::Bars(width), label, colour, tops)
+    }
+
+    /// Writes a few characters just above each point.
+    pub fn texts(self, texts: impl IntoIterator<Item = ((f64, f64), String)>) -> Self {
+        let (points, texts): (Vec<_>, _) =
+            texts.into_iter().filter(|((x, y), _)| x.is_finite() && y.is_finite()).unzip();
+        self.with(Mark::Texts(texts), "", 0, points)
     }
 
     /// Fills the panel with probabilities: colour 0 at 0, white at ½ and colour 1 at 1. The first row is the lowest.

@@ -1,5 +1,7 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use ndarray::Array3;
 
+use crate::colour::inline_rgb;
 use crate::{Error, Figure};
 
 /// Rows of text under a header.
@@ -33,6 +35,24 @@ impl Report {
     /// Adds a paragraph.
     pub fn paragraph(self, text: &str) -> Self {
         self.with(html! { p { (text) } })
+    }
+
+    /// Adds a list.
+    pub fn list(self, items: &[String]) -> Self {
+        self.with(html! { ul { @for item in items { li { (item) } } } })
+    }
+
+    /// Adds thumbnails, each `[height, width, 3]`, over their captions. A caption may have several lines.
+    pub fn gallery(self, pictures: &[(Array3<u8>, String)]) -> Result<Self, Error> {
+        let inline = |(pixels, _): &(Array3<u8>, _)| {
+            inline_rgb(&pixels.iter().copied().collect::<Vec<_>>(), [pixels.dim().0, pixels.dim().1])
+        };
+        let sources = pictures.iter().map(inline).collect::<Result<Vec<_>, _>>()?;
+        Ok(self.with(html! {
+            div.gallery { @for (source, (_, caption)) in sources.iter().zip(pictures) {
+                figure { img src=(source) alt=""; figcaption { (caption) } }
+            } }
+        }))
     }
 
     /// Adds a table.

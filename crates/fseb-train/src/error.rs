@@ -46,6 +46,9 @@ pub enum Error {
         /// What is not finite.
         what: String,
     },
+    /// A checkpoint is damaged, too new, or from another kind of run.
+    #[error("cannot use the checkpoint: {0}")]
+    Checkpoint(String),
     /// The threads could not be started.
     #[error("cannot start the training threads: {0}")]
     Threads(String),

@@ -22,6 +22,7 @@
 
 mod backend;
 mod batches;
+mod checkpoint;
 mod config;
 mod ensemble;
 mod error;
@@ -29,17 +30,17 @@ mod optimizer;
 mod overlap;
 mod parameters;
 mod predict;
+mod run;
 mod schedule;
 mod trainer;
 
-// Burn's derive of `RecordState` looks for these at the root of the crate that uses it.
-use burn::optim::{RecordState, StateSink, StateSource};
-
 pub use backend::Backend;
+pub use checkpoint::Checkpoint;
 pub use config::TrainConfig;
 pub use ensemble::{Ensemble, Member};
 pub use error::Error;
 pub use optimizer::Optimizer;
 pub use predict::predict;
+pub use run::Run;
 pub use schedule::Schedule;
 pub use trainer::{Progress, Trainer};

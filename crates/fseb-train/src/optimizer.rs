@@ -1,10 +1,12 @@
-use burn::optim::{AdaptiveMomentumState, ModuleOptimizer, RecordState};
-use burn::tensor::{Device, Tensor};
+use burn::module::{Module, ModuleMapper, Param};
+use burn::optim::GradientsParams;
+use burn::tensor::Tensor;
 use fseb_cpu::{AdamWStep, Engine, SgdStep};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::error::{check, check_fraction};
+use crate::parameters::replace;
 
 /// How a gradient becomes a step. Both are as PyTorch defines them.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -54,76 +56,60 @@ impl Optimizer {
             Self::AdamW { weight_decay } => check("weight_decay", weight_decay, weight_decay >= 0.0, "at least 0"),
         }
     }
+}
 
-    /// The optimiser for a loss from which `l2/2·‖θ‖²` was left out: adding `l2·θ` to the gradient as it is used
-    /// spares autodiff several passes over the weights.
-    pub(crate) fn init(self, l2: f64) -> ModuleOptimizer {
-        let l2 = l2 as f32;
-        match self {
-            Self::Sgd { momentum, nesterov } => {
-                Sgd(SgdStep { learning_rate: 0.0, momentum: momentum as f32, nesterov, l2 }).into()
+/// An optimiser and what it remembers.
+///
+/// Burn's own keys its state by parameter ids, which are random, and loads it onto the default device. This goes by
+/// position, so that another process can take it up.
+pub(crate) struct Stepper {
+    pub optimizer: Optimizer,
+    /// The loss leaves `l2/2·‖θ‖²` out: adding `l2·θ` to the gradient as it is used spares autodiff several passes.
+    pub l2: f32,
+    /// For each float tensor of the model, in the order of a visit: its velocity or its two moments, flat; or nothing
+    /// while it has had no gradient.
+    pub state: Vec<Vec<Tensor<1>>>,
+}
+
+impl Stepper {
+    /// Takes step number `time`, counted from 1.
+    pub(crate) fn step<M: Module>(&mut self, model: M, gradients: GradientsParams, rate: f64, time: usize) -> M {
+        model.map(&mut Step { stepper: self, gradients, learning_rate: rate as f32, time, position: 0 })
+    }
+}
+
+struct Step<'a> {
+    stepper: &'a mut Stepper,
+    gradients: GradientsParams,
+    learning_rate: f32,
+    time: usize,
+    position: usize,
+}
+
+impl ModuleMapper for Step<'_> {
+    fn map_float<const D: usize>(&mut self, parameter: Param<Tensor<D>>) -> Param<Tensor<D>> {
+        let (Stepper { optimizer, l2, state }, learning_rate) = (&mut *self.stepper, self.learning_rate);
+        self.position += 1;
+        state.resize_with(state.len().max(self.position), Vec::new);
+        let Some(gradient) = self.gradients.remove::<D>(parameter.id) else { return parameter };
+        let state = &mut state[self.position - 1];
+        let mut known = std::mem::take(state).into_iter();
+        let mut next = || known.next().map_or_else(|| gradient.zeros_like(), |flat| flat.reshape(gradient.dims()));
+
+        replace(parameter, |value| match *optimizer {
+            Optimizer::Sgd { momentum, nesterov } => {
+                let step = SgdStep { learning_rate, momentum: momentum as f32, nesterov, l2: *l2 };
+                let [value, velocity] = step.apply(Engine::default(), value, gradient.clone(), next());
+                *state = vec![velocity.reshape([-1])];
+                value
             }
-            Self::AdamW { weight_decay } => {
-                let weight_decay = weight_decay as f32;
-                AdamW(AdamWStep { learning_rate: 0.0, betas: [0.9, 0.999], epsilon: 1e-8, l2, weight_decay, time: 0 })
-                    .into()
+            Optimizer::AdamW { weight_decay } => {
+                let (weight_decay, time) = (weight_decay as f32, self.time);
+                let step = AdamWStep { learning_rate, betas: [0.9, 0.999], epsilon: 1e-8, l2: *l2, weight_decay, time };
+                let [value, mean, square] = step.apply(Engine::default(), value, gradient.clone(), [next(), next()]);
+                *state = vec![mean.reshape([-1]), square.reshape([-1])];
+                value
             }
-        }
-    }
-}
-
-#[derive(Clone)]
-struct Sgd(SgdStep);
-
-#[derive(Clone, RecordState)]
-struct Velocity<const D: usize> {
-    velocity: Tensor<D>,
-}
-
-impl burn::optim::Optimizer for Sgd {
-    type State<const D: usize> = Velocity<D>;
-
-    fn step<const D: usize>(
-        &self,
-        learning_rate: f64,
-        parameter: Tensor<D>,
-        gradient: Tensor<D>,
-        state: Option<Velocity<D>>,
-    ) -> (Tensor<D>, Option<Velocity<D>>) {
-        let velocity = state.map_or_else(|| gradient.zeros_like(), |state| state.velocity);
-        let step = SgdStep { learning_rate: learning_rate as f32, ..self.0 };
-        let [parameter, velocity] = step.apply(Engine::default(), parameter, gradient, velocity);
-        (parameter, Some(Velocity { velocity }))
-    }
-
-    fn to_device<const D: usize>(state: Velocity<D>, device: &Device) -> Velocity<D> {
-        Velocity { velocity: state.velocity.to_device(device) }
-    }
-}
-
-#[derive(Clone)]
-struct AdamW(AdamWStep);
-
-impl burn::optim::Optimizer for AdamW {
-    type State<const D: usize> = AdaptiveMomentumState<D>;
-
-    fn step<const D: usize>(
-        &self,
-        learning_rate: f64,
-        parameter: Tensor<D>,
-        gradient: Tensor<D>,
-        state: Option<Self::State<D>>,
-    ) -> (Tensor<D>, Option<Self::State<D>>) {
-        let (time, moments) = match state {
-            Some(state) => (state.time + 1, [state.moment_1, state.moment_2]),
-            None => (1, [gradient.zeros_like(), gradient.zeros_like()]),
-        };
-        let step = AdamWStep { learning_rate: learning_rate as f32, time, ..self.0 };
-        let [parameter, moment_1, moment_2] = step.apply(Engine::default(), parameter, gradient, moments);
-        (parameter, Some(AdaptiveMomentumState { time, moment_1, moment_2, max_moment_2: None }))
-    }
-
-    fn to_device<const D: usize>(state: Self::State<D>, device: &Device) -> Self::State<D> {
-        state.to_device(device)
+        })
     }
 }

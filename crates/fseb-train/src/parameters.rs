@@ -58,3 +58,18 @@ pub(crate) fn sum_of_weights(model: &impl Module) -> Option<Tensor<1>> {
     model.visit(&mut sums);
     sums.0.into_iter().reduce(Tensor::add)
 }
+
+/// Gives a parameter a new value, which `change` works out without autodiff.
+pub(crate) fn replace<const D: usize>(
+    parameter: Param<Tensor<D>>,
+    change: impl FnOnce(Tensor<D>) -> Tensor<D>,
+) -> Param<Tensor<D>> {
+    parameter.map(|old| {
+        let (trains, strategy) = (old.is_require_grad(), old.gradient_checkpointing_strategy());
+        let new = change(old.without_autodiff());
+        match strategy {
+            Some(strategy) => new.autodiff().with_gradient_checkpointing_strategy(strategy).set_require_grad(trains),
+            None => new,
+        }
+    })
+}

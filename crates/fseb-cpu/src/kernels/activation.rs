@@ -11,6 +11,7 @@ pub(super) fn activate<S: Simd>(activation: Activation, x: Vector<S>) -> Vector<
         Activation::Identity => x,
         Activation::Relu => zero.if_above(x, zero, x),
         Activation::Tanh => tanh(x),
+        Activation::Elu => zero.if_above(x, exp_m1(x), x),
     }
 }
 
@@ -22,17 +23,25 @@ pub(super) fn pass_back<S: Simd>(activation: Activation, gradient: Vector<S>, ou
         Activation::Identity => gradient,
         Activation::Relu => output.if_above(zero, gradient, zero),
         Activation::Tanh => gradient - gradient * output * output,
+        Activation::Elu => output.if_above(zero, gradient, gradient.mul_add(output, gradient)),
     }
 }
 
 /// `tanh x = m / (m + 2)` with `m = e²ˣ − 1`, which keeps its relative accuracy near 0.
 #[inline(always)]
 fn tanh<S: Simd>(x: Vector<S>) -> Vector<S> {
+    let m = exp_m1(x * 2.0);
+    m / (m + 2.0)
+}
+
+/// `eˣ − 1`, with `x` held within ±20.
+#[inline(always)]
+fn exp_m1<S: Simd>(x: Vector<S>) -> Vector<S> {
     /// Adding this rounds to an integer `n`, and leaves `n + 127`, the exponent of `2ⁿ`, in the low bits.
     const ROUND: f32 = 12_582_912.0 + 127.0;
     let simd = x.0;
-    let (low, high) = (splat(simd, -10.0), splat(simd, 10.0));
-    let x = x.if_above(high, high, low.if_above(x, low, x)) * 2.0;
+    let (low, high) = (splat(simd, -20.0), splat(simd, 20.0));
+    let x = x.if_above(high, high, low.if_above(x, low, x));
 
     let rounded = splat(simd, ROUND).plus(std::f32::consts::LOG2_E, x);
     let exponent = simd.wrapping_dyn_shl_u32s(simd.transmute_u32s_f32s(rounded.1), simd.splat_u32s(23));
@@ -44,6 +53,5 @@ fn tanh<S: Simd>(x: Vector<S>) -> Vector<S> {
     for factorial in [720.0, 120.0, 24.0, 6.0, 2.0, 1.0] {
         series = series.mul_add(rest, splat(simd, 1.0 / factorial));
     }
-    let m = (series * rest).mul_add(power, power - 1.0);
-    m / (m + 2.0)
+    (series * rest).mul_add(power, power - 1.0)
 }

@@ -1,0 +1,85 @@
+//! The `fseb` command: arguments and printing. All else is in the `fseb` crate.
+#![expect(clippy::print_stderr)]
+
+mod evaluate;
+mod flags;
+mod predict;
+mod terminal;
+mod train;
+
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+use fseb::Model;
+
+const EXAMPLES: &str = "\
+Examples:
+  fseb train penguins.csv --target species --out model
+  fseb predict model new.csv > predictions.csv
+
+  fseb train photos/ --out model          (one folder for each class)
+  fseb predict model new-photos/";
+
+/// Train a model that knows when it doesn't know, from a table or a folder of photos
+#[derive(Debug, Parser)]
+#[command(name = "fseb", version, after_help = EXAMPLES)]
+enum Command {
+    /// Train and calibrate a model, and write it to a folder with its report
+    Train(Box<train::Arguments>),
+    /// Print one line of CSV for each row or photo: the answer, its doubt, and whether to abstain
+    Predict(predict::Arguments),
+    /// Score a model on labelled data
+    Evaluate(evaluate::Arguments),
+    /// Score a file of predictions from any framework
+    Score(evaluate::ScoreArguments),
+    /// Write a model of photos as safetensors that timm and torchvision load
+    #[command(after_help = "Example:\n  fseb export model --out for-pytorch")]
+    Export {
+        /// The model's folder
+        model: PathBuf,
+        /// The new folder to write
+        #[arg(long, value_name = "FOLDER")]
+        out: PathBuf,
+    },
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  fseb completions bash > ~/.local/share/bash-completion/completions/fseb")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Train(arguments) => train::run(*arguments),
+        Command::Predict(arguments) => predict::run(&arguments),
+        Command::Evaluate(arguments) => evaluate::run(&arguments),
+        Command::Score(arguments) => evaluate::score(&arguments),
+        Command::Export { model, out } => {
+            Model::load(model)?.export(&out)?;
+            Ok(writeln!(std::io::stdout(), "Exported: {}", out.display())?)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "fseb", &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Command::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader, such as `head`, has all that it wants.
+        Err(error) if error.downcast_ref().is_some_and(|io: &std::io::Error| io.kind() == ErrorKind::BrokenPipe) => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            terminal::say("error: ", &format!("{error:#}"));
+            ExitCode::from(if let Some(fseb::Error::Setting(_)) = error.downcast_ref() { 2 } else { 1 })
+        }
+    }
+}

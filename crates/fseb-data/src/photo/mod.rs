@@ -1,0 +1,20 @@
+//! Photos as people keep them: folders of classes, in any usual format, size, depth and colour model.
+
+mod decode;
+mod folder;
+
+use std::path::PathBuf;
+
+pub use decode::{MAX_PIXELS, Unreadable, decode, read};
+pub use folder::{ClassFolders, Listing};
+
+/// Why a folder of photos could not be used.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", path.display())]
+#[non_exhaustive]
+pub struct FolderError {
+    /// The folder, or the place in it.
+    pub path: PathBuf,
+    /// What is wrong, and the remedy.
+    pub cause: String,
+}

@@ -1,0 +1,132 @@
+//! The records below the header, without what is not data.
+
+use std::collections::VecDeque;
+
+use super::error::{Problem, quoted};
+use super::header::Header;
+use super::number::parse_number;
+use super::{Record, Records};
+
+const TOTALS: [&str; 8] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "mean", "average"];
+/// A longer run of odd records is not a footer.
+const LONGEST_FOOTER: usize = 50;
+
+/// What was passed over.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Skipped {
+    pub above: usize,
+    pub empty: usize,
+    pub comments: usize,
+    pub headers: usize,
+    pub footer: Vec<Record>,
+}
+
+impl Skipped {
+    pub(super) fn notes(&self, header: &Header) -> Vec<String> {
+        let counted = [
+            (self.above, format!("above the header, which is on line {}", header.line)),
+            (self.empty, "with only empty cells".into()),
+            (self.comments, "of comment".into()),
+            (self.headers, "repeating the header".into()),
+        ];
+        let lines = |count| if count == 1 { "1 line".to_owned() } else { format!("{count} lines") };
+        let counted = counted.into_iter().filter(|entry| entry.0 > 0);
+        let footer = self.footer.first().map(|first| {
+            let text = quoted(&first.filled().map(|cell| cell.1).collect::<Vec<_>>().join(" "));
+            format!("skipped {} below the table, from line {}: {text}", lines(self.footer.len()), first.line)
+        });
+        counted.map(|(count, what)| format!("skipped {} {what}", lines(count))).chain(footer).collect()
+    }
+}
+
+pub(super) struct Body<'a> {
+    records: Records<'a>,
+    header: &'a Header,
+    /// Whether a record may end early, as the rows of a sheet do.
+    ragged: bool,
+    /// Records that are known to be rows, because an ordinary one followed.
+    ready: VecDeque<Record>,
+    /// Whether an ordinary row has begun with a word such as "average", which then marks no total.
+    totals_are_values: bool,
+    last_line: usize,
+    pub skipped: Skipped,
+}
+
+impl<'a> Body<'a> {
+    pub(super) fn new(records: Records<'a>, header: &'a Header, ragged: bool) -> Self {
+        let skipped = Skipped::default();
+        Self { records, header, ragged, ready: VecDeque::new(), totals_are_values: false, last_line: 0, skipped }
+    }
+
+    fn is_short(&self, record: &Record) -> bool {
+        !self.ragged && record.cells.len() < self.header.width
+    }
+
+    fn is_total(record: &Record) -> bool {
+        let first = record.filled().next().map_or("", |cell| cell.1.trim_end_matches(':'));
+        TOTALS.iter().any(|word| word.eq_ignore_ascii_case(first))
+    }
+
+    /// Whether the record is a note or a total if no ordinary row follows it.
+    fn may_be_footer(&self, record: &Record) -> bool {
+        let (columns, filled) = (self.header.columns.len(), record.filled().take(3).count());
+        let words = record.filled().next().is_some_and(|(_, cell)| parse_number(cell).is_none());
+        let apart = self.last_line > 0 && record.line > self.last_line + 1;
+        let note =
+            words && (filled == 1 && (columns > 2 || apart && columns == 2) || filled == 2 && apart && columns > 4);
+        self.is_short(record) || note || columns > 1 && !self.totals_are_values && Self::is_total(record)
+    }
+
+    fn check(&self, record: Record) -> Result<Record, Problem> {
+        let (columns, help) =
+            (&self.header.columns, "a cell that holds the separator must be in quotes; or set --separator");
+        if self.is_short(&record) {
+            let cause = format!("the row has {} cells, but the header has {}", record.cells.len(), self.header.width);
+            return Err(Problem::new(cause).at(record.line).help("fill the row up with separators, or remove it"));
+        }
+        let unnamed = |&(place, _): &(usize, &str)| columns.binary_search_by_key(&place, |column| column.1).is_err();
+        match (record.cells.len() > columns.len()).then(|| record.filled().find(unnamed)).flatten() {
+            Some((place, cell)) => {
+                let cause = format!(
+                    "cell {}, {}, is under none of the header's {} names",
+                    place + 1,
+                    quoted(cell),
+                    columns.len()
+                );
+                Err(Problem::new(cause).at(record.line).help(help))
+            }
+            None => Ok(record),
+        }
+    }
+}
+
+impl Iterator for Body<'_> {
+    type Item = Result<Record, Problem>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while self.ready.is_empty() {
+            let record = match self.records.next()? {
+                Ok(record) => record,
+                Err(problem) => return Some(Err(problem)),
+            };
+            let is_blank = record.filled().next().is_none();
+            let is_name = |(name, place): &(String, usize)| record.cell(*place) == name;
+            if record.line <= self.header.line {
+                self.skipped.above += usize::from(record.line < self.header.line && !is_blank);
+            } else if is_blank {
+                self.skipped.empty += 1;
+            } else if record.cell(0).starts_with('#') && record.cells.len() != self.header.width && !self.ragged {
+                self.skipped.comments += 1;
+            } else if self.header.columns.iter().all(is_name) {
+                self.skipped.headers += 1;
+            } else if self.last_line > 0 && self.may_be_footer(&record) && self.skipped.footer.len() < LONGEST_FOOTER {
+                self.skipped.footer.push(record);
+            } else {
+                self.last_line = record.line;
+                self.ready.extend(self.skipped.footer.drain(..).chain([record]));
+                self.totals_are_values |= self.ready.iter().any(Self::is_total);
+            }
+        }
+        self.ready.pop_front().map(|record| self.check(record))
+    }
+}

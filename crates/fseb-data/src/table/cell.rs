@@ -1,0 +1,118 @@
+//! The text of one cell: blanks, missing values and categories.
+
+use super::Format;
+use super::number::parse_number;
+
+/// Missing in any column, in any letter case.
+const ALWAYS_MISSING: [&str; 16] = [
+    "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "?", "\\n", "#n/a", "#nv", "#div/0!", "#value!", "#ref!",
+    "#num!", "#name?",
+];
+
+/// Missing among numbers and dates. As a category, "none" or "-" may well be a value.
+const MISSING_AMONG_NUMBERS: [&str; 17] = [
+    "-",
+    "--",
+    "---",
+    "–",
+    "—",
+    ".",
+    "..",
+    "...",
+    "*",
+    "none",
+    "nil",
+    "missing",
+    "unknown",
+    "undefined",
+    "nd",
+    "n.d.",
+    "(blank)",
+];
+
+/// Without the blanks around it, and the quotes that a space after the separator hides from a CSV parser.
+pub(super) fn trim(cell: &str) -> &str {
+    let blank = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{1a}' | '\0');
+    let trimmed = cell.trim_matches(blank);
+    match trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(inner) if cell.starts_with(' ') => inner.trim_matches(blank),
+        _ => trimmed,
+    }
+}
+
+/// What two spellings of one category share: letter case and spacing do not count, and `1.0` is `1`.
+pub fn category_key(text: &str) -> String {
+    if let Some((whole, fraction)) = text.split_once(['.', ','])
+        && whole.parse::<i64>().is_ok()
+        && !matches!(fraction.len(), 0 | 3)
+        && fraction.bytes().all(|digit| digit == b'0')
+    {
+        return whole.into();
+    }
+    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+/// The marks of a missing value.
+#[derive(Debug, Clone)]
+pub(super) struct Marks {
+    declared: Vec<String>,
+    /// The declared marks that are numbers, so that `-200` also finds `-200,0`.
+    numbers: Vec<f64>,
+    exempt: Vec<String>,
+}
+
+impl Marks {
+    pub(super) fn new(format: &Format) -> Self {
+        let trimmed = |marks: &[String]| marks.iter().map(|mark| trim(mark).to_owned()).collect();
+        let numbers = format.missing.iter().filter_map(|mark| parse_number(trim(mark))).map(|number| number.any());
+        Self { declared: trimmed(&format.missing), numbers: numbers.collect(), exempt: trimmed(&format.not_missing) }
+    }
+
+    pub(super) fn is_missing(&self, cell: &str) -> bool {
+        cell.is_empty()
+            || self.declared.iter().any(|mark| mark.eq_ignore_ascii_case(cell))
+            || self.is_among(&ALWAYS_MISSING, cell)
+            || !self.numbers.is_empty() && parse_number(cell).is_some_and(|number| self.numbers.contains(&number.any()))
+    }
+
+    pub(super) fn is_missing_among_numbers(&self, cell: &str) -> bool {
+        self.is_among(&MISSING_AMONG_NUMBERS, cell)
+    }
+
+    fn is_among(&self, marks: &[&str], cell: &str) -> bool {
+        !cell.ends_with(|c: char| c.is_ascii_digit())
+            && marks.iter().any(|mark| mark.eq_ignore_ascii_case(cell))
+            && !self.exempt.iter().any(|mark| mark.eq_ignore_ascii_case(cell))
+    }
+}
+
+/// A cell's value under each of two conventions, of which at least one reads it: decimal point or comma, and day or
+/// month first.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Reading {
+    Same(f64),
+    OnlyFirst(f64),
+    OnlySecond(f64),
+    Either(f64, f64),
+}
+
+impl Reading {
+    pub(super) fn of(first: Option<f64>, second: Option<f64>) -> Option<Self> {
+        match (first, second) {
+            (Some(first), Some(second)) if first == second => Some(Self::Same(first)),
+            (Some(first), Some(second)) => Some(Self::Either(first, second)),
+            (first, second) => first.map(Self::OnlyFirst).or(second.map(Self::OnlySecond)),
+        }
+    }
+
+    pub(super) fn value(self, prefer_second: bool) -> f64 {
+        match self {
+            Self::Either(_, second) if prefer_second => second,
+            Self::Same(value) | Self::OnlyFirst(value) | Self::OnlySecond(value) | Self::Either(value, _) => value,
+        }
+    }
+
+    pub(super) fn any(self) -> f64 {
+        self.value(false)
+    }
+}

@@ -1,0 +1,122 @@
+//! Dates as days since 1970-01-01, and times of day as fractions of a day.
+
+use jiff::civil::{Date, date};
+
+use super::cell::Reading;
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
+/// The value with the day first, and with the month first. A time zone is ignored: the clock on the wall counts.
+pub(super) fn parse_date(cell: &str) -> Option<Reading> {
+    if cell.len() > 64 {
+        return None;
+    }
+    let (day, time) = match cell.find(':') {
+        Some(colon) => {
+            let day = cell[..colon].trim_end_matches(|c: char| c.is_ascii_digit());
+            (day.trim_end_matches(['T', ' ', ',']), parse_time(&cell[day.len()..])?)
+        }
+        None => (cell, 0.0),
+    };
+    let mut parts = day.split([' ', '-', '/', '.', ',']).filter(|part| !part.is_empty()).peekable();
+    parts.next_if(|part| named(&WEEKDAYS, part).is_some());
+    let month = |text| named(&MONTHS, text).or_else(|| small(text));
+    let only = |days: Option<f64>| Reading::of(days, days);
+    let reading = match parts.take(4).collect::<Vec<_>>()[..] {
+        [year, middle, last] if year.len() == 4 && named(&MONTHS, year).is_none() => {
+            only(days(year, month(middle), small(last)))
+        }
+        [first, middle, year] if named(&MONTHS, first).is_some() => only(days(year, month(first), small(middle))),
+        // With dots, the day comes first everywhere.
+        [first, middle, year] if named(&MONTHS, middle).is_some() || day.contains('.') => {
+            only(days(year, month(middle), small(first))).or_else(|| only(days(year, small(first), small(middle))))
+        }
+        [first, middle, year] if !day.contains([' ', ',']) => {
+            Reading::of(days(year, small(middle), small(first)), days(year, small(first), small(middle)))
+        }
+        [year, last] if year.len() == 4 && last.len() == 2 && day.contains(['-', '/']) => {
+            only(days(year, small(last), Some(1)))
+        }
+        [first, year] if year.len() == 4 => only(days(year, named(&MONTHS, first), Some(1))),
+        _ => None,
+    };
+    Some(match reading? {
+        Reading::Same(days) => Reading::Same(days + time),
+        Reading::OnlyFirst(days) => Reading::OnlyFirst(days + time),
+        Reading::OnlySecond(days) => Reading::OnlySecond(days + time),
+        Reading::Either(first, second) => Reading::Either(first + time, second + time),
+    })
+}
+
+/// `18:30`, `6:30:15 PM`, `18:30:15.25+02:00` or `18.30.15`.
+pub(super) fn parse_time(cell: &str) -> Option<f64> {
+    let (clock, rest) = cell.split_at(cell.find(|c: char| !matches!(c, '0'..='9' | ':' | '.')).unwrap_or(cell.len()));
+    let parts: Vec<_> = if clock.contains(':') { clock.split(':').collect() } else { clock.split('.').collect() };
+    let (hour, minute, second) = match parts[..] {
+        [hour, minute] if clock.contains(':') => (hour, minute, "00"),
+        [hour, minute, second] => (hour, minute, second),
+        _ => return None,
+    };
+    let (hour, minute, second) =
+        (small(hour)?, small(minute).filter(|_| minute.len() == 2)?, second.parse::<f64>().ok()?);
+    let rest = rest.trim().to_ascii_lowercase();
+    let zone = rest.trim_start_matches("utc").trim_start_matches("gmt");
+    let offset = zone.strip_prefix(['+', '-']).is_some_and(|zone| zone.chars().all(|c| matches!(c, '0'..='9' | ':')));
+    let hour = match rest.as_str() {
+        "am" | "a.m." if hour <= 12 => hour % 12,
+        "pm" | "p.m." if hour <= 12 => hour % 12 + 12,
+        _ if offset || matches!(zone, "" | "z") => hour,
+        _ => return None,
+    };
+    (hour < 24 && minute < 60 && second < 61.0)
+        .then(|| (f64::from(hour) * 3600.0 + f64::from(minute) * 60.0 + second) / 86_400.0)
+}
+
+/// The place, from 1, of the English name that `text` spells or shortens.
+fn named(names: &[&str], text: &str) -> Option<i8> {
+    let begins = |name: &&str| text.len() >= 3 && name.get(..text.len()).is_some_and(|s| s.eq_ignore_ascii_case(text));
+    names.iter().position(begins).map(|index| index as i8 + 1)
+}
+
+/// A number of one or two digits, perhaps as in `3rd`.
+fn small(text: &str) -> Option<i8> {
+    let digits = ["st", "nd", "rd", "th"].iter().find_map(|suffix| text.strip_suffix(suffix)).unwrap_or(text);
+    digits.parse().ok().filter(|_| digits.len() <= 2)
+}
+
+fn days(year: &str, month: Option<i8>, day: Option<i8>) -> Option<f64> {
+    let year = match (year.len(), year.parse::<i16>().ok()?) {
+        // As POSIX reads a year of two digits.
+        (2, year) => year + if year < 69 { 2000 } else { 1900 },
+        (4, year) => year,
+        _ => return None,
+    };
+    Some(Date::new(year, month?, day?).ok()?.duration_since(date(1970, 1, 1)).as_hours() as f64 / 24.0)
+}
+
+impl super::Kind {
+    /// A value of this kind as text: a date or time in ISO 8601, or the number.
+    pub fn show(self, value: f64) -> String {
+        let moment = jiff::SignedDuration::try_from_secs_f64((value * 86_400.0).round()).ok();
+        match (self, moment.and_then(|since| date(1970, 1, 1).at(0, 0, 0, 0).checked_add(since).ok())) {
+            (Self::Date, Some(moment)) if value.fract() == 0.0 => moment.date().to_string(),
+            (Self::Date, Some(moment)) => moment.to_string(),
+            (Self::Time, Some(moment)) => moment.time().to_string(),
+            _ => value.to_string(),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! What a column is for, from its name and its survey.
+
+use std::fmt;
+
+use super::survey::Survey;
+use super::{Kind, MAX_CATEGORIES, TableFile};
+
+/// What a column seems to hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Guess {
+    /// How its cells read.
+    pub kind: Kind,
+    /// Why a model could learn nothing from it, if so.
+    pub unused: Option<Unused>,
+    /// Its distinct values, counted up to one more than [`MAX_CATEGORIES`].
+    pub distinct: usize,
+    /// Whether it holds numbers that are all whole.
+    pub whole_numbers: bool,
+}
+
+/// Why a column is of no use to a model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unused {
+    /// It has no values.
+    Empty,
+    /// It has one value.
+    Constant,
+    /// It names or numbers the rows.
+    Identifier,
+    /// It holds sentences or names that seldom repeat.
+    FreeText,
+}
+
+impl fmt::Display for Unused {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Empty => "it is empty",
+            Self::Constant => "it is constant",
+            Self::Identifier => "it identifies the row",
+            Self::FreeText => "it is free text",
+        })
+    }
+}
+
+impl TableFile {
+    /// What the column at this index seems to hold. A column of numbers or dates with a few other cells is still of
+    /// that kind, so that [`request`](Self::request) reports those cells.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such column.
+    pub fn guess(&self, column: usize) -> Guess {
+        let (name, survey) = (&self.header.columns[column].0, &self.surveys[column]);
+        let (values, distinct) = (survey.values(), survey.distinct());
+        let mostly = |count: usize| count > 0 && (count == values || distinct > 10 && 10 * count >= 9 * values);
+        let whole_numbers = survey.numbers.all.count == values && !survey.fractions;
+        let kind = match () {
+            _ if whole_numbers && is_key(name) && distinct > 2 => Kind::Category,
+            _ if mostly(survey.numbers.all.count) => Kind::Number,
+            _ if mostly(survey.dates.all.count) => Kind::Date,
+            _ if mostly(survey.times.count) => Kind::Time,
+            _ => Kind::Category,
+        };
+        let seldom_repeats = distinct > MAX_CATEGORIES || distinct >= 10 && 2 * distinct > survey.counted;
+        let unused = match kind {
+            _ if distinct == 0 => Some(Unused::Empty),
+            // A tick or a blank is a column of two values.
+            _ if distinct == 1 && survey.missing.count == 0 => Some(Unused::Constant),
+            Kind::Category if seldom_repeats && survey.words >= 2 * values => Some(Unused::FreeText),
+            Kind::Category if seldom_repeats => Some(Unused::Identifier),
+            Kind::Number if !survey.fractions && numbers_rows(name, survey) => Some(Unused::Identifier),
+            _ => None,
+        };
+        Guess { kind, unused, distinct, whole_numbers }
+    }
+}
+
+/// The last word of a name such as `customer_id` or `PassengerId`, in lower case.
+fn last_word(name: &str) -> String {
+    let word = name.rsplit(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
+    let pairs = word.char_indices().skip(1).zip(word.chars());
+    let start = pairs.filter(|((_, next), before)| before.is_lowercase() && next.is_uppercase()).last();
+    word[start.map_or(0, |((start, _), _)| start)..].to_lowercase()
+}
+
+/// Whether numbers under this name are names, whose size means nothing.
+fn is_key(name: &str) -> bool {
+    last_word(name) == "id" || name.to_lowercase().starts_with("id_")
+}
+
+/// Whether whole numbers never repeat, though their name or their narrow range says that measurements would.
+fn numbers_rows(name: &str, survey: &Survey) -> bool {
+    let named =
+        ["", "index", "row", "no", "nr", "number", "key", "unnamed", "column"].contains(&last_word(name).as_str());
+    let (count, (low, high)) = (survey.counted as f64, survey.range.unwrap_or_default());
+    let expected_repeats = count * (count - 1.0) / 2.0 / (high - low + 1.0);
+    survey.distinct() == survey.counted && (expected_repeats > 8.0 || named && expected_repeats > 1.0)
+}

@@ -1,0 +1,67 @@
+//! Tables as people save them: CSV, TSV and xlsx, in any usual dialect.
+//!
+//! [`TableFile::open`] reads a file once, to learn its layout and what each column holds. [`TableFile::read`] then
+//! yields the columns that you ask for, a chunk at a time. What cannot be read with certainty is an error, and what is
+//! skipped is listed in [`TableFile::notes`].
+//!
+//! ```
+//! use fseb_data::table::{Format, Kind, TableFile, Values};
+//!
+//! let folder = tempfile::tempdir()?;
+//! std::fs::write(folder.path().join("sales.csv"), "Sales in May\n\nshop;price\nNorth;1.234,5\nSouth;2,5\n")?;
+//! let file = TableFile::open(folder.path().join("sales.csv"), &Format::default(), &[])?;
+//! let price = file.request(file.find("Price")?, Kind::Number, Default::default())?;
+//! assert_eq!(file.read_all(&[price])?.columns[0].values, Values::Numbers(vec![1234.5, 2.5]));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod body;
+mod cell;
+mod columns;
+mod date;
+mod delimited;
+mod error;
+mod file;
+mod format;
+mod guess;
+mod header;
+mod number;
+mod request;
+mod survey;
+mod workbook;
+
+pub use cell::category_key;
+pub use columns::{Column, Table, Values};
+pub use error::TableError;
+pub use file::TableFile;
+pub use format::{DateOrder, Decimal, Format};
+pub use guess::{Guess, Unused};
+pub use request::{Kind, Notation, Request};
+
+/// The most columns of a table.
+pub const MAX_COLUMNS: usize = 5_000;
+/// The most distinct values of a column of categories.
+pub const MAX_CATEGORIES: usize = 10_000;
+/// The most bytes of a cell.
+pub const MAX_CELL_BYTES: usize = 1 << 17;
+
+/// A record of a file, before anything is known of its cells.
+#[derive(Debug, Clone)]
+struct Record {
+    /// Where it begins, counted from 1.
+    line: usize,
+    cells: csv::StringRecord,
+}
+
+impl Record {
+    fn cell(&self, column: usize) -> &str {
+        cell::trim(self.cells.get(column).unwrap_or_default())
+    }
+
+    /// The cells that are not blank, and their columns.
+    fn filled(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.cells.iter().map(cell::trim).enumerate().filter(|(_, cell)| !cell.is_empty())
+    }
+}
+
+type Records<'a> = Box<dyn Iterator<Item = Result<Record, error::Problem>> + Send + 'a>;

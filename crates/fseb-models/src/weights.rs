@@ -1,0 +1,197 @@
+use std::collections::BTreeMap;
+use std::fmt;
+
+use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
+use burn::tensor::{DType, Tensor, TensorData};
+use ndarray::{ArrayD, ArrayViewD};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensorError, SafeTensors};
+
+use crate::Error;
+
+/// The float tensors of a module, on the host, named and laid out as in PyTorch's `state_dict`.
+///
+/// A linear layer's weight is `[outputs, inputs]`, and a batch norm has a `weight` and a `bias`. So the ResNets of
+/// torchvision and timm load as they are.
+#[derive(Clone, PartialEq, Default)]
+pub struct Weights(BTreeMap<String, ArrayD<f32>>);
+
+impl Weights {
+    /// A copy of a module's parameters and running statistics.
+    pub fn of(module: &impl Module) -> Result<Self, Error> {
+        struct Collect(Path, Result<Weights, Error>);
+
+        impl ModuleVisitor for Collect {
+            fn enter_module(&mut self, name: &str, container: &str) {
+                self.0.enter(name, container);
+            }
+
+            fn exit_module(&mut self, _: &str, _: &str) {
+                self.0.exit();
+            }
+
+            fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
+                let (tensor, Ok(weights)) = (parameter.val(), &mut self.1) else { return };
+                match tensor.try_to_vec_as().map_err(unreadable).and_then(|values| array(&tensor.dims(), values)) {
+                    Ok(values) => weights.insert(self.0.name(), self.0.turned(values.view())),
+                    Err(error) => self.1 = Err(error),
+                }
+            }
+        }
+
+        let mut collect = Collect(Path::default(), Ok(Self::default()));
+        module.visit(&mut collect);
+        collect.1
+    }
+
+    /// The module with these weights. Each of its tensors must be here, in its shape; others are ignored.
+    pub fn load_into<M: Module>(&self, module: M) -> Result<M, Error> {
+        struct Load<'a>(Path, &'a Weights, Option<Error>);
+
+        impl ModuleMapper for Load<'_> {
+            fn enter_module(&mut self, name: &str, container: &str) {
+                self.0.enter(name, container);
+            }
+
+            fn exit_module(&mut self, _: &str, _: &str) {
+                self.0.exit();
+            }
+
+            fn map_float<const D: usize>(&mut self, parameter: Param<Tensor<D>>) -> Param<Tensor<D>> {
+                let (name, expected) = (self.0.name(), parameter.val().dims().to_vec());
+                match self.1.get(&name).map(|values| self.0.turned(values)) {
+                    Some(values) if values.shape() == expected => {
+                        let data = TensorData::new(values.into_raw_vec_and_offset().0, expected);
+                        return parameter
+                            .map(|old| Tensor::from_data(data, &old.device()).set_require_grad(old.is_require_grad()));
+                    }
+                    Some(values) => {
+                        self.2.get_or_insert(Error::TensorShape { name, found: values.shape().into(), expected })
+                    }
+                    None => self.2.get_or_insert(Error::MissingTensor(name)),
+                };
+                parameter
+            }
+        }
+
+        let mut load = Load(Path::default(), self, None);
+        let module = module.map(&mut load);
+        load.2.map_or(Ok(module), Err)
+    }
+
+    /// Reads the float tensors of a safetensors file, of any precision. They must be finite.
+    pub fn from_safetensors(bytes: &[u8]) -> Result<Self, Error> {
+        let file = SafeTensors::deserialize(bytes).map_err(|error| match error {
+            SafeTensorError::MetadataIncompleteBuffer
+            | SafeTensorError::InvalidHeaderLength
+            | SafeTensorError::HeaderTooSmall => {
+                unreadable(format!("the file is truncated or damaged, at {} bytes", bytes.len()))
+            }
+            other => unreadable(format!("this is not a safetensors file ({other})")),
+        })?;
+        let mut weights = Self::default();
+        for (name, view) in file.iter() {
+            let dtype = match view.dtype() {
+                Dtype::F64 => DType::F64,
+                Dtype::F32 => DType::F32,
+                Dtype::F16 => DType::F16,
+                Dtype::BF16 => DType::BF16,
+                _ => continue,
+            };
+            let data =
+                TensorData::from_bytes_vec(view.data().to_vec(), [view.shape().iter().product::<usize>()], dtype);
+            let values: Vec<f32> = data.iter().collect();
+            if !values.iter().all(|value| value.is_finite()) {
+                return Err(unreadable(format!("the tensor {name} holds values that are not finite")));
+            }
+            weights.insert(name, array(view.shape(), values)?);
+        }
+        Ok(weights)
+    }
+
+    /// The weights as a safetensors file, in `f32`.
+    pub fn to_safetensors(&self) -> Result<Vec<u8>, Error> {
+        let bytes: Vec<Vec<u8>> =
+            self.0.values().map(|values| values.iter().copied().flat_map(f32::to_le_bytes).collect()).collect();
+        let views = self.0.iter().zip(&bytes);
+        let views =
+            views.map(|((name, values), bytes)| Ok((name, TensorView::new(Dtype::F32, values.shape().into(), bytes)?)));
+        let metadata = [("format".to_owned(), "pt".to_owned())].into();
+        views
+            .collect::<Result<Vec<_>, _>>()
+            .and_then(|views| safetensors::serialize(views, Some(metadata)))
+            .map_err(unreadable)
+    }
+
+    /// One tensor.
+    pub fn get(&self, name: &str) -> Option<ArrayViewD<'_, f32>> {
+        self.0.get(name).map(|values| values.view())
+    }
+
+    /// Every tensor, in the order of the names.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, ArrayViewD<'_, f32>)> {
+        self.0.iter().map(|(name, values)| (name.as_str(), values.view()))
+    }
+
+    /// Adds or replaces one tensor.
+    pub fn insert(&mut self, name: impl Into<String>, values: ArrayD<f32>) {
+        self.0.insert(name.into(), values);
+    }
+
+    /// Adds or replaces the tensors of `other`, with `prefix` before their names.
+    pub fn insert_all(&mut self, prefix: &str, other: Self) {
+        self.0.extend(other.0.into_iter().map(|(name, values)| (format!("{prefix}{name}"), values)));
+    }
+
+    /// The tensors whose names begin with `prefix`, without it.
+    #[must_use]
+    pub fn under(&self, prefix: &str) -> Self {
+        let entries =
+            self.0.iter().filter_map(|(name, values)| Some((name.strip_prefix(prefix)?.into(), values.clone())));
+        Self(entries.collect())
+    }
+}
+
+impl fmt::Debug for Weights {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.0.iter().map(|(name, values)| (name, values.shape()))).finish()
+    }
+}
+
+fn unreadable(cause: impl ToString) -> Error {
+    Error::Weights(cause.to_string())
+}
+
+fn array(shape: &[usize], values: Vec<f32>) -> Result<ArrayD<f32>, Error> {
+    ArrayD::from_shape_vec(shape, values).map_err(unreadable)
+}
+
+/// Where a traversal is: each field's name, and the type that holds it.
+#[derive(Default)]
+struct Path(Vec<(String, String)>);
+
+impl Path {
+    fn enter(&mut self, name: &str, container: &str) {
+        self.0.push((name.into(), container.into()));
+    }
+
+    fn exit(&mut self) {
+        self.0.pop();
+    }
+
+    fn name(&self) -> String {
+        let fields = self.0.iter().filter(|(_, container)| !container.starts_with("Enum:"));
+        let names = fields.map(|(name, container)| match (name.as_str(), container.as_str()) {
+            ("gamma", "Struct:BatchNorm") => "weight",
+            ("beta", "Struct:BatchNorm") => "bias",
+            (name, _) => name,
+        });
+        names.collect::<Vec<_>>().join(".")
+    }
+
+    /// The tensor here, from Burn's layout to PyTorch's or back.
+    fn turned(&self, values: ArrayViewD<f32>) -> ArrayD<f32> {
+        let linear = self.0.last().is_some_and(|(_, container)| container == "Struct:Linear");
+        if linear { values.reversed_axes() } else { values }.as_standard_layout().into_owned()
+    }
+}

@@ -1,0 +1,148 @@
+use std::fmt;
+
+use fseb_metrics::Promise;
+
+use crate::{Error, Result};
+
+/// What is asked of predictions. It can differ from call to call, without training again.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+#[must_use]
+pub struct Policy {
+    /// How often a set or an interval should hold the truth. The default is 0.9.
+    pub coverage: f64,
+    /// The share of ordinary inputs to abstain on. The default is 0.05. With 0, every input is answered.
+    pub abstain_rate: f64,
+    /// For whom sets keep their coverage. The default is each class.
+    pub promise: Promise,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self { coverage: 0.9, abstain_rate: 0.05, promise: Promise::PerClass }
+    }
+}
+
+impl Policy {
+    /// Sets [`coverage`](Self::coverage).
+    pub fn with_coverage(self, coverage: f64) -> Self {
+        Self { coverage, ..self }
+    }
+
+    /// Sets [`abstain_rate`](Self::abstain_rate).
+    pub fn with_abstain_rate(self, abstain_rate: f64) -> Self {
+        Self { abstain_rate, ..self }
+    }
+
+    /// Sets [`promise`](Self::promise).
+    pub fn with_promise(self, promise: Promise) -> Self {
+        Self { promise, ..self }
+    }
+
+    /// Checks the ranges, as every prediction also does.
+    pub fn check(&self) -> Result<()> {
+        let refuse = |what, value, range| Err(Error::Setting(format!("the {what} is {value}, but must be {range}")));
+        match *self {
+            Self { coverage, .. } if !(coverage > 0.0 && coverage < 1.0) => {
+                refuse("coverage", coverage, "between 0 and 1, such as 0.9")
+            }
+            Self { abstain_rate, .. } if !(0.0..1.0).contains(&abstain_rate) => {
+                refuse("abstain rate", abstain_rate, "at least 0 and below 1, such as 0.05")
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A model's calibrated word on one input.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Prediction {
+    /// Its best answer, which is there even if it abstains.
+    pub answer: Answer,
+    /// The one score that abstention uses. It is about `−log₁₀` of the share of ordinary inputs that are as ambiguous
+    /// or as unfamiliar, so 2 is one in a hundred. It is 10 or more if a value is unlike any in training.
+    pub uncertainty: f64,
+    /// Why the answer should not be relied on, if so.
+    pub abstain: Option<Reason>,
+}
+
+/// A class or a number, with its doubt.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Answer {
+    /// Classes are indices into [`Model::classes`](crate::Model::classes).
+    #[non_exhaustive]
+    Class {
+        /// The likeliest class.
+        class: usize,
+        /// That of each class.
+        probabilities: Vec<f64>,
+        /// The conformal set, likeliest first.
+        set: Vec<usize>,
+    },
+    /// In the target's units.
+    #[non_exhaustive]
+    Value {
+        /// The expected value.
+        mean: f64,
+        /// Its standard deviation.
+        std: f64,
+        /// The lower end of the conformal interval.
+        lower: f64,
+        /// The upper end.
+        upper: f64,
+    },
+}
+
+/// Why a model abstains.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Reason {
+    /// No class stands out. These two are the likeliest.
+    Ambiguous([String; 2]),
+    /// The predicted value has an unusually wide spread.
+    Imprecise,
+    /// The input is unlike those of training.
+    Unfamiliar,
+    /// Training never had this category.
+    #[non_exhaustive]
+    UnseenCategory {
+        /// The column.
+        column: String,
+        /// The category.
+        value: String,
+    },
+    /// A number is far outside those of training.
+    #[non_exhaustive]
+    OutOfRange {
+        /// The column.
+        column: String,
+        /// The number.
+        value: f64,
+        /// The least and the greatest in training.
+        range: [f64; 2],
+    },
+    /// A value is missing that training always had.
+    #[non_exhaustive]
+    Missing {
+        /// The column.
+        column: String,
+    },
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ambiguous([first, second]) => write!(f, "ambiguous between {first} and {second}"),
+            Self::Imprecise => write!(f, "imprecise: the interval is unusually wide"),
+            Self::Unfamiliar => write!(f, "unfamiliar: unlike the training data"),
+            Self::UnseenCategory { column, value } => write!(f, "unseen category in {column}: {value}"),
+            Self::OutOfRange { column, value, range: [low, high] } => {
+                let value = if value.abs() < 1e15 { value.to_string() } else { format!("{value:e}") };
+                write!(f, "out of range in {column}: {value} (training had {low} to {high})")
+            }
+            Self::Missing { column } => write!(f, "missing value in {column} (training had none)"),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Model folders: those of every format version, damaged ones, and what a loaded model keeps.
+#![cfg(feature = "cpu")]
+
+use std::path::{Path, PathBuf};
+
+use fseb::{Answer, Error, Format, Model, Policy, Prediction};
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1").join(name)
+}
+
+fn predict_rows(model: &Model) -> Vec<Prediction> {
+    let table = model.open_table(fixture("rows.csv"), &Format::default()).unwrap();
+    table.predict(&Policy::default(), &[]).unwrap().flat_map(|chunk| chunk.unwrap().predictions).collect()
+}
+
+/// Compares with what the release that wrote the model printed.
+fn assert_as_recorded(name: &str, predictions: &[Prediction]) {
+    let recorded = std::fs::read_to_string(fixture(&format!("{name}.csv"))).unwrap();
+    assert_eq!(predictions.len(), recorded.lines().count() - 1);
+    for (prediction, line) in predictions.iter().zip(recorded.lines().skip(1)) {
+        let cells = Vec::from_iter(line.split(','));
+        let found = match &prediction.answer {
+            Answer::Class { probabilities, set, .. } => {
+                assert_eq!(set.len(), cells[6].split('|').count());
+                probabilities.clone()
+            }
+            Answer::Value { std, lower, upper, .. } => vec![*std, *lower, *upper],
+            _ => unreachable!(),
+        };
+        let pairs = found.iter().rev().zip(cells.iter().rev()).chain([(&prediction.uncertainty, &cells[2])]);
+        pairs.for_each(|(found, cell)| {
+            assert!((found - cell.parse::<f64>().unwrap()).abs() < 2e-3, "{found} in {line}")
+        });
+        assert_eq!(prediction.abstain.as_ref().map(ToString::to_string).unwrap_or_default(), cells[4]);
+    }
+}
+
+#[test]
+fn models_of_format_1_predict_as_they_did() {
+    for name in ["classes", "values"] {
+        assert_as_recorded(name, &predict_rows(&Model::load(fixture(name)).unwrap()));
+    }
+    let files = ["model.json", "calibration.json", "weights.safetensors"]
+        .map(|file| std::fs::read(fixture("photos").join(file)).unwrap());
+    let model = Model::from_bytes(&files[0], &files[1], &files[2]).unwrap();
+    let predictions = model.predict_photos(&[std::fs::read(fixture("photo.png")).unwrap()], &Policy::default());
+    assert_as_recorded("photos", &[predictions.unwrap().remove(0).unwrap()]);
+}
+
+#[test]
+fn a_truncated_file_or_a_newer_format_says_which() {
+    let model = Model::load(fixture("classes")).unwrap();
+    let changed = |file: &str, change: fn(Vec<u8>) -> Vec<u8>| {
+        let folder = tempfile::tempdir().unwrap();
+        model.save(&folder).unwrap();
+        std::fs::write(folder.path().join(file), change(std::fs::read(folder.path().join(file)).unwrap())).unwrap();
+        Model::load(&folder).unwrap_err()
+    };
+    for file in ["model.json", "calibration.json", "weights.safetensors"] {
+        let message = changed(file, |bytes| bytes[..bytes.len() - 9].into()).to_string();
+        assert!(message.contains(&format!("{file}: the file is truncated")), "{message}");
+    }
+    let newer = changed("model.json", |_| br#"{"format_version": 2, "all else": "has changed"}"#.into());
+    assert!(matches!(newer, Error::NewerFormat { found: 2, known: 1 }));
+}
+
+#[test]
+fn saving_replaces_only_a_model_and_only_when_asked() {
+    let [classes, values] = ["classes", "values"].map(|name| Model::load(fixture(name)).unwrap());
+    let root = tempfile::tempdir().unwrap();
+    let folder = root.path().join("deep/model");
+    classes.save(&folder).unwrap();
+    std::fs::write(folder.join("notes.txt"), "mine").unwrap();
+    assert!(values.save(&folder).unwrap_err().to_string().contains("--force"));
+    assert!(values.save_over(root.path()).unwrap_err().to_string().contains("holds no model"));
+    assert_eq!(predict_rows(&Model::load(&folder).unwrap()), predict_rows(&classes));
+
+    values.save_over(&folder).unwrap();
+    assert_eq!(predict_rows(&Model::load(&folder).unwrap()), predict_rows(&values));
+    assert_eq!(std::fs::read_to_string(folder.join("notes.txt")).unwrap(), "mine");
+    assert_eq!(std::fs::read_dir(root.path().join("deep")).unwrap().count(), 1);
+}
