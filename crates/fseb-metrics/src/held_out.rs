@@ -49,6 +49,11 @@ impl HeldOutScores {
         Ok(self.0.get(rank(self.0.len(), level) - 1).copied().unwrap_or(f64::INFINITY))
     }
 
+    /// The highest score.
+    pub fn highest(&self) -> f64 {
+        self.0[self.0.len() - 1]
+    }
+
     /// Whether there are too few rows for a finite threshold at this level.
     pub fn shortfall(&self, level: f64) -> Option<Shortfall> {
         Shortfall::of(self.0.len(), level)
@@ -58,7 +63,7 @@ impl HeldOutScores {
     /// It is interpolated between the held-out scores, and keeps growing, slowly, past the highest.
     pub fn rarity(&self, score: f64) -> f64 {
         let (scores, below) = (&self.0, self.0.partition_point(|&known| known < score));
-        let (count, highest) = (scores.len() as f64, scores[scores.len() - 1]);
+        let (count, highest) = (scores.len() as f64, self.highest());
         if below == scores.len() {
             let spread = (highest - scores[scores.len() / 2]).max(1e-9);
             return count.log10() + (1.0 + (score - highest) / spread).log10();

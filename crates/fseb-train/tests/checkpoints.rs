@@ -6,7 +6,7 @@ use fseb_data::{Dataset, Images, Seed};
 use fseb_models::{MlpConfig, VggConfig, Weights};
 use fseb_objectives::{EbMapConfig, PsMapConfig};
 use fseb_train::{Backend, Checkpoint, Error, Optimizer, TrainConfig};
-use ndarray::{Array2, array};
+use ndarray::array;
 
 const SEED: Seed = Seed::new(0);
 
@@ -35,7 +35,7 @@ fn a_resumed_run_ends_with_the_weights_and_statistics_of_an_unbroken_one() {
 
 /// A run of four steps on a network of this width, resumed from `saved` or else taken to its second step.
 fn small_run(width: usize, saved: Option<&[u8]>) -> Result<(Checkpoint, Weights), Error> {
-    let data = Dataset::new(array![[0.0], [1.0]] as Array2<f32>, vec![0, 1])?;
+    let data = Dataset::new(array![[0.0_f32], [1.0]], vec![0, 1])?;
     let model = MlpConfig::new(1, 2).with_hidden([width]).init(SEED, &Backend::Cpu.device()?.autodiff()).unwrap();
     let objective = PsMapConfig::new(2).init()?;
     let run = TrainConfig::new(4, Optimizer::adamw(), 0.1).init()?.start(model, &objective, &data, SEED)?;

@@ -102,7 +102,7 @@ impl Calibration {
         }
         let threshold = match 1.0 - policy.abstain_rate {
             1.0 => f64::INFINITY,
-            level => self.uncertainty.threshold(level)?.min(FLAGGED - 1.0),
+            level => self.uncertainty.threshold(level)?.min(self.uncertainty.highest()).min(FLAGGED - 1.5),
         };
         let (answers, ambiguity) =
             (self.answers.answers(task, &raw.pooled, policy)?, self.answers.ambiguity(&raw.pooled)?);
@@ -149,7 +149,7 @@ impl Calibration {
             _ => {}
         }
         let abstention = self.uncertainty.shortfall(1.0 - policy.abstain_rate).filter(|_| policy.abstain_rate > 0.0);
-        warnings.extend(abstention.map(|short| format!("the model has no threshold to abstain at: {short}")));
+        warnings.extend(abstention.map(|short| format!("the model may abstain more often than asked: {short}")));
         warnings
     }
 

@@ -62,8 +62,3 @@ pub use {fseb_context as context, fseb_train as trainer};
 pub use {fseb_data as data, fseb_metrics as metrics, fseb_models as models, fseb_objectives as objectives};
 
 type Result<T, E = Error> = std::result::Result<T, E>;
-
-// KNOBS
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(format!("K_{name}")).map_or(default, |value| value.parse().unwrap())
-}

@@ -48,17 +48,13 @@ pub(super) fn train(
         Ok(Lesson { network, training: examples(&split.train)?, held_out: examples(&split.held)?, parts, contexts })
     };
     let network = |seed: Seed, device: &Device| {
-        let hidden = crate::knob("dhidden", 64.0) as usize;
-        Ok(MlpConfig::new(width, 2)
-            .with_hidden([hidden, hidden])
-            .with_activation(Activation::Elu)
-            .init(seed, device)?)
+        Ok(MlpConfig::new(width, 2).with_hidden([64, 64]).with_activation(Activation::Elu).init(seed, device)?)
     };
     let recipe = Recipe {
         method: Method::PsMap,
-        steps: (crate::knob("dsteps", 800.0) * (plan.training_rows() as f64 / 1000.0).sqrt().clamp(1.0, 8.0)) as usize,
+        steps: (800.0 * (plan.training_rows() as f64 / 1000.0).sqrt().clamp(1.0, 8.0)) as usize,
         batch_size: 128,
-        learning_rate: crate::knob("dlr", 0.01),
+        learning_rate: 0.01,
         weight_decay: 0.01,
         tau_theta: 0.0,
         strength: 0.0,

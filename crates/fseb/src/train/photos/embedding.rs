@@ -17,7 +17,7 @@ use crate::train::member::{Examples, Lesson, Recipe};
 use crate::train::plan::{Plan, Split};
 use crate::train::session::Session;
 use crate::train::team::{self, Brief, Team};
-use crate::{Error, Result, knob};
+use crate::{Error, Result};
 
 /// The batches of photos whose features make one checkpoint.
 const BLOCK: usize = 16;
@@ -36,7 +36,7 @@ impl Embedding {
     /// `name` is that of its checkpoints.
     pub(super) fn new(session: &Session, album: &Album, plan: &Plan, network: &ImageModel, name: &str) -> Result<Self> {
         let (rows, batch, width) = (album.targets.len(), album.setup.batch(), network.head().weight.dims()[0]);
-        let made = plan.trained().len().clamp(96, knob("contexts", 384.0) as usize) + album.unrelated().len();
+        let made = plan.trained().len().clamp(96, 384) + album.unrelated().len();
         let batches =
             [rows.div_ceil(batch), if session.config.method.has_contexts() { made.div_ceil(batch) } else { 0 }];
         let (all, mut found) = (Vec::from_iter(0..batches[0] + batches[1]), Array2::zeros((0, width)));
@@ -88,7 +88,7 @@ impl Embedding {
     fn sampler(&self, rows: &[usize]) -> Result<Box<dyn Sampler<Array2<f32>>>> {
         let some = Vec::from_iter(rows.iter().copied().step_by(rows.len() / 4000 + 1));
         let mixture = || {
-            let shuffled = Mixture::of(knob("shuffled", 1.0), ShuffledColumns::new(self.photos.take_rows(&some)?)?)?;
+            let shuffled = Mixture::of(1.0, ShuffledColumns::new(self.photos.take_rows(&some)?)?)?;
             if self.contexts.is_empty() {
                 Ok(shuffled)
             } else {
@@ -107,15 +107,15 @@ impl Embedding {
         let (config, rows) = (&session.config, plan.training_rows());
         let recipe = Recipe {
             method: config.method,
-            steps: (knob("hsteps", 400.0) as usize).max(20 * rows / 128),
+            steps: (20 * rows / 128).max(400),
             batch_size: 128,
-            learning_rate: knob("hlr", 0.003),
+            learning_rate: 0.003,
             weight_decay: 0.0,
-            tau_theta: knob("htau", 10.0),
-            strength: knob("hstrength", 0.05),
+            tau_theta: 30.0,
+            strength: 0.1,
             context_points: 32,
             sigma: 0.003,
-            pause_steps: knob("hpause", 50.0) as usize,
+            pause_steps: 50,
         };
         // Before fine-tuning, the user's settings are for that.
         let (recipe, rounds) =

@@ -130,9 +130,7 @@ impl Trained {
         backbone: ImageModel,
         embedding: Embedding,
     ) -> Result<Self> {
-        let detectors = (session.config.method.has_contexts() && crate::knob("detect", 1.0) > 0.0)
-            .then(|| embedding.detectors(session, plan))
-            .transpose()?;
+        let detectors = session.config.method.has_contexts().then(|| embedding.detectors(session, plan)).transpose()?;
         Ok(Self { predictors, backbone, embedding, detectors })
     }
 

@@ -1,0 +1,28 @@
+//! A model that was saved on one backend predicts the same on every other that is built.
+
+mod common;
+
+use common::Desk;
+use fseb::Backend;
+
+#[test]
+fn a_saved_model_loads_on_every_backend() {
+    let (desk, fixtures) = (Desk::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/../fseb/tests/format-1"));
+    for file in ["values/model.json", "values/calibration.json", "values/weights.safetensors", "rows.csv", "values.csv"]
+    {
+        desk.write(file, std::fs::read(format!("{fixtures}/{file}")).unwrap());
+    }
+    let recorded: Vec<common::Row> =
+        csv::Reader::from_path(desk.path("values.csv")).unwrap().deserialize().map(Result::unwrap).collect();
+    for backend in Backend::ALL {
+        let line = format!("predict values rows.csv --backend {backend}");
+        if !backend.is_built() {
+            desk.says(1, &line, &["cargo feature"]);
+            continue;
+        }
+        for (found, recorded) in desk.rows(&line).iter().zip(&recorded) {
+            let [found, recorded] = [found, recorded].map(|row| row["prediction"].parse::<f64>().unwrap());
+            assert!((found - recorded).abs() < 2e-3, "{backend}");
+        }
+    }
+}

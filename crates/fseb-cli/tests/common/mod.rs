@@ -1,0 +1,72 @@
+//! Running the command in a folder of its own.
+#![allow(dead_code, reason = "each test file uses some of this")]
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+pub(crate) struct Desk(tempfile::TempDir);
+
+pub(crate) type Row = BTreeMap<String, String>;
+
+impl Desk {
+    pub(crate) fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub(crate) fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    /// With an empty cache of weights, and no way to the hub.
+    pub(crate) fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_fseb"));
+        command.args(line.split(' ')).current_dir(&self.0).env("HF_HOME", self.path("hf")).env("HF_HUB_OFFLINE", "1");
+        command.env_remove("HF_HUB_CACHE").env_remove("HF_TOKEN");
+        command
+    }
+
+    /// Standard output and standard error of a command that exits with `code`.
+    #[track_caller]
+    pub(crate) fn exits(&self, code: i32, line: &str) -> [String; 2] {
+        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
+        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(status.code(), Some(code), "fseb {line}\n{stderr}");
+        [stdout, stderr]
+    }
+
+    /// Checks the exit code, and that standard error has each of these.
+    #[track_caller]
+    pub(crate) fn says(&self, code: i32, line: &str, expected: &[&str]) {
+        let [stdout, stderr] = self.exits(code, line);
+        expected.iter().for_each(|expected| assert!(stderr.contains(expected), "{expected:?} is not in:\n{stderr}"));
+        assert!(code == 0 || stdout.is_empty(), "{stdout}");
+    }
+
+    #[track_caller]
+    pub(crate) fn rows(&self, line: &str) -> Vec<Row> {
+        csv::Reader::from_reader(self.exits(0, line)[0].as_bytes()).deserialize().map(Result::unwrap).collect()
+    }
+
+    #[track_caller]
+    pub(crate) fn json(&self, line: &str) -> BTreeMap<String, f64> {
+        let object: BTreeMap<String, Value> = serde_json::from_str(&self.exits(0, line)[0]).unwrap();
+        object.into_iter().map(|(key, value)| (key, value.as_f64().unwrap())).collect()
+    }
+}
+
+/// Evenly spread over `[0, 1)`, and for different `step`s independent of each other.
+pub(crate) fn spread(row: usize, step: f64) -> f64 {
+    ((row + 1) as f64 * step.sqrt()).fract()
+}
