@@ -28,7 +28,7 @@ fn main() -> ExitCode {
     let features = take(&mut arguments, "--features").unwrap_or_default();
     let backend = take(&mut arguments.clone(), "--backend").filter(|name| OPTIONAL_BACKENDS.contains(&name.as_str()));
     let features = features.split([',', ' ']).filter(|name| !name.is_empty()).chain(backend.as_deref());
-    let features = features.map(|name| format!("--features=fseb-experiments/{name}"));
+    let features = features.map(|name| format!("--features={name}"));
 
     let (cargo_command, passed): (&[&str], _) = match arguments.first().and_then(|command| command.to_str()) {
         Some("reproduce" | "bench") => {

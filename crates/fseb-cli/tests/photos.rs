@@ -55,6 +55,8 @@ fn from_scratch_it_trains_predicts_and_serves() {
     let scores = desk.json("evaluate model photos/val --ood elsewhere --json");
     assert_eq!([scores["n"], scores["accuracy"], scores["ood_auroc"]], [20.0, 1.0, 1.0]);
     assert!(String::from_utf8(desk.read("model/report.html")).unwrap().contains("<img src=\"data:image/png"));
+    desk.write("photos/test/blue/0.png", photo(2, 30));
+    assert_eq!(desk.json("evaluate model photos --json")["n"], 1.0);
     desk.says(1, "export model --out export", &["only a pretrained ResNet"]);
 
     let rows = desk.rows("predict model photos/train/red");

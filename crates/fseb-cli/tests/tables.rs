@@ -195,6 +195,12 @@ fn a_leak_and_a_mark_of_missing_values_draw_warnings() {
         "train air.csv --target y --epochs 2 --out a",
         &["double alone nearly determines", "sensor is -200 in 11.1% of rows", "--missing -200"],
     );
+    desk.write(
+        "summed.csv",
+        format!("x,y,mass\n{}190,20,\n", (0..20).map(|n| format!("{n},1,{n} kg\n")).collect::<String>()),
+    );
+    let expected = ["line 22 holds the sum", "mass: left out, as its numbers are mixed with text"];
+    desk.says(0, "train summed.csv --target y --task regress --numeric x --epochs 2 --out c", &expected);
     let [_, said] = desk.exits(0, "train air.csv --target y --epochs 2 --missing -200 --ignore double --out b");
     assert!(said.contains("11 missing") && !said.contains("--missing") && !said.contains("determines"), "{said}");
     assert!(desk.rows("predict b air.csv").iter().all(|row| !row["reason"].contains("sensor")));
@@ -240,7 +246,7 @@ fn the_latest_rows_are_held_out_and_a_later_date_is_no_reason_to_abstain() {
     let [scores, said] = desk.exits(0, "train days.csv --target y --time day --epochs 30 --out model");
     let rmse: f64 =
         scores.lines().find_map(|line| line.strip_prefix("rmse")?.split_whitespace().next()?.parse().ok()).unwrap();
-    assert!(said.contains("50 rows are held out: the latest") && rmse > 9.0, "{said}{scores}");
+    assert!(said.contains("held out 50 rows: the latest") && rmse > 9.0, "{said}{scores}");
 
     desk.write(
         "new.csv",

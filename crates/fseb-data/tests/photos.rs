@@ -114,7 +114,7 @@ fn train_and_val_are_splits_and_test_is_left_alone() {
     let found =
         ClassFolders::of(folder_of(&["Train/a/1.jpg", "Train/b/1.jpg", "val/b/1.jpg", "test/a/1.jpg"]).path()).unwrap();
     assert_eq!(
-        (classes(&found.training), classes(&found.validation), found.unused.len()),
+        (classes(&found.training), classes(&found.validation), found.test.len()),
         (vec!["a", "b"], vec!["b"], 1)
     );
     assert!(

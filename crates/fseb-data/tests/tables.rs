@@ -81,6 +81,17 @@ fn what_is_skipped_is_told() {
 }
 
 #[test]
+fn the_last_rows_are_a_footer_only_if_they_are_no_data() {
+    let table = "state,a,b\ngood,1,2\npoor,3,4\n";
+    assert_eq!(column(format!("{table}average,5,6\naverage,7,8\nfair,,\n"), "a"), ["1", "3", "5", "7", ""]);
+    for footer in ["Total,4,6\nMax,3,4\n", "\nAverage,2,3\n", "Source: a survey,,\n"] {
+        assert_eq!(column(format!("{table}{footer}"), "a"), ["1", "3"]);
+    }
+    let (file, _kept) = open_as(format!("{table}East Total,4,6\ngood,1,2\n"), &Format::default()).unwrap();
+    assert!(file.notes()[0].contains("line 4, \"East Total\""));
+}
+
+#[test]
 fn an_accent_after_the_first_megabyte_decides_the_encoding() {
     let mut bytes = format!("n,town\n{}", "1,Bern\n".repeat(200_000)).into_bytes();
     bytes.extend(b"2,Z\xfcrich\n");
@@ -89,9 +100,12 @@ fn an_accent_after_the_first_megabyte_decides_the_encoding() {
 
 #[test]
 fn numbers_are_read_however_they_are_written() {
-    let english = ["1,234.5", "1,234", "$1,200", "(3.5)", "−2", "12.5%", "1e3", "+.5", "12,34,567", "1'000", "7-"];
-    let expected = ["1234.5", "1234", "1200", "-3.5", "-2", "0.125", "1000", "0.5", "1234567", "1000", "-7"];
+    let english = ["1,234.5", "1,234", "$1,200", "(3.5)", "−2", "1e3", "+.5", "12,34,567", "1'000", "7-"];
+    let expected = ["1234.5", "1234", "1200", "-3.5", "-2", "1000", "0.5", "1234567", "1000", "-7"];
     assert_eq!(column(cells(&english), "x"), expected);
+    assert_eq!(column(cells(&["12.5%", "0"]), "x"), ["0.125", "0"]);
+    assert!(refusal(cells(&["12.5%", "12.5"]), "x").contains("different units"));
+    assert_eq!(column("x\n12,5\n33,7\n", "x"), ["12.5", "33.7"]);
     let german = ["1.234,5", "1.234", "1,234", "1\u{a0}234,5 €", "1,5E-2", "0,125"];
     assert_eq!(column(cells(&german), "x"), ["1234.5", "1234", "1.234", "1234.5", "0.015", "0.125"]);
 }
@@ -100,6 +114,7 @@ fn numbers_are_read_however_they_are_written() {
 fn an_ambiguous_number_is_settled_by_other_columns_or_refused() {
     assert_eq!(column("a;x\n0,5;1,234\n", "x"), ["1.234"]);
     assert_eq!(column("a;x\n0.5;1,234\n", "x"), ["1234"]);
+    assert!(refusal(cells(&["953", "1.001"]), "x").contains("--decimal"));
     let message = refusal("a;x\n1;2\n1;1,234\n", "x");
     assert!(message.contains("line 3, column \"x\"") && message.contains("--decimal"), "{message}");
     let mut format = Format::default();
@@ -119,6 +134,7 @@ fn missing_marks_depend_on_the_kind_of_column() {
 
 #[test]
 fn categories_ignore_case_and_spacing() {
+    assert_eq!(column(cells(&["Zürich", "ZU\u{308}RICH"]), "x"), ["Zürich"; 2]);
     assert_eq!(column(cells(&["New York", " new  YORK", "1", "1.0"]), "x"), ["New York", "New York", "1", "1"]);
 }
 

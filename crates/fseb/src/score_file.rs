@@ -76,7 +76,7 @@ fn read(file: &TableFile) -> Result<(Vec<&str>, Predictions)> {
         }
         Err(MetricsError::Sum { row, sum }) => {
             format!(
-                "line {}: the probabilities sum to {sum}, not 1\n  help: if they are logits, name the columns logit_<class>",
+                "line {}: the probabilities sum to {sum}, not 1\n  help: write them with more digits; or if they are logits, name the columns logit_<class>",
                 table.lines[row]
             )
         }

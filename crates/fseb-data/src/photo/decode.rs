@@ -35,6 +35,8 @@ pub fn read(path: &Path, side: u32) -> Result<Array3<u8>, Unreadable> {
 /// It is turned as its EXIF data says, and what is transparent becomes white. It is stretched to the square, not
 /// cropped. Of an animation, the first frame is taken. A colour profile is ignored.
 pub fn decode(bytes: &[u8], side: u32) -> Result<Array3<u8>, Unreadable> {
+    let (grey, palette) = super::palette::split(bytes).unzip();
+    let bytes = grey.as_deref().unwrap_or(bytes);
     let mut reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format().map_err(unreadable)?;
     match reader.format() {
         _ if bytes.is_empty() => return Err(unreadable("the file is empty")),
@@ -51,7 +53,10 @@ pub fn decode(bytes: &[u8], side: u32) -> Result<Array3<u8>, Unreadable> {
         return Err(unreadable(format!("it has {width}×{height} pixels, and the limit is {MAX_PIXELS} in all")));
     }
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    let photo = on_white(DynamicImage::from_decoder(decoder).map_err(unreadable)?);
+    let mut photo = on_white(DynamicImage::from_decoder(decoder).map_err(unreadable)?);
+    if let Some(colours) = palette {
+        photo.pixels_mut().for_each(|pixel| pixel.0 = colours[usize::from(pixel[0])]);
+    }
 
     let source = ImageRef::new(photo.width(), photo.height(), photo.as_raw(), PixelType::U8x3).map_err(unreadable)?;
     let mut square = Image::new(side, side, PixelType::U8x3);

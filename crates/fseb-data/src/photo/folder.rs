@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
@@ -12,7 +13,7 @@ const EXTENSIONS: [&str; 14] =
     ["jpg", "jpeg", "jpe", "jfif", "png", "webp", "gif", "bmp", "tif", "tiff", "heic", "heif", "avif", "jxl"];
 const CLUTTER: [&str; 6] = ["__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "__pycache__"];
 const TRAINING: [&str; 2] = ["train", "training"];
-const VALIDATION: [&str; 3] = ["val", "valid", "validation"];
+const VALIDATION: [&str; 5] = ["val", "valid", "validation", "dev", "eval"];
 const TEST: [&str; 2] = ["test", "testing"];
 
 /// The photos in a folder and all folders below it, in the order of their paths.
@@ -57,9 +58,13 @@ impl Listing {
 pub struct ClassFolders {
     /// Each photo and its class: those of `train/`, or all if there is no such folder.
     pub training: Vec<(PathBuf, String)>,
-    /// Those of `val/`, `valid/` or `validation/`.
+    /// Those of `val/`, `valid/`, `validation/`, `dev/` or `eval/`.
     pub validation: Vec<(PathBuf, String)>,
-    /// Photos in no folder of a class, or beside `train/` in another folder such as `test/`.
+    /// Those of `test/`.
+    pub test: Vec<(PathBuf, String)>,
+    /// Whether there is a `train/`.
+    pub is_split: bool,
+    /// Photos in no folder of a class, or in another folder beside `train/`.
     pub unused: Vec<PathBuf>,
     /// The files that are not photos.
     pub strays: Vec<PathBuf>,
@@ -78,15 +83,19 @@ impl ClassFolders {
         let tops: Vec<_> = photos.iter().map(|photo| folders(photo)).filter(|names| !names.is_empty()).collect();
         let is_split = |name: &str| [&TRAINING[..], &VALIDATION, &TEST].iter().any(|names| among(names, name));
         let has_train = tops.iter().any(|names| names.len() > 1 && among(&TRAINING, &names[0]));
-        let has_other = tops.iter().any(|names| is_split(&names[0]) && !among(&TRAINING, &names[0]));
-        let split = has_train && (has_other || tops.iter().all(|names| is_split(&names[0])));
+        let (inside, beside): (Vec<_>, Vec<_>) = tops.iter().partition(|names| among(&TRAINING, &names[0]));
+        let classes: HashSet<_> = inside.iter().filter_map(|names| names.get(1)).collect();
+        let has_other =
+            beside.iter().any(|names| is_split(&names[0]) || names.get(1).is_some_and(|name| classes.contains(name)));
+        let split = has_train && (has_other || beside.is_empty());
 
-        let mut found = Self { strays, ..Self::default() };
+        let mut found = Self { strays, is_split: split, ..Self::default() };
         for photo in photos {
             match &folders(&photo)[..] {
                 [class, ..] if !split => found.training.push((photo, class.clone())),
                 [top, class, ..] if among(&TRAINING, top) => found.training.push((photo, class.clone())),
                 [top, class, ..] if among(&VALIDATION, top) => found.validation.push((photo, class.clone())),
+                [top, class, ..] if among(&TEST, top) => found.test.push((photo, class.clone())),
                 _ => found.unused.push(photo),
             }
         }

@@ -2,6 +2,7 @@
 
 mod decode;
 mod folder;
+mod palette;
 
 use std::path::PathBuf;
 

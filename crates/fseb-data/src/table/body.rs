@@ -7,7 +7,9 @@ use super::header::Header;
 use super::number::parse_number;
 use super::{Record, Records};
 
-const TOTALS: [&str; 8] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "mean", "average"];
+const TOTALS: [&str; 6] = ["total", "totals", "grand total", "sum", "summe", "gesamt"];
+/// These may also be categories, so they begin a footer only after a gap.
+const STATISTICS: [&str; 10] = ["mean", "average", "avg", "median", "min", "minimum", "max", "maximum", "count", "std"];
 /// A longer run of odd records is not a footer.
 const LONGEST_FOOTER: usize = 50;
 
@@ -19,6 +21,8 @@ pub(super) struct Skipped {
     pub comments: usize,
     pub headers: usize,
     pub footer: Vec<Record>,
+    /// The first row that is named like a total, and was not skipped.
+    pub subtotal: Option<Record>,
 }
 
 impl Skipped {
@@ -31,11 +35,23 @@ impl Skipped {
         ];
         let lines = |count| if count == 1 { "1 line".to_owned() } else { format!("{count} lines") };
         let counted = counted.into_iter().filter(|entry| entry.0 > 0);
+        let shifted = header.shifted.then(|| {
+            "the rows have one cell more than the header, so the names are taken to begin at their second, as R writes them".into()
+        });
         let footer = self.footer.first().map(|first| {
             let text = quoted(&first.filled().map(|cell| cell.1).collect::<Vec<_>>().join(" "));
             format!("skipped {} below the table, from line {}: {text}", lines(self.footer.len()), first.line)
         });
-        counted.map(|(count, what)| format!("skipped {} {what}", lines(count))).chain(footer).collect()
+        let subtotal = self.subtotal.as_ref().map(|row| {
+            let name = quoted(first_cell(row));
+            format!("line {}, {name}, is read as a row; if it is a total, remove it and those like it", row.line)
+        });
+        counted
+            .map(|(count, what)| format!("skipped {} {what}", lines(count)))
+            .chain(footer)
+            .chain(subtotal)
+            .chain(shifted)
+            .collect()
     }
 }
 
@@ -46,35 +62,32 @@ pub(super) struct Body<'a> {
     ragged: bool,
     /// Records that are known to be rows, because an ordinary one followed.
     ready: VecDeque<Record>,
-    /// Whether an ordinary row has begun with a word such as "average", which then marks no total.
-    totals_are_values: bool,
+    /// The line of the last ordinary row, and whether it began with a name.
     last_line: usize,
+    last_was_named: bool,
     pub skipped: Skipped,
 }
 
 impl<'a> Body<'a> {
     pub(super) fn new(records: Records<'a>, header: &'a Header, ragged: bool) -> Self {
         let skipped = Skipped::default();
-        Self { records, header, ragged, ready: VecDeque::new(), totals_are_values: false, last_line: 0, skipped }
+        Self { records, header, ragged, ready: VecDeque::new(), last_line: 0, last_was_named: false, skipped }
     }
 
     fn is_short(&self, record: &Record) -> bool {
         !self.ragged && record.cells.len() < self.header.width
     }
 
-    fn is_total(record: &Record) -> bool {
-        let first = record.filled().next().map_or("", |cell| cell.1.trim_end_matches(':'));
-        TOTALS.iter().any(|word| word.eq_ignore_ascii_case(first))
-    }
-
     /// Whether the record is a note or a total if no ordinary row follows it.
     fn may_be_footer(&self, record: &Record) -> bool {
-        let (columns, filled) = (self.header.columns.len(), record.filled().take(3).count());
-        let words = record.filled().next().is_some_and(|(_, cell)| parse_number(cell).is_none());
-        let apart = self.last_line > 0 && record.line > self.last_line + 1;
-        let note =
-            words && (filled == 1 && (columns > 2 || apart && columns == 2) || filled == 2 && apart && columns > 4);
-        self.is_short(record) || note || columns > 1 && !self.totals_are_values && Self::is_total(record)
+        let (columns, filled, first) = (self.header.columns.len(), record.filled().take(3).count(), first_cell(record));
+        let apart = record.line > self.last_line + 1;
+        // Under a column of names, a lone name is a row whose other values are missing.
+        let is_value = !apart && self.last_was_named && !first.contains(':') && first.split(' ').count() <= 2;
+        let sparse = filled == 1 && (columns > 2 || apart && columns == 2) || filled == 2 && apart && columns > 4;
+        let summary = is_among(&TOTALS, first) && self.skipped.subtotal.is_none()
+            || is_among(&STATISTICS, first) && (apart || !self.last_was_named);
+        self.is_short(record) || sparse && !is_value && parse_number(first).is_none() || columns > 1 && summary
     }
 
     fn check(&self, record: Record) -> Result<Record, Problem> {
@@ -123,10 +136,23 @@ impl Iterator for Body<'_> {
                 self.skipped.footer.push(record);
             } else {
                 self.last_line = record.line;
+                self.last_was_named = record.cell(0).starts_with(char::is_alphabetic);
                 self.ready.extend(self.skipped.footer.drain(..).chain([record]));
-                self.totals_are_values |= self.ready.iter().any(Self::is_total);
+                if self.skipped.subtotal.is_none() {
+                    let is_total = |word: &str| is_among(&["total", "subtotal"], word);
+                    let named = |row: &&Record| first_cell(row).rsplit(' ').next().is_some_and(is_total);
+                    self.skipped.subtotal = self.ready.iter().find(named).cloned();
+                }
             }
         }
         self.ready.pop_front().map(|record| self.check(record))
     }
+}
+
+fn first_cell(record: &Record) -> &str {
+    record.filled().next().map_or("", |cell| cell.1)
+}
+
+fn is_among(words: &[&str], cell: &str) -> bool {
+    words.iter().any(|word| word.eq_ignore_ascii_case(cell.trim_end_matches(':')))
 }

@@ -1,5 +1,7 @@
 //! The text of one cell: blanks, missing values and categories.
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::Format;
 use super::number::parse_number;
 
@@ -40,7 +42,7 @@ pub(super) fn trim(cell: &str) -> &str {
     }
 }
 
-/// What two spellings of one category share: letter case and spacing do not count, and `1.0` is `1`.
+/// What two spellings of one category share: letter case, spacing and how an accent is encoded do not count, and `1.0` is `1`.
 pub fn category_key(text: &str) -> String {
     if let Some((whole, fraction)) = text.split_once(['.', ','])
         && whole.parse::<i64>().is_ok()
@@ -49,7 +51,11 @@ pub fn category_key(text: &str) -> String {
     {
         return whole.into();
     }
-    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+    // A workbook's 1.125 is read as 1.1250.
+    let padded = text.parse::<f64>().is_ok() && text.split_once('.').is_some_and(|parts| parts.1.len() == 4);
+    let text = text.strip_suffix('0').filter(|_| padded).unwrap_or(text);
+    let key = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+    if key.is_ascii() { key } else { key.nfc().collect() }
 }
 
 /// The marks of a missing value.

@@ -10,6 +10,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::error::{Problem, quoted};
+use super::number::parse_number;
 use super::{Format, MAX_CELL_BYTES, MAX_COLUMNS, Record, Records};
 
 /// In the order in which they win a tie: a comma is the likeliest to be part of a value.
@@ -42,6 +43,12 @@ impl Delimited {
         for separator in SEPARATORS {
             let agreeing = with(separator).agreeing_records()?;
             (best, most) = if agreeing > most { (separator, agreeing) } else { (best, most) };
+        }
+        let start = Vec::from_iter(with(b'\t').records()?.take(200).map_while(Result::ok));
+        let is_number = |record: &Record| record.cells.len() == 1 && parse_number(record.cell(0)).is_some();
+        // One name over numbers such as 12,5 is one column.
+        if start.len() > 1 && !start[0].cell(0).contains(',') && start[1..].iter().all(is_number) {
+            return Ok(with(b'\t'));
         }
         // Spaces are the last resort, and must split nearly every line alike.
         let lines = with(b',').records()?.take(200).count();

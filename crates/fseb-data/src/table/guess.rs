@@ -9,7 +9,7 @@ use super::{Kind, MAX_CATEGORIES, TableFile};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Guess {
-    /// How its cells read.
+    /// How its cells read. Dates that are [`whole_numbers`](Self::whole_numbers) must be requested as numbers.
     pub kind: Kind,
     /// Why a model could learn nothing from it, if so.
     pub unused: Option<Unused>,
@@ -31,6 +31,8 @@ pub enum Unused {
     Identifier,
     /// It holds sentences or names that seldom repeat.
     FreeText,
+    /// It holds numbers that seldom repeat, of which many have a unit or other text.
+    NumbersWithText,
 }
 
 impl fmt::Display for Unused {
@@ -40,6 +42,7 @@ impl fmt::Display for Unused {
             Self::Constant => "it is constant",
             Self::Identifier => "it identifies the row",
             Self::FreeText => "it is free text",
+            Self::NumbersWithText => "its numbers are mixed with text, such as units; to use it, keep only the numbers",
         })
     }
 }
@@ -54,20 +57,28 @@ impl TableFile {
     pub fn guess(&self, column: usize) -> Guess {
         let (name, survey) = (&self.header.columns[column].0, &self.surveys[column]);
         let (values, distinct) = (survey.values(), survey.distinct());
-        let mostly = |count: usize| count > 0 && (count == values || distinct > 10 && 10 * count >= 9 * values);
+        let mostly = |count: usize| {
+            let others = values - count;
+            count > 0 && (others <= (values / 50).min(2) || distinct > 10 && 10 * others <= values)
+        };
         let whole_numbers = survey.numbers.all.count == values && !survey.fractions;
         let kind = match () {
             _ if whole_numbers && is_key(name) && distinct > 2 => Kind::Category,
+            _ if whole_numbers && is_packed_date(name, survey) => Kind::Date,
             _ if mostly(survey.numbers.all.count) => Kind::Number,
             _ if mostly(survey.dates.all.count) => Kind::Date,
             _ if mostly(survey.times.count) => Kind::Time,
             _ => Kind::Category,
         };
         let seldom_repeats = distinct > MAX_CATEGORIES || distinct >= 10 && 2 * distinct > survey.counted;
+        let numeric = survey.numbers.all.count + survey.nearly_numbers + survey.times.count;
         let unused = match kind {
             _ if distinct == 0 => Some(Unused::Empty),
             // A tick or a blank is a column of two values.
             _ if distinct == 1 && survey.missing.count == 0 => Some(Unused::Constant),
+            Kind::Category if seldom_repeats && !whole_numbers && 10 * numeric >= 9 * values && !is_key(name) => {
+                Some(Unused::NumbersWithText)
+            }
             Kind::Category if seldom_repeats && survey.words >= 2 * values => Some(Unused::FreeText),
             Kind::Category if seldom_repeats => Some(Unused::Identifier),
             Kind::Number if !survey.fractions && numbers_rows(name, survey) => Some(Unused::Identifier),
@@ -88,6 +99,12 @@ fn last_word(name: &str) -> String {
 /// Whether numbers under this name are names, whose size means nothing.
 fn is_key(name: &str) -> bool {
     last_word(name) == "id" || name.to_lowercase().starts_with("id_")
+}
+
+/// Whether whole numbers are dates such as 20240305.
+fn is_packed_date(name: &str, survey: &Survey) -> bool {
+    let in_range = survey.range.is_some_and(|(low, high)| low > 19_000_000.0 && high < 22_000_000.0);
+    in_range && ["date", "day", "datum"].contains(&last_word(name).as_str())
 }
 
 /// Whether whole numbers never repeat, though their name or their narrow range says that measurements would.

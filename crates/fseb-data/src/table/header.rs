@@ -14,6 +14,8 @@ pub(super) struct Header {
     pub columns: Vec<(String, usize)>,
     /// The fewest cells that a record may have.
     pub width: usize,
+    /// Whether the first cell of a row is under no name.
+    pub shifted: bool,
 }
 
 impl Header {
@@ -24,7 +26,7 @@ impl Header {
         let index = match line {
             Some(0) => {
                 let columns = (0..width).map(|place| (format!("column{}", place + 1), place)).collect();
-                return Ok(Self { line: 0, columns, width });
+                return Ok(Self { line: 0, columns, width, shifted: false });
             }
             Some(line) => start.iter().position(|record| record.line == line).ok_or_else(|| {
                 Problem::new("there are no names on this line").at(line).help("give another --header-line")
@@ -55,7 +57,7 @@ impl Header {
             }
             columns.push((name, place));
         }
-        Ok(Self { line: names.line, width: columns.last().map_or(0, |last| last.1 + 1), columns })
+        Ok(Self { line: names.line, width: columns.last().map_or(0, |last| last.1 + 1), columns, shifted: shift > 0 })
     }
 }
 

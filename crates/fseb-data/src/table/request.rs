@@ -82,12 +82,26 @@ impl TableFile {
 
     fn decimal(&self, survey: &Survey, usual: Notation) -> Result<Option<Decimal>, Problem> {
         check_only(survey, &survey.numbers.all, "a number")?;
+        if let Some(((line, with), (_, without))) =
+            survey.percents.first.as_ref().zip(survey.not_percents.first.as_ref())
+        {
+            let cause = format!(
+                "{} has a per cent sign and {} has none, so they may be in different units",
+                quoted(with),
+                quoted(without)
+            );
+            return Err(Problem::new(cause).at(*line).help("write them all with it, or all without"));
+        }
         let (marks, either) = ([Decimal::Point, Decimal::Comma], &survey.numbers.either);
         let columns = self.surveys.iter().filter(|other| other.text.count == 0).map(|other| &other.numbers);
-        // Where a comma separates cells, it is not the decimal mark. Where a tab does, 1.234 means what it seems to.
-        let by_commas = (self.separator() == Some(',')).then_some(Decimal::Point);
-        let dotted = either.first.as_ref().is_some_and(|(_, cell)| cell.contains('.')) && self.separator() != Some(';');
-        let otherwise = shown(columns, marks).or(by_commas).or(usual.decimal).or(dotted.then_some(Decimal::Point));
+        let dotted = either.first.as_ref().is_some_and(|(_, cell)| cell.contains('.'));
+        let (by_commas, point) = (self.separator() == Some(','), Some(Decimal::Point));
+        // A file that commas separate hardly has decimal commas. Elsewhere 1.234 means what it seems to, unless it
+        // stands beside 987, or in a file of semicolons.
+        let plainly = dotted && self.separator() != Some(';') && either.count == survey.numbers.all.count;
+        let otherwise = (shown(columns, marks).or(point.filter(|_| by_commas && dotted)))
+            .or(usual.decimal)
+            .or(point.filter(|_| by_commas || plainly));
         let help = "say which with --decimal point or --decimal comma";
         settle(
             &survey.numbers,
@@ -147,6 +161,11 @@ fn check_only(survey: &Survey, wanted: &Seen, what: &str) -> Result<(), Problem>
         0 => String::new(),
         count => format!(", though {count} of the column's {} values are", survey.values()),
     };
-    let help = format!("correct the cell, or if it marks a missing value, pass --missing {}", quoted(cell));
+    let help = match survey.values() - wanted.count {
+        1 => format!("correct or remove the cell; or if it marks a missing value, pass --missing {}", quoted(cell)),
+        others => format!(
+            "{others} cells are not: correct them, declare a mark with --missing, or train with the column as --categorical"
+        ),
+    };
     Err(Problem::new(format!("{} is not {what}{though}", quoted(cell))).at(*line).help(help))
 }

@@ -46,13 +46,16 @@ impl Readings {
 #[derive(Debug, Clone, Default)]
 pub(super) struct Survey {
     pub missing: Seen,
-    /// Cells such as "-", which are missing among numbers and a value among categories.
-    pub dashes: usize,
     pub numbers: Readings,
     pub dates: Readings,
     pub times: Seen,
     pub text: Seen,
     pub words: usize,
+    /// The cells of text that begin as a number does, such as "12 kg" or "<5".
+    pub nearly_numbers: usize,
+    /// The numbers with a per cent sign, and those without that are not 0.
+    pub percents: Seen,
+    pub not_percents: Seen,
     pub fractions: bool,
     /// Hashes of the distinct values, until there are more than [`MAX_CATEGORIES`].
     distinct: HashSet<u64>,
@@ -73,15 +76,25 @@ impl Survey {
         let number = parse_number(cell);
         if let Some(number) = number {
             self.numbers.add(number, line, cell);
+            if cell.contains('%') {
+                self.percents.add(line, cell);
+            } else if number.any() != 0.0 {
+                self.not_percents.add(line, cell);
+            }
             self.fractions = self.fractions || number.any().fract() != 0.0;
         } else if marks.is_missing_among_numbers(cell) {
-            self.dashes += 1;
+            // Missing among numbers, and a value among categories: it says nothing of the kind.
         } else if let Some(date) = parse_date(cell) {
             self.dates.add(date, line, cell);
         } else if parse_time(cell).is_some() {
             self.times.add(line, cell);
         } else {
             self.text.add(line, cell);
+            let unsigned = cell.trim_start_matches(['<', '>', '~', '≤', '≥', '-', ' ']);
+            let rest = unsigned.trim_start_matches(|c: char| c.is_ascii_digit() || ".,:".contains(c));
+            self.nearly_numbers += usize::from(
+                rest.len() < unsigned.len() && rest.len() < 8 && !rest.contains(|c: char| c.is_ascii_digit()),
+            );
             self.words += cell.split_whitespace().count();
         }
         if self.distinct.len() <= MAX_CATEGORIES {

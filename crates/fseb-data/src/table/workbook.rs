@@ -6,7 +6,9 @@ use std::path::Path;
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 
+use super::cell::Reading;
 use super::error::Problem;
+use super::number::parse_number;
 use super::{MAX_CELL_BYTES, MAX_COLUMNS, Record};
 
 /// The rows of a sheet that are not empty, in memory.
@@ -81,7 +83,7 @@ fn text(value: &DataRef) -> String {
         DataRef::Empty => String::new(),
         DataRef::Int(number) => number.to_string(),
         // A fourth decimal keeps 1.234 from being taken for a number with a thousands separator.
-        DataRef::Float(number) if number.to_string().split_once('.').is_some_and(|parts| parts.1.len() == 3) => {
+        DataRef::Float(number) if matches!(parse_number(&number.to_string()), Some(Reading::Either(..))) => {
             format!("{number}0")
         }
         DataRef::Float(number) => number.to_string(),

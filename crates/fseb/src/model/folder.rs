@@ -28,6 +28,9 @@ pub(super) fn read(folder: &Path) -> Result<[Vec<u8>; 3]> {
 
 /// Checks that a model may be written to `folder`, and returns whether one is there.
 pub(crate) fn check_free(folder: &Path, replace: bool) -> Result<bool> {
+    if folder.is_file() {
+        return Err("this is a file, and a model is a folder\n  help: choose another --out").at(folder);
+    }
     let is_model = OURS[..3].iter().filter(|name| folder.join(name).is_file()).count() > 1;
     match folder.exists() && fs::read_dir(folder).at(folder)?.next().is_some() {
         true if !is_model => {

@@ -8,6 +8,15 @@ use fseb_data::table::category_key;
 use crate::error::{At, counted, listed};
 use crate::{Evaluated, Model, PhotoPrediction, Policy, Prediction, Result, Scores};
 
+const VALIDATION_ONLY: &str =
+    "only the validation folder is scored; if training held it out, it also calibrated the model";
+
+/// The class of a folder: the one of exactly its name, or else of that name in another letter case.
+pub(crate) fn class_named(classes: &[String], name: &str) -> Option<usize> {
+    let exactly = classes.iter().position(|class| class == name);
+    exactly.or_else(|| classes.iter().position(|class| category_key(class) == category_key(name)))
+}
+
 impl Model {
     /// Predicts the photos in these files, in order and a batch at a time. [`Listing`] finds those of a folder.
     pub fn predict_photo_files<'a>(
@@ -25,20 +34,24 @@ impl Model {
         }))
     }
 
-    /// Scores the model on folders of classes, or on the `val/` among them, and tells those photos from `outside` ones
+    /// Scores the model on folders of classes, or on the `test/` or else `val/` among them, and tells those photos from `outside` ones
     /// by their uncertainty. Broken photos and classes that the model lacks are left out with a warning.
     pub fn evaluate_photos(&self, folder: &Path, outside: Option<&Path>, policy: &Policy) -> Result<Evaluated> {
         self.photos()?;
         let (found, classes, mut warnings) =
             (ClassFolders::of(folder)?, self.classes().unwrap_or_default(), Vec::new());
-        if !found.validation.is_empty() {
-            warnings.push(
-                "only the validation folder is scored; if training held it out, it also calibrated the model".into(),
-            );
-        }
+        let (labelled, warning) = match found {
+            ClassFolders { is_split: false, training, .. } => (training, None),
+            ClassFolders { test, .. } if !test.is_empty() => (test, Some("only the test folder is scored")),
+            ClassFolders { validation, .. } if !validation.is_empty() => (validation, Some(VALIDATION_ONLY)),
+            ClassFolders { training, .. } => {
+                (training, Some("the training folder is scored, which flatters a model that was trained on it"))
+            }
+        };
+        warnings.extend(warning.map(String::from));
         let (mut paths, mut labels, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
-        for (path, name) in if found.validation.is_empty() { found.training } else { found.validation } {
-            match classes.iter().position(|class| category_key(class) == category_key(&name)) {
+        for (path, name) in labelled {
+            match class_named(classes, &name) {
                 Some(class) => {
                     paths.push(path);
                     labels.push(class as f64);

@@ -12,6 +12,9 @@ use ndarray::{Array2, Array3};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+#[cfg(feature = "train")]
+pub(crate) use files::class_named;
+
 use crate::calibration::Raw;
 use crate::model::manifest::{Manifest, Role};
 use crate::model::{Committee, Networks, load_mlp, outputs};

@@ -1,6 +1,5 @@
 //! The photos to train on, decoded once.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -8,13 +7,12 @@ use std::sync::{Mutex, PoisonError};
 
 use fseb_data::Images;
 use fseb_data::photo::{ClassFolders, Listing, read};
-use fseb_data::table::category_key;
 use ndarray::Array3;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use crate::error::{At, counted, listed};
-use crate::photos::Setup;
+use crate::photos::{Setup, class_named};
 use crate::task::Task;
 use crate::train::plan::{FEWEST, Plan, Units, distinct};
 use crate::train::session::Session;
@@ -36,8 +34,17 @@ impl Files {
     pub(super) fn list(session: &Session, root: &Path) -> Result<Self> {
         let mut found = ClassFolders::of(root)?;
         if let Some(folder) = &session.config.validation {
-            found.unused.extend(found.validation.drain(..).map(|photo| photo.0));
-            found.validation = ClassFolders::of(folder)?.training;
+            let other = ClassFolders::of(folder)?;
+            let named = [other.validation, other.test, other.training].into_iter().find(|photos| !photos.is_empty());
+            found.unused.extend(
+                std::mem::replace(&mut found.validation, named.unwrap_or_default()).into_iter().map(|photo| photo.0),
+            );
+        }
+        if !found.test.is_empty() {
+            session.note(format!(
+                "the {} of the test folder are left for `fseb evaluate`",
+                counted(found.test.len(), "photo")
+            ));
         }
         if let Some(first) = found.strays.first() {
             session.note(format!(
@@ -84,7 +91,7 @@ impl Album {
         let scratch = session.scratch()?;
         let (mut spool, mut digest) = (tempfile::tempfile_in(&scratch).at(&scratch)?, Sha256::new());
         let all = Vec::from_iter(files.labelled.iter().map(|photo| &photo.0).chain(&files.unrelated).enumerate());
-        let (mut kept, mut classes) = (Vec::new(), BTreeMap::new());
+        let (mut kept, mut classes) = (Vec::new(), Vec::<String>::new());
         for batch in all.chunks(setup.batch().max(rayon::current_num_threads())) {
             session.progress("decoding photos", batch[0].0 as f64 / all.len() as f64)?;
             let decode = |&(_, path): &(usize, &PathBuf)| {
@@ -96,11 +103,13 @@ impl Album {
                 let class = files.labelled.get(index).map(|photo| &photo.1);
                 match (photo, class) {
                     (Err(cause), _) => session.warn(format!("skipped {}: {cause}", path.display())),
-                    (_, Some(class)) if index >= files.training && !classes.contains_key(&category_key(class)) => {
+                    (_, Some(class)) if index >= files.training && class_named(&classes, class).is_none() => {
                         session.warn(format!("skipped {}: training has no class {class:?}", path.display()));
                     }
                     (Ok((hash, pixels)), _) => {
-                        class.map(|class| classes.entry(category_key(class)).or_insert(class));
+                        // Files come in the order of their paths, so the classes do too.
+                        classes
+                            .extend(class.filter(|&class| index < files.training && !classes.contains(class)).cloned());
                         spool.write_all(&pixels).at(&scratch)?;
                         digest.update(
                             [
@@ -116,11 +125,9 @@ impl Album {
             }
         }
 
-        let (keys, classes): (Vec<_>, Vec<_>) = classes.into_iter().map(|(key, name)| (key, name.clone())).unzip();
         let labelled = &kept[..kept.partition_point(|photo| photo.0 < files.labelled.len())];
-        let labels = Vec::from_iter(
-            labelled.iter().map(|photo| keys.partition_point(|key| *key < category_key(&files.labelled[photo.0].1))),
-        );
+        let labels =
+            Vec::from_iter(labelled.iter().filter_map(|photo| class_named(&classes, &files.labelled[photo.0].1)));
         let held_from = kept.partition_point(|photo| photo.0 < files.training);
         match classes.len() {
             1 => {
@@ -172,6 +179,11 @@ impl Album {
                     "{} of the validation folder copy a training photo, which flatters the scores",
                     counted(copies, "photo")
                 ));
+            }
+            let held: std::collections::HashSet<_> =
+                self.targets[self.held_from..].iter().map(|&class| class as usize).collect();
+            if rows - self.held_from < 20 || held.len() < self.task.outputs() {
+                session.warn("the validation folder is small or lacks a class, so the calibration is rough; if the data is the training folder alone, some of that is held out");
             }
             session.note(format!(
                 "the {} of the validation folder stop, calibrate and score the model",

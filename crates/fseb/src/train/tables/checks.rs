@@ -28,6 +28,21 @@ pub(super) fn warn_of_marks(session: &Session, name: &str, sorted: &[f64]) {
     }
 }
 
+/// Warns of a last row that holds the sums of the others, as a spreadsheet's does.
+pub(super) fn warn_of_sums<'a>(session: &Session, columns: impl Iterator<Item = &'a [f64]>, lines: &[usize]) {
+    let is_sum = |column: &&[f64]| {
+        let Some((last, others)) = column.split_last() else { return false };
+        let (sum, largest) = others
+            .iter()
+            .filter(|value| value.is_finite())
+            .fold((0.0, 0.0), |(sum, largest), value| (sum + value, value.abs().max(largest)));
+        (last - sum).abs() <= 1e-3 * sum.abs() && last.abs() > 2.0 * largest
+    };
+    if let (Some(_), Some(line)) = (columns.into_iter().find(is_sum), lines.last()) {
+        session.warn(format!("line {line} holds the sum of the rows above it, and is trained on as a row; remove it"));
+    }
+}
+
 /// Warns of a column in whose order neighbouring rows have nearly the same target.
 pub(super) fn warn_of_leaks(
     session: &Session,

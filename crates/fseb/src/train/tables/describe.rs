@@ -50,7 +50,9 @@ impl Input {
         scale.edges.dedup();
         if !self.is_moment {
             super::checks::warn_of_marks(session, &self.name, &sample);
-            return (Coding::Measure(scale), present, format!("numbers from {} to {}", range[0], range[1]));
+            let are_years = range[0] > 1900.0 && range[1] < 2100.0 && sample.iter().all(|value| value.fract() == 0.0);
+            let hint = if are_years { " (if they are years, --date lets later ones pass)" } else { "" };
+            return (Coding::Measure(scale), present, format!("numbers from {} to {}{hint}", range[0], range[1]));
         }
 
         // A cycle that training has not gone all the way round would be met, later, at a phase that it never saw.

@@ -65,6 +65,11 @@ pub(super) fn train(session: &mut Session, data: Data) -> Result<Model> {
         sorted.sort_by(f64::total_cmp);
         checks::warn_of_marks(session, &data.target.0, &sorted);
     }
+    let numbers = data
+        .inputs
+        .iter()
+        .filter_map(|input| if let Values::Numbers(numbers) = &input.values { Some(&numbers[..]) } else { None });
+    checks::warn_of_sums(session, numbers.chain([&data.truths[..]]), &data.lines);
     let (plan, units) = data.plan(session, &task, &targets)?;
     let (bins, format) = (networks::bins(plan.training_rows(), data.inputs.len()), &session.config.format);
     let schema = Schema {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use fseb_data::Rows;
-use fseb_data::table::{Kind, Notation, TableFile, Values};
+use fseb_data::table::{Kind, Notation, TableFile, Unused, Values};
 
 use super::target::{self, MAX_CLASSES};
 use super::{Data, Input};
@@ -144,8 +144,14 @@ fn choose(
             _ => Ok(guess.kind),
         };
         match kind {
+            Err(why) if guess.unused == Some(Unused::NumbersWithText) && declared[column].is_none() => {
+                session.warn(format!("{name}: left out, {why}"));
+            }
             Err(why) => session.note(format!("{name}: left out, {why}")),
             Ok(kind) => {
+                if kind == Kind::Category && file.missing_mark(column) == Some("NA") {
+                    session.note(format!("{name}: NA is taken for missing (--not-missing NA overrules this)"));
+                }
                 let is_moment = matches!(kind, Kind::Date | Kind::Time);
                 let kind = if kind == Kind::Date && (guess.kind == Kind::Number || guess.whole_numbers) {
                     Kind::Number

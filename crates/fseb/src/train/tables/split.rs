@@ -66,7 +66,24 @@ impl Data {
                 let mut sorted = Vec::from_iter(units.iter().map(|&unit| starts[unit]));
                 sorted.sort_by(f64::total_cmp);
                 let cut = sorted[rows - (rows / 5).clamp(1, SMALL / 2)];
-                (plan.holding(|row| starts[units[row]] >= cut && starts[units[row]] > sorted[0], seed)?, "the latest")
+                let is_late = |row: usize| starts[units[row]] >= cut && starts[units[row]] > sorted[0];
+                if sorted[0] == sorted[rows - 1] {
+                    let cause = "all rows, or all groups, begin at the same --time, so none are the latest";
+                    let help =
+                        "use --group alone for a model of new groups, or --time alone for later rows of the same ones";
+                    return Err(Error::Unfit(format!("{cause}\n  help: {help}")));
+                }
+                let overlap = (0..rows).filter(|&row| !is_late(row) && times.number(row) > cut).count();
+                if overlap > 0 {
+                    session.warn(format!(
+                        "groups are held out by when they begin, and training has {} from after that",
+                        counted(overlap, "row")
+                    ));
+                }
+                (
+                    plan.holding(is_late, seed)?,
+                    if self.group.is_some() { "those of the groups that begin last" } else { "the latest" },
+                )
             }
             _ if rows > SMALL => {
                 (plan.holding_one_in((rows / (SMALL / 2)).max(10), seed)?, "drawn at random, as the table is large")
@@ -78,7 +95,7 @@ impl Data {
                 "{}-fold cross-validation, as the table is small: every row both trains and is held out",
                 FOLDS.min(count)
             ),
-            false => format!("{} are held out: {how}", counted(plan.held.len(), "row")),
+            false => format!("held out {}: {how}", counted(plan.held.len(), "row")),
         });
         Ok((plan, units))
     }
@@ -108,7 +125,7 @@ impl Data {
             }
             kinds => {
                 session.note(format!(
-                    "splits keep duplicates together: {} repeat the inputs of another",
+                    "splits keep duplicates together: {} with the inputs of another",
                     counted(rows - kinds, "row")
                 ));
                 units

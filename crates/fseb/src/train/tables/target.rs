@@ -22,6 +22,16 @@ pub(super) fn kind(session: &Session, file: &TableFile, column: usize) -> Result
             return Err(format!("the target {name:?} has no values")).at(file.path());
         }
         Some(task) => (task, "that was asked for".to_owned()),
+        None if guess.kind == Kind::Category
+            && guess.distinct <= MAX_CLASSES
+            && guess.distinct > 2 * FEW
+            && guess.unused.is_some() =>
+        {
+            let why = guess.unused.map(|unused| unused.to_string()).unwrap_or_default();
+            let cause = format!("the target {name:?} is neither numbers nor classes that repeat: {why}");
+            return Err(format!("{cause}\n  help: choose another --target, or insist with --task classify"))
+                .at(file.path());
+        }
         None if matches!(guess.kind, Kind::Date | Kind::Time) => {
             return Err(format!(
                 "the target {name:?} holds dates or times\n  help: turn it into a number, such as of days"
@@ -89,6 +99,7 @@ impl Data {
                 self.truths.iter().map(|truth| ((truth - mean) / std) as f32).collect(),
             ));
         };
+        session.note(format!("{name}: {} classes, {}", classes.len(), listed(classes)));
         warn_of_rare_classes(session, classes, known.iter().map(|&class| class as usize));
         Ok((Task::Classify { classes: classes.clone() }, self.truths.iter().map(|&class| class as f32).collect()))
     }
