@@ -15,9 +15,10 @@ from typing import Any
 
 import timm
 import torch
-from check_import import NAMES, RECORDED, cargo_run, check, check_import
 from PIL import Image
 from safetensors.torch import load_file
+
+from check_import import NAMES, RECORDED, cargo_run, check, check_import
 
 
 def logits_on_the_pattern(name: str) -> list[float]:

@@ -9,7 +9,6 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -83,10 +82,9 @@ def one_split(binary: Path, spec: str, seed: int, methods: list[str]) -> Figures
         train.to_csv(folder / "train.csv", index=False)
         test.to_csv(folder / "test.csv", index=False)
         for method in methods:
-            model, start = folder / method, time.perf_counter()
+            model = folder / method
             flags = ["--target", target, "--method", method, "--out", model, *[f"--task={kind}" for kind in task]]
             fseb(binary, "train", folder / "train.csv", *flags)
-            figures[f"{method} seconds"] = time.perf_counter() - start
             scores = json.loads(fseb(binary, "evaluate", model, folder / "test.csv", "--json"))
             figures |= {f"{method} {name}": value for name, value in scores.items()}
             columns = [one["name"] for one in json.loads((model / "model.json").read_text())["inputs"]["features"]]
@@ -105,7 +103,7 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=5)
     parser.add_argument("--binary", type=Path, default=ROOT / "target/release/fseb")
     arguments = parser.parse_args()
-    print("| Table | Rows | NLL | Trees' NLL | Gap | Accuracy | Coverage | Abstains | Seconds |\n" + "|---" * 9 + "|")
+    print("| Table | Rows | NLL | Trees' NLL | Gap | Accuracy | Coverage | Abstains |\n" + "|---" * 8 + "|")
     aurocs = []
     for spec in arguments.tables:
         splits = [one_split(arguments.binary, spec, seed, ["eb-map", "ps-map"]) for seed in range(arguments.splits)]
@@ -114,14 +112,13 @@ def main() -> None:
         accuracy = f"{mean['eb-map accuracy']:.3f}" if "eb-map accuracy" in mean else ""
         print(
             f"| {name} | {mean['rows']:.0f} | {nll:.3f} | {mean['trees']:.3f} | {nll - mean['trees']:+.3f} "
-            f"| {accuracy} | {mean['eb-map coverage']:.3f} ± {error:.3f} | {mean['eb-map abstain_rate']:.3f} "
-            f"| {mean['eb-map seconds']:.0f} |",
+            f"| {accuracy} | {mean['eb-map coverage']:.3f} ± {error:.3f} | {mean['eb-map abstain_rate']:.3f} |",
             flush=True,
         )
         scores = ["eb-map uncertainty", "eb-map network", "ps-map network"]
         cells = [" / ".join(f"{mean[f'{score} {how}']:.3f}" for score in scores) for how in CORRUPTIONS]
         aurocs.append(f"| {name} | {' | '.join(cells)} |")
-    print("\n| Table | Moved by 20 σ | Times 1,000 | Shuffled columns |\n" + "|---" * 4 + "|", *aurocs, sep="\n")
+    print("\n| Table | Moved by 20 std | Times 1,000 | Shuffled columns |\n" + "|---" * 4 + "|", *aurocs, sep="\n")
 
 
 if __name__ == "__main__":

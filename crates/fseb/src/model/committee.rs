@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use burn::tensor::Device;
 use fseb_data::Seed;
 use fseb_models::{Activation, Mlp, MlpConfig, Weights};
@@ -34,13 +36,24 @@ impl<N: Network> Committee<N> {
     }
 
     /// The mean over the members, given how to get the outputs of one network.
-    pub(crate) fn pool(&self, task: &Task, mut outputs: impl FnMut(&N) -> Result<Array2<f32>>) -> Result<Pooled> {
+    pub(crate) fn pool(&self, task: &Task, outputs: impl FnMut(&N) -> Result<Array2<f32>>) -> Result<Pooled> {
+        self.pool_some(0..self.members.len(), task, outputs)
+    }
+
+    pub(crate) fn pool_some(
+        &self,
+        members: Range<usize>,
+        task: &Task,
+        mut outputs: impl FnMut(&N) -> Result<Array2<f32>>,
+    ) -> Result<Pooled> {
         let mut sum = None;
-        for (draws, &temperature) in self.members.iter().zip(&self.roster.temperatures) {
+        for (draws, &temperature) in
+            self.members[members.clone()].iter().zip(&self.roster.temperatures[members.clone()])
+        {
             let pooled = task.pool(&draws.iter().map(&mut outputs).collect::<Result<Vec<_>>>()?, temperature);
             sum = Some(sum.map_or(pooled.clone(), |sum| pooled + sum));
         }
-        Ok(sum.unwrap_or_default() / self.members.len() as f64)
+        Ok(sum.unwrap_or_default() / members.len() as f64)
     }
 }
 

@@ -61,6 +61,7 @@ pub(super) fn train(
         context_points: 1,
         sigma: 0.0,
         pause_steps: 50,
+        keep_last: false,
     };
     let steps = recipe.overruled(&session.config, 2 * plan.training_rows()).steps.min(recipe.steps);
     let (task, recipe) = (Task::detection(), Recipe { steps, ..recipe });

@@ -46,6 +46,9 @@ pub(super) struct Recipe {
     pub sigma: f64,
     /// The fewest steps between two looks at the held-out rows.
     pub pause_steps: usize,
+    /// Whether the last weights predict too, beside the best. Alone they have overfitted, but they hold detail that
+    /// the best lack, and the mean over the folds takes out much of their noise.
+    pub keep_last: bool,
 }
 
 impl Recipe {
@@ -137,7 +140,8 @@ impl Likelihood for OfTask {
 }
 
 impl Seat<'_> {
-    pub(super) fn train<N: Network>(&self, lesson: Lesson<N>) -> Result<Stopping> {
+    /// The best weights, and then the last if the recipe keeps them.
+    pub(super) fn train<N: Network>(&self, lesson: Lesson<N>) -> Result<Vec<Stopping>> {
         let (Lesson { network, training, held_out, parts, contexts }, recipe, seed) = (lesson, self.recipe, self.seed);
         let (likelihood, data) =
             (OfTask { regress: matches!(self.task, Task::Regress { .. }) }, (&training, &held_out, &parts[..]));
@@ -173,7 +177,7 @@ impl Seat<'_> {
         objective: &O,
         (training, held_out, parts): (&Examples<Host<N>>, &Examples<Host<N>>, &[usize]),
         draws: impl Fn(&M) -> Result<Vec<N>>,
-    ) -> Result<Stopping> {
+    ) -> Result<Vec<Stopping>> {
         let (Self { session, recipe, progress, .. }, losses) = (self, Mutex::new(0.0));
         let losses = || losses.lock().unwrap_or_else(PoisonError::into_inner);
         let config = TrainConfig::new(usize::MAX, Optimizer::adamw_with(recipe.weight_decay), recipe.learning_rate)
@@ -198,6 +202,17 @@ impl Seat<'_> {
             (stopping, run) = (restored, run.resume(&checkpoint)?);
         }
 
+        let look = |stopping: &mut Stopping, model: &M, step, loss| -> Result<()> {
+            let networks = draws(model)?;
+            let (found, targets) = self.predict(&networks, held_out)?;
+            let held: Vec<_> = targets.into_iter().zip(parts.iter().copied()).collect();
+            if stopping.observe(self.task, &found, &held, step, loss) {
+                for (draw, network) in networks.iter().enumerate() {
+                    stopping.weights.insert_all(&format!("{draw}."), Weights::of(network)?);
+                }
+            }
+            Ok(())
+        };
         let is_over = |stopping: &Stopping, step| step == recipe.steps || stopping.record.is_stale(step);
         let mut due = Instant::now() + CHECKPOINT_EVERY;
         while !is_over(&stopping, run.step()) {
@@ -205,14 +220,8 @@ impl Seat<'_> {
             let (before, stride) = (run.step(), (run.step() / 6).min(recipe.steps / 25).max(recipe.pause_steps));
             run = run.advance(stride)?;
             progress(run.step() as f64 / recipe.steps as f64)?;
-            let (networks, loss) = (draws(run.model())?, std::mem::take(&mut *losses()) / (run.step() - before) as f64);
-            let (found, targets) = self.predict(&networks, held_out)?;
-            let held: Vec<_> = targets.into_iter().zip(parts.iter().copied()).collect();
-            if stopping.observe(self.task, &found, &held, run.step(), loss) {
-                for (draw, network) in networks.iter().enumerate() {
-                    stopping.weights.insert_all(&format!("{draw}."), Weights::of(network)?);
-                }
-            }
+            let loss = std::mem::take(&mut *losses()) / (run.step() - before) as f64;
+            look(&mut stopping, run.model(), run.step(), loss)?;
             let now = Instant::now();
             if now >= due || is_over(&stopping, run.step()) {
                 session.store.save(&self.name, || {
@@ -223,7 +232,13 @@ impl Seat<'_> {
                 due = Instant::now() + CHECKPOINT_EVERY.max(20 * now.elapsed());
             }
         }
-        progress(1.0).map(|()| stopping)
+        let mut kept = vec![stopping];
+        if recipe.keep_last {
+            let mut last = Stopping::new(held_out.count, self.task);
+            look(&mut last, run.model(), run.step(), 0.0)?;
+            kept.push(last);
+        }
+        progress(1.0).map(|()| kept)
     }
 
     /// The outputs of each network, and the targets.

@@ -11,7 +11,7 @@ use ndarray::{Array1, Axis};
 use super::member::{Host, Lesson, Recipe, Seat};
 use super::plan::{Plan, Split};
 use super::session::Session;
-use super::stopping::Record;
+use super::stopping::{Record, Stopping};
 use crate::model::manifest::{Role, Roster};
 use crate::model::{Committee, outputs};
 use crate::task::{Pooled, Task};
@@ -35,6 +35,7 @@ pub(super) struct Brief<'a, N: Network> {
 pub(super) struct Team<N> {
     pub committee: Committee<N>,
     pub recipe: Recipe,
+    /// One for each split, as are the predictions.
     pub records: Vec<Record>,
     task: Task,
     splits: Vec<Split>,
@@ -73,27 +74,15 @@ pub(super) fn train<N: Network>(
         };
         let (name, seed) = (format!("{name}-{member}"), seed(&briefs[team]).member(member as u32));
         let seat = Seat { session, name, task, recipe, seed, threads, progress: &progress };
-        let stopping = seat.train(lesson(network(seed, &session.device)?, &splits[team][member])?)?;
-        let device = session.device.clone().without_autodiff();
-        let draw = |draw| Ok(stopping.weights.under(&format!("{draw}.")).load_into(network(seed, &device)?)?);
-        Ok(((0..recipe.draws()).map(draw).collect::<Result<Vec<N>>>()?, stopping.record, stopping.predictions))
+        seat.train(lesson(network(seed, &session.device)?, &splits[team][member])?)
     };
     let mut done = in_parallel(jobs.len(), workers, |job| run(job).inspect_err(|_| session.stop()))?.into_iter();
 
-    let teams = briefs.iter().zip(splits).map(|(brief, splits)| {
-        let (members, records, predictions): (_, Vec<_>, _) = done.by_ref().take(splits.len()).collect();
-        let temperatures = records.iter().map(|record| record.kept().temperature).collect();
-        let roster = Roster { role: brief.role, share: 1.0, draws: brief.recipe.draws(), temperatures };
-        Team {
-            committee: Committee { roster, members },
-            recipe: brief.recipe,
-            records,
-            task: brief.task.clone(),
-            splits,
-            predictions,
-        }
-    });
-    Ok(teams.collect())
+    let teams = briefs
+        .iter()
+        .zip(splits)
+        .map(|(brief, splits)| Team::new(session, brief, done.by_ref().take(splits.len()).collect(), splits));
+    teams.collect()
 }
 
 /// On threads of their own, since each job waits on a pool of its own. The error is that which stopped the others.
@@ -117,6 +106,24 @@ fn in_parallel<T: Send>(jobs: usize, workers: usize, run: impl Fn(usize) -> Resu
 }
 
 impl<N: Network> Team<N> {
+    /// From the weights that were kept on each split. Each of them is a member of the committee.
+    fn new(session: &Session, brief: &Brief<N>, kept: Vec<Vec<Stopping>>, splits: Vec<Split>) -> Result<Self> {
+        let (device, draws) = (session.device.clone().without_autodiff(), brief.recipe.draws());
+        let member = |stopping: &Stopping| {
+            let weights = (0..draws).map(|draw| stopping.weights.under(&format!("{draw}.")));
+            weights.map(|weights| Ok(weights.load_into((brief.network)(session.seed, &device)?)?)).collect()
+        };
+        let temperatures = kept.iter().flatten().map(|stopping| stopping.record.kept().temperature).collect();
+        let roster = Roster { role: brief.role, share: 1.0, draws, temperatures };
+        let committee = Committee { roster, members: kept.iter().flatten().map(member).collect::<Result<_>>()? };
+        let mean = |all: &Vec<Stopping>| {
+            all[1..].iter().fold(all[0].predictions.clone(), |sum, one| sum + &one.predictions) / all.len() as f64
+        };
+        let (records, predictions) =
+            (kept.iter().map(|all| all[0].record.clone()).collect(), kept.iter().map(mean).collect());
+        Ok(Self { committee, recipe: brief.recipe, records, task: brief.task.clone(), splits, predictions })
+    }
+
     /// For each of the plan's held-out rows, the mean prediction of the members that held it out.
     pub(super) fn held_out(&self, plan: &Plan) -> Result<Pooled> {
         self.mean(&plan.held, |member, _, places| Ok(self.predictions[member].select(Axis(0), places)))
@@ -133,15 +140,15 @@ impl<N: Network> Team<N> {
     /// The same as [`held_out`](Self::held_out) for other inputs, each of which was made from one of these held-out `rows`.
     pub(super) fn in_place_of(&self, rows: &[usize], inputs: &Host<N>) -> Result<Pooled> {
         self.mean(rows, |member, wanted, _| {
-            let of_draw = |network| {
+            let of_draw = |network: &N| {
                 let mut batches =
                     wanted.chunks(self.recipe.batch_size).map(|batch| outputs(network, &inputs.take_rows(batch)?));
                 batches.try_fold(ndarray::Array2::zeros((0, self.task.outputs())), |all, batch| {
                     Ok(all.chain_rows(batch?)?)
                 })
             };
-            let draws = self.committee.members[member].iter().map(of_draw).collect::<Result<Vec<_>>>()?;
-            Ok(self.task.pool(&draws, self.committee.roster.temperatures[member]))
+            let kept = self.committee.members.len() / self.splits.len();
+            self.committee.pool_some(member * kept..(member + 1) * kept, &self.task, of_draw)
         })
     }
 

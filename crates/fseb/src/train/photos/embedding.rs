@@ -116,6 +116,7 @@ impl Embedding {
             context_points: 32,
             sigma: 0.003,
             pause_steps: 50,
+            keep_last: false,
         };
         // Before fine-tuning, the user's settings are for that.
         let (recipe, rounds) =

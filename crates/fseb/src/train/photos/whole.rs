@@ -36,6 +36,7 @@ pub(super) fn train(
         context_points: (batch_size / 4).max(4),
         sigma,
         pause_steps: (rows / batch_size / 2).max(5),
+        keep_last: false,
     };
     let recipe = recipe.overruled(config, rows);
     session.note(format!(

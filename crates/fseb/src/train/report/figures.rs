@@ -116,7 +116,7 @@ pub(super) fn learning(page: Report, curves: &[(Role, &[Record])]) -> Result<Rep
             .iter()
             .flat_map(|team| team.1)
             .filter_map(|record| record.curve.iter().find(|point| point.step == record.kept().step));
-        if dots { panel.points("weights kept", 6, kept.map(|point| (point.step as f64, of(point)))) } else { panel }
+        if dots { panel.points("best step", 6, kept.map(|point| (point.step as f64, of(point)))) } else { panel }
     };
     let panels = [
         panel("Training loss", |point| point.training_loss, false),

@@ -100,12 +100,13 @@ pub(super) fn train(
         context_points: 32,
         sigma: 0.01,
         pause_steps: 10,
+        keep_last: !choices.linear,
     };
     let recipe = recipe.overruled(config, rows);
     let binned = !choices.linear && schema.width(Role::Binned) > schema.width(Role::Plain);
     let roles = if binned { &[Role::Plain, Role::Binned][..] } else { &[Role::Plain] };
     session.note(format!(
-        "{method} on {}, for up to {} steps, as suits {rows} rows; each network keeps its best weights",
+        "{method} on {}, for up to {} steps, as suits {rows} rows",
         if choices.linear { "linear models".into() } else { format!("networks of {} layers of {width}", hidden.len()) },
         recipe.steps
     ));
