@@ -12,14 +12,14 @@ impl Album {
     pub(super) fn contexts(&self, count: usize, pool: &[usize], seed: Seed) -> Result<Images, Error> {
         let (mut stream, unrelated) = (seed.stream("contexts"), self.unrelated());
         let [junk_count, unrelated_count] = [count / 4, if unrelated.is_empty() { 0 } else { 3 * count / 8 }];
-        let own =
-            self.pixels((junk_count + unrelated_count..count).map(|_| pool[stream.random_range(0..pool.len())]))?;
+        let own = self.scrambled(count - junk_count - unrelated_count, pool, seed)?;
         let others = self.pixels((0..unrelated_count).map(|_| stream.random_range(unrelated.clone())))?;
-        Scramble::new().apply(own, seed)?.chain_rows(others)?.chain_rows(junk(
-            junk_count,
-            self.setup.side as usize,
-            seed,
-        ))
+        own.chain_rows(others)?.chain_rows(junk(junk_count, self.setup.side as usize, seed))
+    }
+
+    pub(super) fn scrambled(&self, count: usize, pool: &[usize], seed: Seed) -> Result<Images, Error> {
+        let mut stream = seed.stream("pool");
+        Scramble::new().apply(self.pixels((0..count).map(|_| pool[stream.random_range(0..pool.len())]))?, seed)
     }
 }
 

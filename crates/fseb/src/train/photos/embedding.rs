@@ -10,6 +10,7 @@ use fseb_objectives::{Network, to_host};
 use ndarray::{Array1, Array2, Axis, Ix2, s};
 
 use super::album::Album;
+use super::contexts::junk;
 use crate::model::manifest::Role;
 use crate::photos::features;
 use crate::train::detector;
@@ -21,12 +22,16 @@ use crate::{Error, Result};
 
 /// The batches of photos whose features make one checkpoint.
 const BLOCK: usize = 16;
+/// The noise and blank pictures that are made.
+const JUNK: usize = 96;
 
 pub(super) struct Embedding {
     /// Of the labelled photos, standardised.
     photos: Array2<f32>,
     /// Of context points, if the method has any.
     contexts: Arc<Array2<f32>>,
+    /// So many of those, the first, were not made from the photos.
+    foreign: usize,
     mean: Array1<f32>,
     /// One for all features, since scaling a nearly dead one would magnify its noise.
     std: f32,
@@ -36,19 +41,24 @@ impl Embedding {
     /// `name` is that of its checkpoints.
     pub(super) fn new(session: &Session, album: &Album, plan: &Plan, network: &ImageModel, name: &str) -> Result<Self> {
         let (rows, batch, width) = (album.targets.len(), album.setup.batch(), network.head().weight.dims()[0]);
-        let made = plan.trained().len().clamp(96, 384) + album.unrelated().len();
-        let batches =
-            [rows.div_ceil(batch), if session.config.method.has_contexts() { made.div_ceil(batch) } else { 0 }];
-        let (all, mut found) = (Vec::from_iter(0..batches[0] + batches[1]), Array2::zeros((0, width)));
+        // The photos and the unrelated ones, then junk, and then scrambled photos.
+        let made = |count| if session.config.method.has_contexts() { count } else { 0 };
+        let counts = [album.paths.len(), made(JUNK), made(plan.trained().len().clamp(72, 288))];
+        let batches = |(kind, count): (usize, usize)| {
+            (0..count).step_by(batch).map(move |start| (kind, start..count.min(start + batch)))
+        };
+        let (all, mut found) =
+            (Vec::from_iter(counts.into_iter().enumerate().flat_map(batches)), Array2::zeros((0, width)));
         let embed = |index: usize| -> Result<_> {
             session.progress("embedding photos", index as f64 / all.len() as f64)?;
-            let pixels = match index < batches[0] {
-                true => album.pixels(index * batch..rows.min((index + 1) * batch))?,
-                false => album.contexts(batch, plan.trained(), session.seed.fork("contexts", index))?,
+            let pixels = match (&all[index], session.seed.fork("contexts", index)) {
+                ((0, rows), _) => album.pixels(rows.clone())?,
+                ((1, rows), seed) => junk(rows.len(), album.setup.side as usize, seed),
+                ((_, rows), seed) => album.scrambled(rows.len(), plan.trained(), seed)?,
             };
             Ok(to_host(features(network, &album.setup.standardise(pixels))?)?)
         };
-        for block in all.chunks(BLOCK) {
+        for block in Vec::from_iter(0..all.len()).chunks(BLOCK) {
             let name = format!("{name}-{}", block[0]);
             let parse = |bytes: &[u8]| {
                 let saved = Weights::from_safetensors(bytes)?
@@ -76,7 +86,8 @@ impl Embedding {
         let std = (squares / (plan.trained().len() * width) as f64).sqrt().max(1e-6) as f32;
         found /= std;
         let contexts = Arc::new(found.slice(s![rows.., ..]).to_owned());
-        Ok(Self { photos: found.slice_move(s![..rows, ..]), contexts, mean, std })
+        let foreign = counts[0] + counts[1] - rows;
+        Ok(Self { photos: found.slice_move(s![..rows, ..]), contexts, foreign, mean, std })
     }
 
     /// The standardised features of more pictures, which are standardised too.
@@ -98,8 +109,14 @@ impl Embedding {
         Ok(Box::new(mixture().map_err(fseb_objectives::Error::from)?))
     }
 
+    /// They get only the foreign pictures. To tell a few photos from their own scrambles or shuffled features, they
+    /// would learn the photos by heart, and then find every new one as strange as noise.
     pub(super) fn detectors(&self, session: &Session, plan: &Plan) -> Result<Team<Mlp>> {
-        detector::train(session, plan, self.mean.len(), &|rows| self.photos.take_rows(rows), &|rows| self.sampler(rows))
+        let pool =
+            Pool::new(self.contexts.slice(s![..self.foreign, ..]).to_owned()).map_err(fseb_objectives::Error::from)?;
+        detector::train(session, plan, self.mean.len(), &|rows| self.photos.take_rows(rows), &|_| {
+            Ok(Box::new(pool.clone()))
+        })
     }
 
     /// Linear heads.
