@@ -34,6 +34,7 @@ mod flex;
 #[cfg(feature = "kernels")]
 mod kernels;
 mod layer;
+mod noise;
 mod stock;
 mod update;
 
@@ -41,4 +42,5 @@ pub use engine::{Engine, UnavailableEngine};
 #[cfg(feature = "kernels")]
 pub use kernels::{buffer::release_memory, peak::multiply_adds};
 pub use layer::{Activation, Conv, Dense, MaxPool, flatten, global_average_pool};
+pub use noise::scaled_noise;
 pub use update::{AdamWStep, SgdStep};

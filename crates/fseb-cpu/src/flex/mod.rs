@@ -2,12 +2,14 @@
 
 mod backward;
 mod layer;
+mod noise;
 mod storage;
 
 use burn::backend::Flex;
 use burn::tensor::Tensor;
 
 pub(crate) use layer::{conv, dense};
+pub(crate) use noise::scaled_noise;
 use storage::Values;
 
 use crate::Engine;

@@ -34,13 +34,25 @@ fn tanh<S: Simd>(x: Vector<S>) -> Vector<S> {
     m / (m + 2.0)
 }
 
-/// `eˣ − 1`, with `x` held within ±20.
 #[inline(always)]
 fn exp_m1<S: Simd>(x: Vector<S>) -> Vector<S> {
+    let [power, excess] = split_exp(x);
+    excess.mul_add(power, power - 1.0)
+}
+
+#[inline(always)]
+pub(super) fn exp<S: Simd>(x: Vector<S>) -> Vector<S> {
+    let [power, excess] = split_exp(x);
+    excess.mul_add(power, power)
+}
+
+/// `eˣ` as `2ⁿ·(1 + excess)`, with `x` held within ±80.
+#[inline(always)]
+fn split_exp<S: Simd>(x: Vector<S>) -> [Vector<S>; 2] {
     /// Adding this rounds to an integer `n`, and leaves `n + 127`, the exponent of `2ⁿ`, in the low bits.
     const ROUND: f32 = 12_582_912.0 + 127.0;
     let simd = x.0;
-    let (low, high) = (splat(simd, -20.0), splat(simd, 20.0));
+    let (low, high) = (splat(simd, -80.0), splat(simd, 80.0));
     let x = x.if_above(high, high, low.if_above(x, low, x));
 
     let rounded = splat(simd, ROUND).plus(std::f32::consts::LOG2_E, x);
@@ -53,5 +65,5 @@ fn exp_m1<S: Simd>(x: Vector<S>) -> Vector<S> {
     for factorial in [720.0, 120.0, 24.0, 6.0, 2.0, 1.0] {
         series = series.mul_add(rest, splat(simd, 1.0 / factorial));
     }
-    (series * rest).mul_add(power, power - 1.0)
+    [power, series * rest]
 }

@@ -12,6 +12,7 @@ mod direct;
 pub(crate) mod finish;
 mod gemm;
 pub(crate) mod layer;
+pub(crate) mod noise;
 mod pack;
 pub(crate) mod peak;
 mod prefetch;

@@ -1,5 +1,6 @@
 use burn::module::{Module, ModuleMapper, ModuleVisitor, Param, ParamId};
 use burn::tensor::{Device, Tensor, TensorData};
+use fseb_cpu::{Engine, scaled_noise};
 use fseb_data::Seed;
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -163,7 +164,7 @@ impl<N: Network> Variational<N> {
 
         let offset = |(index, noise): (usize, &Tensor<1>)| match self.layout.fixed_sigma {
             Some(sigma) => noise.clone() * sigma,
-            None => self.ln_sigma[index].val().exp() * noise.clone(),
+            None => scaled_noise(Engine::default(), self.ln_sigma[index].val(), noise.clone()),
         };
         let offsets = noise.0.iter().enumerate().map(offset).collect();
         let mut perturb = Perturb { slots: self.layout.slots.iter(), offsets, drawn: Vec::new() };
