@@ -60,13 +60,13 @@ impl HeldOutScores {
     }
 
     /// `−log₁₀` of the share of ordinary rows that score at least so high: 1 for one in ten, 2 for one in a hundred.
-    /// It is interpolated between the held-out scores, and keeps growing, slowly, past the highest.
+    /// It is interpolated between the held-out scores, and past the highest it keeps growing, by less than 1.
     pub fn rarity(&self, score: f64) -> f64 {
         let (scores, below) = (&self.0, self.0.partition_point(|&known| known < score));
         let (count, highest) = (scores.len() as f64, self.highest());
         if below == scores.len() {
-            let spread = (highest - scores[scores.len() / 2]).max(1e-9);
-            return count.log10() + (1.0 + (score - highest) / spread).log10();
+            let spread = Some(highest - scores[scores.len() / 2]).filter(|&spread| spread > 0.0).unwrap_or(1.0);
+            return count.log10() + 1.0 - (1.0 + (1.0 + (score - highest) / spread).log10()).recip();
         }
         let short_of = if below == 0 { 0.0 } else { (scores[below] - score) / (scores[below] - scores[below - 1]) };
         (count / (count - below as f64 + short_of)).log10()

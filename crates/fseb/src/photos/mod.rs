@@ -18,7 +18,7 @@ pub(crate) use files::class_named;
 use crate::calibration::Raw;
 use crate::model::manifest::{Manifest, Role};
 use crate::model::{Committee, Networks, load_mlp, outputs};
-use crate::task::{Task, novelty};
+use crate::task::{Pooled, Task};
 use crate::{Error, Model, Policy, Prediction, Result};
 
 /// The prediction for a photo, or why it could not be read.
@@ -82,6 +82,12 @@ impl Setup {
 /// The features of standardised images.
 pub(crate) fn features(network: &ImageModel, images: &Images) -> Result<Tensor<2>> {
     Ok(network.features(Tensor::<4>::upload(images, &device_of(network)?)))
+}
+
+/// The log-odds of "unfamiliar" where they favour it, and otherwise 0. The detectors of photos know only junk, and how
+/// far a real photo is from junk says nothing of it.
+pub(crate) fn novelty(pooled: &Pooled) -> Vec<f64> {
+    crate::task::novelty(pooled).into_iter().map(|odds| odds.max(0.0)).collect()
 }
 
 pub(crate) struct PhotoNetworks {

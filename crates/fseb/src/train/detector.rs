@@ -24,7 +24,7 @@ type Contexts = Box<dyn Sampler<Inputs>>;
 pub(super) fn train(
     session: &Session,
     plan: &Plan,
-    width: usize,
+    (width, learning_rate): (usize, f64),
     familiar: &(dyn Fn(&[usize]) -> Result<Inputs, fseb_data::Error> + Sync),
     contexts: &(dyn Fn(&[usize]) -> Result<Contexts> + Sync),
 ) -> Result<Team<Mlp>> {
@@ -54,7 +54,7 @@ pub(super) fn train(
         method: Method::PsMap,
         steps: (800.0 * (plan.training_rows() as f64 / 1000.0).sqrt().clamp(1.0, 8.0)) as usize,
         batch_size: 128,
-        learning_rate: 0.01,
+        learning_rate,
         weight_decay: 0.01,
         tau_theta: 0.0,
         strength: 0.0,

@@ -32,6 +32,9 @@ pub(super) struct Embedding {
     contexts: Arc<Array2<f32>>,
     /// So many of those, the first, were not made from the photos.
     foreign: usize,
+    /// Halfway from the photos to those. Were the photos at the origin, they would share no direction for a detector
+    /// to learn.
+    midpoint: Array1<f32>,
     mean: Array1<f32>,
     /// One for all features, since scaling a nearly dead one would magnify its noise.
     std: f32,
@@ -87,7 +90,8 @@ impl Embedding {
         found /= std;
         let contexts = Arc::new(found.slice(s![rows.., ..]).to_owned());
         let foreign = counts[0] + counts[1] - rows;
-        Ok(Self { photos: found.slice_move(s![..rows, ..]), contexts, foreign, mean, std })
+        let midpoint = contexts.slice(s![..foreign, ..]).sum_axis(Axis(0)) / (2 * foreign.max(1)) as f32;
+        Ok(Self { photos: found.slice_move(s![..rows, ..]), contexts, foreign, midpoint, mean, std })
     }
 
     /// The standardised features of more pictures, which are standardised too.
@@ -112,11 +116,16 @@ impl Embedding {
     /// They get only the foreign pictures. To tell a few photos from their own scrambles or shuffled features, they
     /// would learn the photos by heart, and then find every new one as strange as noise.
     pub(super) fn detectors(&self, session: &Session, plan: &Plan) -> Result<Team<Mlp>> {
-        let pool =
-            Pool::new(self.contexts.slice(s![..self.foreign, ..]).to_owned()).map_err(fseb_objectives::Error::from)?;
-        detector::train(session, plan, self.mean.len(), &|rows| self.photos.take_rows(rows), &|_| {
-            Ok(Box::new(pool.clone()))
-        })
+        let pool = Pool::new(self.for_detectors(self.contexts.slice(s![..self.foreign, ..]).to_owned()));
+        let pool = pool.map_err(fseb_objectives::Error::from)?;
+        let familiar = |rows: &[usize]| Ok(self.for_detectors(self.photos.take_rows(rows)?));
+        // Features outnumber photos, and large steps would leave weights that no photo has checked.
+        detector::train(session, plan, (self.mean.len(), 2e-4), &familiar, &|_| Ok(Box::new(pool.clone())))
+    }
+
+    /// Standardised features, moved to where detectors see them.
+    pub(super) fn for_detectors(&self, features: Array2<f32>) -> Array2<f32> {
+        features - &self.midpoint
     }
 
     /// Linear heads.
@@ -175,8 +184,13 @@ impl Embedding {
         Ok(team::train(session, plan, "training the head", &[brief])?.remove(0))
     }
 
-    /// The weights of a network, changed so that its first `layer` takes features as they are.
-    pub(super) fn unstandardised(&self, network: &Mlp, layer: &str) -> Result<Weights> {
+    /// The weights of a detector that takes features as they are.
+    pub(super) fn saved_detector(&self, detector: &Mlp) -> Result<Weights> {
+        self.unstandardised(detector, "hidden.0", &(&self.midpoint * self.std + &self.mean))
+    }
+
+    /// The weights of a network whose first `layer` saw features about `origin`, changed to take them as they are.
+    fn unstandardised(&self, network: &Mlp, layer: &str, origin: &Array1<f32>) -> Result<Weights> {
         let (mut weights, [weight, bias]) =
             (Weights::of(network)?, ["weight", "bias"].map(|part| format!("{layer}.{part}")));
         let matrix = weights
@@ -185,7 +199,7 @@ impl Embedding {
             .map(|matrix| &matrix / self.std);
         let (matrix, shift) =
             matrix.zip(weights.get(&bias)).ok_or_else(|| fseb_models::Error::MissingTensor(weight.clone()))?;
-        weights.insert(bias, &shift - &(&matrix * &self.mean).sum_axis(Axis(1)));
+        weights.insert(bias, &shift - &(&matrix * origin).sum_axis(Axis(1)));
         weights.insert(weight, matrix.into_dyn());
         Ok(weights)
     }
@@ -197,7 +211,7 @@ impl Embedding {
         for (draws, temperature) in committee.members.iter().zip(&committee.roster.temperatures) {
             let share = 1.0 / (temperature * (committee.members.len() * draws.len()) as f64) as f32;
             for head in draws {
-                for (name, values) in self.unstandardised(head, "head")?.under("head.").iter() {
+                for (name, values) in self.unstandardised(head, "head", &self.mean)?.under("head.").iter() {
                     let (name, part) = (format!("fc.{name}"), &values * share);
                     merged.insert(&name, merged.get(&name).map_or(part.clone(), |sum| part + sum));
                 }

@@ -28,7 +28,7 @@ use super::stopping::Record;
 use super::team::Team;
 use crate::error::At;
 use crate::model::manifest::{Inputs, Role, Roster};
-use crate::task::novelty;
+use crate::photos::novelty;
 use crate::{Model, Result};
 
 /// The most photos that are corrupted for the report.
@@ -151,10 +151,7 @@ impl Trained {
         let mut rosters = vec![roster];
         if let Some(Team { committee, .. }) = &self.detectors {
             for (member, draws) in committee.members.iter().enumerate() {
-                weights.insert_all(
-                    &committee.roster.prefix(member, 0),
-                    self.embedding.unstandardised(&draws[0], "hidden.0")?,
-                );
+                weights.insert_all(&committee.roster.prefix(member, 0), self.embedding.saved_detector(&draws[0])?);
             }
             rosters.push(committee.roster.clone());
         }
@@ -181,7 +178,7 @@ impl Trained {
             let novelty = self
                 .detectors
                 .as_ref()
-                .map(|team| team.in_place_of(&rows, &features))
+                .map(|team| team.in_place_of(&rows, &self.embedding.for_detectors(features)))
                 .transpose()?
                 .as_ref()
                 .map(novelty);

@@ -79,7 +79,7 @@ pub(super) fn train(
     let contexts = |rows: &[usize]| Ok(table.sampler(&ways, rows, Role::Detector));
     let detectors = method
         .has_contexts()
-        .then(|| detector::train(session, plan, schema.width(Role::Detector), &familiar, &contexts))
+        .then(|| detector::train(session, plan, (schema.width(Role::Detector), 0.01), &familiar, &contexts))
         .transpose()?;
     if let Some(detectors) = &detectors {
         (ways, strength) = choose_contexts(session, table, plan, detectors, (&ways, choices.contexts.is_some()))?;
