@@ -57,6 +57,7 @@ pub(crate) struct Tail<'a> {
 pub struct Conv<'a> {
     conv: &'a Conv2d,
     tail: Tail<'a>,
+    #[cfg_attr(not(feature = "kernels"), expect(dead_code))]
     engine: Engine,
 }
 
@@ -115,6 +116,7 @@ impl<'a> Conv<'a> {
 pub struct Dense<'a> {
     linear: &'a Linear,
     tail: Tail<'a>,
+    #[cfg_attr(not(feature = "kernels"), expect(dead_code))]
     engine: Engine,
 }
 

@@ -47,6 +47,7 @@ pub(super) fn choose(session: &Session) -> Result<(Setup, Option<Weights>)> {
     Ok((Setup { architecture, pretrained: Some(pretrained), side, mean, std }, Some(weights)))
 }
 
+#[cfg_attr(not(feature = "hub"), expect(unused_variables))]
 fn locate(session: &Session, name: &str) -> Result<PathBuf> {
     let path = Path::new(name);
     let word = |part: &str| {
