@@ -110,7 +110,9 @@ fn a_training_that_is_stopped_twice_ends_with_the_weights_of_an_unbroken_one() {
             _ => ControlFlow::Continue(()),
         };
         let training = Training::new(config).with_observer(observer).saving_to(folder.path().join(name), existing);
-        training.arrays(inputs.view(), Targets::Values(&targets))
+        // How much is finished at a stop depends on how many networks train at once.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+        pool.install(|| training.arrays(inputs.view(), Targets::Values(&targets)))
     };
     let (fresh, resume) = (Existing::default(), Existing::default().with_resume(true));
     train("unbroken", fresh, 0, usize::MAX).unwrap();
