@@ -51,7 +51,7 @@ impl<N: Network> Committee<N> {
             self.members[members.clone()].iter().zip(&self.roster.temperatures[members.clone()])
         {
             let pooled = task.pool(&draws.iter().map(&mut outputs).collect::<Result<Vec<_>>>()?, temperature);
-            sum = Some(sum.map_or(pooled.clone(), |sum| pooled + sum));
+            sum = Some(if let Some(sum) = sum { pooled + sum } else { pooled });
         }
         Ok(sum.unwrap_or_default() / members.len() as f64)
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use fseb_data::Rows;
-use fseb_data::table::{Kind, Notation, TableFile, Unused, Values};
+use fseb_data::table::{Guess, Kind, Notation, TableFile, Unused, Values};
 
 use super::target::{self, MAX_CLASSES};
 use super::{Data, Input};
@@ -35,20 +35,13 @@ pub(in crate::train) fn read(session: &Session, path: &Path, target: &str) -> Re
 
     let target_kind = target::kind(session, &file, target)?;
     let mut inputs = choose(session, &file, [Some(target), group, time])?;
-    let time_kind = |column| {
-        if file.guess(column).kind == Kind::Number || file.guess(column).whole_numbers {
-            Kind::Number
-        } else {
-            Kind::Date
-        }
-    };
     // The inputs, and then the target, the group and the time.
     let mut wanted: Vec<_> = inputs.iter().map(|(column, input)| (*column, input.kind)).collect();
     wanted.extend(
         [
             Some((target, target_kind)),
             group.map(|column| (column, Kind::Category)),
-            time.map(|column| (column, time_kind(column))),
+            time.map(|column| (column, date_kind(file.guess(column)))),
         ]
         .into_iter()
         .flatten(),
@@ -63,7 +56,7 @@ pub(in crate::train) fn read(session: &Session, path: &Path, target: &str) -> Re
             file.check_categories(request)?;
         }
     }
-    let mut table = file.read_all(&requests)?;
+    let (mut table, notation) = (file.read_all(&requests)?, requests[inputs.len()].notation());
     let classes = target::classes(&table.columns[inputs.len()].values);
 
     let held_from = config.validation.as_ref().map(|_| table.lines.len());
@@ -89,10 +82,7 @@ pub(in crate::train) fn read(session: &Session, path: &Path, target: &str) -> Re
         .map(|values| truths_of(&values, classes.as_deref().unwrap_or_default(), &mut unknown))
         .unwrap_or_default();
     let (group, time) = (group.and_then(|_| columns.next()), time.and_then(|_| columns.next()));
-    let (name, notation) = (
-        file.names()[target].to_owned(),
-        requests[wanted.iter().position(|wanted| wanted.0 == target).unwrap_or(0)].notation(),
-    );
+    let name = file.names()[target].to_owned();
     let without = truths.iter().filter(|truth| !truth.is_finite()).count();
     if without > 0 {
         let mark =
@@ -153,11 +143,7 @@ fn choose(
                     session.note(format!("{name}: NA is taken for missing (--not-missing NA overrules this)"));
                 }
                 let is_moment = matches!(kind, Kind::Date | Kind::Time);
-                let kind = if kind == Kind::Date && (guess.kind == Kind::Number || guess.whole_numbers) {
-                    Kind::Number
-                } else {
-                    kind
-                };
+                let kind = if kind == Kind::Date { date_kind(guess) } else { kind };
                 inputs.push((
                     column,
                     Input {
@@ -172,6 +158,11 @@ fn choose(
         }
     }
     Ok(inputs)
+}
+
+/// How a column of dates is read: years and the like are written as numbers.
+fn date_kind(guess: Guess) -> Kind {
+    if guess.kind == Kind::Number || guess.whole_numbers { Kind::Number } else { Kind::Date }
 }
 
 /// Adds the rows of another file.
