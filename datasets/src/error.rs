@@ -12,6 +12,9 @@ pub enum Error {
         /// The value that it was given.
         value: f64,
     },
+    /// A corruption has no such severity.
+    #[error("the severity is {0}, but must be from 1 to 5")]
+    Severity(usize),
     /// A file could not be read or written.
     #[error("{}: {cause}", path.display())]
     Io {

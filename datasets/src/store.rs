@@ -18,6 +18,11 @@ impl RemoteFile {
         Self { place: place.into(), url: url.into(), sha256: sha256.into() }
     }
 
+    /// A file that unpacking this one would leave, for looking up.
+    pub(crate) fn beside(&self, name: &str) -> Self {
+        Self { place: self.place.with_file_name(name), ..self.clone() }
+    }
+
     pub(crate) fn failure(&self, cause: impl ToString) -> Error {
         Error::Download { url: self.url.clone(), place: self.place.clone(), cause: cause.to_string() }
     }

@@ -10,11 +10,12 @@ Usage: cargo xtask <COMMAND>
 
 Commands:
   reproduce  Run experiments, and write their tables, figures and reports
+  results    Bring the tables and figures of the manual up to date with docs/results
   bench      Time a training step
   test       Run every test; further arguments go to `cargo test`
 
 `cargo xtask reproduce --help` and `cargo xtask bench --help` list their options.
-These cargo options are taken by all three:
+These cargo options are taken by all:
       --features <LIST>  Also build these, such as `lapack`; `--backend` turns on its own
       --profile <NAME>   Build with this profile [default: release]";
 
@@ -31,7 +32,7 @@ fn main() -> ExitCode {
     let features = features.map(|name| format!("--features={name}"));
 
     let (cargo_command, passed): (&[&str], _) = match arguments.first().and_then(|command| command.to_str()) {
-        Some("reproduce" | "bench") => {
+        Some("reproduce" | "results" | "bench") => {
             // Named as a binary and not as a package, so that dependencies get the features of the whole workspace.
             (&["run", "--bin", "fseb-experiments"], [&["--".into()], &arguments[..]].concat())
         }

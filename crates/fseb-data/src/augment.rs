@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Images, Seed, Transform};
 
-/// Random shifts and mirror images, drawn anew for each image. The default changes nothing.
+/// Random shifts, mirror images and erased squares, drawn anew for each image. The default changes nothing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -13,12 +13,20 @@ pub struct Augment {
     pub shift: u16,
     /// Whether to mirror half of the images, left to right.
     pub flip: bool,
+    /// The side of a square that becomes 0 in half of the images. It is centred on any pixel, so it may overhang.
+    pub erase: u16,
 }
 
 impl Augment {
     /// Shifts of up to `shift` pixels, and mirror images if `flip`.
     pub const fn new(shift: u16, flip: bool) -> Self {
-        Self { shift, flip }
+        Self { shift, flip, erase: 0 }
+    }
+
+    /// Sets [`erase`](Self::erase).
+    #[must_use]
+    pub const fn with_erase(self, erase: u16) -> Self {
+        Self { erase, ..self }
     }
 }
 
@@ -44,6 +52,13 @@ impl Transform<Images> for Augment {
             for channel in 0..from.dim().2 {
                 let from = from.slice(s![rows_from.clone(), columns_from.clone(), channel]);
                 to.slice_mut(s![rows_to.clone(), columns_to.clone(), channel]).assign(&from);
+            }
+            if self.erase > 0 && stream.random() {
+                let [rows, columns] = [height, width].map(|side| {
+                    let (centre, size) = (stream.random_range(0..side), usize::from(self.erase));
+                    centre.saturating_sub(size / 2)..(centre + size.div_ceil(2)).min(side)
+                });
+                to.slice_mut(s![rows, columns, ..]).fill(0.0);
             }
         }
         Ok(moved)

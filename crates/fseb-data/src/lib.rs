@@ -19,10 +19,12 @@
 mod augment;
 mod corrupt;
 mod dataset;
+mod distort;
 mod error;
 mod folds;
 #[cfg(feature = "photo")]
 pub mod photo;
+mod resample;
 mod rows;
 mod scramble;
 mod seed;
@@ -35,8 +37,10 @@ mod transform;
 pub use augment::Augment;
 pub use corrupt::Corrupt;
 pub use dataset::{Batch, Dataset, Source};
+pub use distort::Distort;
 pub use error::Error;
 pub use folds::folds;
+pub use resample::{Resample, to_grey};
 pub use rows::{Rows, check_finite};
 pub use scramble::Scramble;
 pub use seed::{Seed, Stream};

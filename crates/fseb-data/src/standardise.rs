@@ -33,6 +33,11 @@ impl Standardiser {
         Ok(Self { columns: vec![Column::of(inputs); width] })
     }
 
+    /// From the mean and the positive standard deviation of each column, such as those of a pretrained network.
+    pub fn new(columns: impl IntoIterator<Item = (f32, f32)>) -> Self {
+        Self { columns: columns.into_iter().map(|(mean, std)| Column { mean, std }).collect() }
+    }
+
     /// What is subtracted from each column.
     pub fn mean(&self) -> Vec<f64> {
         self.columns.iter().map(|column| column.mean.into()).collect()

@@ -3,9 +3,13 @@
 use anyhow::Result;
 use fseb_metrics::{Binning, Detection, Predictions, Uncertainty};
 use fseb_report::{Axis, Figure, Panel};
+use serde::{Deserialize, Serialize};
 
+use crate::folder::Folder;
 use crate::output::Captioned;
-use crate::results::{Column, Scores, scores_of};
+use crate::results::{Scores, scores_of};
+use crate::run::Classified;
+use crate::table::Column;
 
 pub(crate) const ACCURACY: Column = Column::percent("accuracy", "Accuracy %");
 pub(crate) const SELECTIVE_AUC: Column = Column::percent("selective_auc_paper", "Selective AUC %");
@@ -14,14 +18,23 @@ pub(crate) const ECE: Column = Column::percent("ece", "ECE %");
 
 type Curve = Vec<(f64, f64)>;
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Curves {
     reliability: Curve,
     risk: Curve,
     roc: Curve,
 }
 
-/// Scores predictions on labelled rows and on outside ones.
-pub(crate) fn score(inside: &Predictions, labels: &[usize], outside: &Predictions) -> Result<(Scores, Curves)> {
+/// Scores predictions on labelled rows and on outside ones, and writes their logits into `folder`.
+pub(crate) fn score(
+    folder: &Folder,
+    inside: &Classified,
+    labels: &[usize],
+    outside: &Classified,
+) -> Result<(Scores, Curves)> {
+    inside.save(&folder.path("logits.csv"), Some(labels))?;
+    outside.save(&folder.path("logits-outside.csv"), None)?;
+    let (inside, outside) = (&inside.predictions, &outside.predictions);
     let (evaluation, detection) = (inside.against(labels)?, Detection::between(inside, outside, Uncertainty::Entropy)?);
     let mut scores = scores_of(evaluation.summary())?;
     for (key, score) in
@@ -37,22 +50,22 @@ pub(crate) fn score(inside: &Predictions, labels: &[usize], outside: &Prediction
     {
         scores.insert(key.into(), value.into());
     }
-    let risk = evaluation.selective().risk_coverage();
+    let (risk, bins) = (evaluation.selective().risk_coverage(), evaluation.reliability(Binning::EqualMass, 10)?);
     let curves = Curves {
-        reliability: evaluation
-            .reliability(Binning::EqualMass, 10)?
-            .iter()
-            .map(|bin| (bin.confidence, bin.accuracy))
-            .collect(),
+        reliability: thinned(bins.iter().map(|bin| (bin.confidence, bin.accuracy)).collect()),
         risk: thinned(risk.iter().map(|point| (point.coverage, 100.0 * point.risk)).collect()),
         roc: thinned(detection.roc()),
     };
     Ok((scores, curves))
 }
 
-/// At most about 500 points, the last among them.
+/// About 100 points, evenly along the curve and to four decimals, the ends among them.
 fn thinned(curve: Curve) -> Curve {
-    curve.iter().step_by(curve.len() / 500 + 1).chain(curve.last()).copied().collect()
+    let round = |value: f64| (value * 1e4).round() / 1e4;
+    let points = curve.iter().step_by(curve.len() / 100 + 1).chain(curve.last());
+    let mut points: Curve = points.map(|&(x, y)| (round(x), round(y))).collect();
+    points.dedup();
+    points
 }
 
 pub(crate) fn diagnostics<'a>(runs: impl Iterator<Item = (&'a str, &'a Curves)> + Clone) -> Captioned {

@@ -26,6 +26,13 @@ pub(crate) fn commit() -> String {
     }
 }
 
+/// The processor time that this process has used, where the system tells.
+pub(crate) fn cpu_seconds() -> Option<f64> {
+    // After the name come eleven fields, and then the user's and the system's time in hundredths of a second.
+    let text = std::fs::read_to_string("/proc/self/stat").ok()?;
+    text.rsplit_once(") ")?.1.split(' ').skip(11).take(2).map(|ticks| Some(ticks.parse::<f64>().ok()? / 100.0)).sum()
+}
+
 /// The most memory that this process has held, in bytes, where the system tells.
 pub(crate) fn peak_memory() -> Option<u64> {
     Some(1024 * proc_field("/proc/self/status", "VmHWM")?.strip_suffix(" kB")?.parse::<u64>().ok()?)

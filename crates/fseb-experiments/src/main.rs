@@ -1,19 +1,28 @@
-//! The program behind `cargo xtask reproduce` and `cargo xtask bench`.
+//! The program behind `cargo xtask reproduce`, `results` and `bench`.
 #![expect(clippy::print_stdout, clippy::print_stderr)]
 
 mod bench;
 mod classification;
 mod contexts;
 mod experiments;
+mod folder;
+mod images;
+mod lines;
 mod machine;
+mod manual;
 mod method;
+mod outlier_exposure;
 mod output;
 mod progress;
 mod recipe;
 mod regression;
 mod reproduce;
 mod results;
+mod resume;
+mod run;
+mod runner;
 mod settings;
+mod table;
 
 use std::process::ExitCode;
 
@@ -24,6 +33,8 @@ use clap::Parser;
 enum Command {
     /// Run experiments, and write their tables, figures and reports
     Reproduce(reproduce::Arguments),
+    /// Bring the tables and figures of the manual up to date with docs/results
+    Results(manual::Arguments),
     /// Time a training step
     Bench(bench::Arguments),
 }
@@ -43,6 +54,7 @@ impl std::error::Error for Usage {}
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Reproduce(arguments) => reproduce::run(&arguments),
+        Command::Results(arguments) => manual::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };

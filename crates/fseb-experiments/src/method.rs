@@ -3,13 +3,17 @@
 use std::fmt;
 
 use anyhow::Result;
+use burn::module::Module;
 use clap::ValueEnum;
 use fseb_context::Sampler;
 use fseb_data::{Seed, Source};
-use fseb_objectives::{EbMapConfig, Input, Likelihood, Network, PsMapConfig, Sigma, Variational, ViConfig};
+use fseb_objectives::{
+    EbMapConfig, Input, Likelihood, Network, Objective, PsMapConfig, Sigma, Variational, ViConfig, device_of,
+};
 use fseb_train::{Ensemble, Trainer};
 use serde::{Deserialize, Serialize};
 
+use crate::outlier_exposure::OutlierExposure;
 use crate::settings::{Posterior, Prior};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
@@ -20,6 +24,7 @@ pub(crate) enum Method {
     EbVi,
     FsVi,
     PsVi,
+    OutlierExposure,
 }
 
 pub(crate) type Host<N> = <<N as Network>::Input as Input>::Host;
@@ -34,7 +39,31 @@ pub(crate) struct Problem<'a, N: Network, L: Likelihood> {
     pub contexts: &'a dyn Fn() -> Result<Boxed<Host<N>>>,
 }
 
+/// A way to run the training loop.
+pub(crate) trait Fit {
+    fn fit<M, O, S>(self, model: M, objective: &O, data: &S, seed: Seed) -> Result<M>
+    where
+        M: Module,
+        O: Objective<M>,
+        S: Source<Inputs = <O::Input as Input>::Host, Targets = O::Targets> + ?Sized;
+}
+
+impl Fit for Trainer<'_> {
+    fn fit<M, O, S>(self, model: M, objective: &O, data: &S, seed: Seed) -> Result<M>
+    where
+        M: Module,
+        O: Objective<M>,
+        S: Source<Inputs = <O::Input as Input>::Host, Targets = O::Targets> + ?Sized,
+    {
+        Ok(Trainer::fit(self, model, objective, data, seed)?)
+    }
+}
+
 impl Method {
+    pub(crate) fn is_variational(self) -> bool {
+        matches!(self, Self::EbVi | Self::FsVi | Self::PsVi)
+    }
+
     pub(crate) fn has_contexts(self) -> bool {
         !matches!(self, Self::PsMap | Self::PsVi)
     }
@@ -44,7 +73,7 @@ impl Method {
         self,
         problem: &Problem<N, L>,
         (prior, posterior): (&Prior, &Posterior),
-        trainer: Trainer,
+        trainer: impl Fit,
         seed: Seed,
     ) -> Result<Ensemble<N>> {
         let Problem { likelihood, data, contexts, .. } = problem;
@@ -56,6 +85,17 @@ impl Method {
         if self == Self::EbMap {
             let config = EbMapConfig::new(examples).with_tau_theta(prior.tau_theta).with_likelihood(likelihood.clone());
             let objective = config.with_prior(prior.config()).init(&model, contexts()?, seed)?;
+            return Ok(Ensemble::of(&trainer.fit(model, &objective, data, seed)?));
+        }
+        if self == Self::OutlierExposure {
+            let objective = OutlierExposure::<N, L> {
+                likelihood: likelihood.clone(),
+                contexts: contexts()?,
+                points: prior.config().context_points,
+                weight: prior.strength.unwrap_or(0.5),
+                l2: prior.tau_theta / examples as f64,
+                device: device_of(&model)?,
+            };
             return Ok(Ensemble::of(&trainer.fit(model, &objective, data, seed)?));
         }
 

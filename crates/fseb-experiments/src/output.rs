@@ -1,12 +1,12 @@
-//! What an experiment leaves behind: files in its folder, and a table on standard output.
+//! The tables, figures and report of an experiment.
 
-use std::path::{Path, PathBuf};
+use anyhow::Result;
+use fseb_report::{Figure, Report};
 
-use anyhow::{Context, Result};
-use comfy_table::presets::ASCII_MARKDOWN;
-use fseb_report::{Figure, Report, Table};
-
-use crate::results::Results;
+use crate::experiments::About;
+use crate::folder::Folder;
+use crate::lines::Line;
+use crate::table::{self, Column, Summary};
 
 /// A figure, with the stem of its file and its caption.
 pub(crate) struct Captioned {
@@ -15,55 +15,33 @@ pub(crate) struct Captioned {
     pub figure: Figure,
 }
 
-pub(crate) struct Folder(PathBuf);
+/// Writes them into `folder`, and prints the table.
+pub(crate) fn publish(about: &About, lines: &[Line], figures: &[Captioned], folder: &Folder) -> Result<()> {
+    let columns = [about.columns.concat(), vec![Column::number("train_seconds", "Seconds", 1)]].concat();
+    let summary = Summary::new(lines, &columns);
+    // The paper's figures are of the test sets.
+    let on_test = lines.iter().all(|line| line.entry.settings["setup"]["score_on"] == "test");
+    let table = summary.table(if on_test { about.published } else { &[] });
+    let markdown = table::markdown(&table);
+    folder.write("table.md", &markdown)?;
+    folder.write("table.csv", summary.csv()?)?;
+    folder.write("table.tex", table::latex(&table))?;
 
-impl Folder {
-    pub(crate) fn create(path: PathBuf) -> Result<Self> {
-        std::fs::create_dir_all(&path)
-            .with_context(|| format!("cannot create {}; give --out another folder", path.display()))?;
-        Ok(Self(path))
+    let mut report = Report::new(format!("fseb: {}", about.name)).paragraph(about.text).table(&table).paragraph(
+        "With several seeds or splits, the table gives the mean and its standard error, and curves show the first seed.",
+    );
+    for Captioned { name, caption, figure } in figures {
+        folder.write(&format!("{name}.svg"), figure.svg()?)?;
+        report = report.figure(figure, caption)?;
     }
-
-    /// Replaces a file whole, or not at all.
-    fn write(&self, name: &str, text: &str) -> Result<PathBuf> {
-        let (path, draft) = (self.0.join(name), self.0.join(format!(".{name}.{}", std::process::id())));
-        let written = std::fs::write(&draft, text).and_then(|()| std::fs::rename(&draft, &path));
-        written.with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(path)
+    report = report.heading("The runs");
+    for Line { entry, rows } in lines {
+        let runs = rows.chunk_by(|a, b| a.run == b.run).map(|rows| (&rows[0].run, &rows[0].origin));
+        let runs = runs.map(|(run, origin)| format!("runs/{run}: commit {}, on {}\n", origin.commit, origin.hardware));
+        let settings = serde_json::to_string_pretty(&entry.settings)?;
+        report = report.details(&entry.title(), &format!("{}\n{settings}", runs.collect::<String>()));
     }
-
-    pub(crate) fn write_results(&self, results: &Results) -> Result<()> {
-        self.write("results.json", &(serde_json::to_string_pretty(results)? + "\n")).map(drop)
-    }
-
-    /// Writes the figures and the report, and returns the report's path.
-    pub(crate) fn write_report(
-        &self,
-        about: &str,
-        results: &Results,
-        table: &Table,
-        figures: &[Captioned],
-    ) -> Result<PathBuf> {
-        let Results { experiment, tier, commit, hardware, rows } = results;
-        let mut report = Report::new(format!("fseb: {experiment}")).paragraph(about).table(table);
-        for Captioned { name, caption, figure } in figures {
-            self.write(&format!("{name}.svg"), &figure.svg()?)?;
-            report = report.figure(figure, caption)?;
-        }
-        report = report.heading("This run").paragraph(&format!(
-            "Tier {tier}, at commit {commit}, on {hardware}. With several runs, the table gives the mean and its \
-             standard error, and the figures show the first seed."
-        ));
-        for row in rows.chunk_by(|a, b| a.index == b.index).map(|runs| &runs[0]) {
-            let summary = format!("Settings of {} (context: {})", row.name, row.context);
-            report = report.details(&summary, &serde_json::to_string_pretty(&row.settings)?);
-        }
-        self.write("report.html", &report.html())
-    }
-}
-
-pub(crate) fn print(name: &str, table: &Table, report: &Path) {
-    let mut text = comfy_table::Table::new();
-    text.load_style(ASCII_MARKDOWN).set_header(&table.header).add_rows(&table.rows);
-    println!("{name}\n\n{text}\n\nReport: {}\n", report.display());
+    let report = folder.write("report.html", report.html())?;
+    println!("{}\n\n{markdown}\nReport: {}\n", about.name, report.display());
+    Ok(())
 }

@@ -1,7 +1,6 @@
 //! Progress on standard error: a bar on a terminal, and a line now and then in a log.
 
 use std::io::IsTerminal;
-use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -40,10 +39,17 @@ impl Bar {
         self.trainings.store(times * self.trainings.load(Ordering::Relaxed), Ordering::Relaxed);
     }
 
-    pub(crate) fn observe(&self, Progress { step, steps, loss, .. }: Progress) -> ControlFlow<()> {
+    /// Counts the steps that a checkpoint holds.
+    pub(crate) fn resume_at(&self, step: usize, steps: usize) {
+        self.bar.suspend(|| eprintln!("{}: resuming at step {step} of {steps}", self.bar.prefix()));
+        self.bar.inc((step * Self::UNITS / steps) as u64);
+        self.bar.reset_eta();
+    }
+
+    pub(crate) fn observe(&self, Progress { step, steps, loss, .. }: Progress) {
         let (bar, units) = (&self.bar, step * Self::UNITS / steps - (step - 1) * Self::UNITS / steps);
         if units == 0 {
-            return ControlFlow::Continue(());
+            return;
         }
         let all = (Self::UNITS * self.trainings.load(Ordering::Relaxed)) as u64;
         bar.set_length(all);
@@ -60,7 +66,6 @@ impl Bar {
             );
             *logged = Instant::now();
         }
-        ControlFlow::Continue(())
     }
 }
 

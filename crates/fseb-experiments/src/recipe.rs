@@ -1,14 +1,18 @@
 //! Recipes: TOML files that resolve to the settings of each row of an experiment.
 //!
-//! Later layers overrule earlier ones: the top of the file, its `[tier.NAME]`, one of its `[[rows]]`, and `--set`.
+//! Later layers overrule earlier ones: the recipe of the experiment that the file `extends`, the top of the file, its
+//! `[tier.NAME]`, one of its `[[rows]]`, and `--set`.
 
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow};
+use clap::ValueEnum;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
 use crate::Usage;
+use crate::experiments::Name;
 use crate::settings::Settings;
 
 /// One `--set KEY=VALUE`, as a table.
@@ -27,27 +31,19 @@ impl FromStr for Override {
 }
 
 /// The checked settings of each row of `recipe` at `tier`, which may name these `contexts`.
-pub(crate) fn resolve<S: DeserializeOwned>(
+pub(crate) fn resolve<S: Serialize + DeserializeOwned>(
     recipe: &str,
     tier: &str,
     overrides: &[Override],
     contexts: &[&str],
 ) -> Result<Vec<Settings<S>>> {
-    let mut base: Table = recipe.parse()?;
-    // A recipe without tiers is the same at all of them.
-    if let Some(tiers) = base.remove("tier") {
-        let mut tiers: Table = tiers.try_into().context("`tier` must hold a table for each tier")?;
-        let names = tiers.keys().cloned().collect::<Vec<_>>().join(", ");
-        let chosen =
-            tiers.remove(tier).ok_or_else(|| Usage(format!("it has no tier {tier}; give --tier one of {names}")))?;
-        merge(&mut base, chosen.try_into().with_context(|| format!("`tier.{tier}` must be a table"))?);
-    }
+    let mut base = at_tier(recipe, tier)?;
     let rows = base.remove("rows").and_then(|rows| rows.try_into::<Vec<Table>>().ok()).filter(|rows| !rows.is_empty());
     let row = |row| {
         let parse = |table: &Table| {
             let settings: Settings<S> =
                 table.clone().try_into().map_err(|error| error.to_string().trim().replace('\n', " "))?;
-            settings.check(contexts).map(|()| settings).map_err(|error| error.to_string())
+            settings.check(contexts).map(|()| settings.pruned()).map_err(|error| error.to_string())
         };
         let mut table = base.clone();
         merge(&mut table, row);
@@ -59,8 +55,32 @@ pub(crate) fn resolve<S: DeserializeOwned>(
     rows.context("it must have at least one [[rows]] table")?.into_iter().map(row).collect()
 }
 
+fn at_tier(recipe: &str, tier: &str) -> Result<Table> {
+    let mut own: Table = recipe.parse()?;
+    // A recipe without tiers is the same at all of them.
+    if let Some(tiers) = own.remove("tier") {
+        let mut tiers: Table = tiers.try_into().context("`tier` must hold a table for each tier")?;
+        let names = tiers.keys().cloned().collect::<Vec<_>>().join(", ");
+        let chosen =
+            tiers.remove(tier).ok_or_else(|| Usage(format!("it has no tier {tier}; give --tier one of {names}")))?;
+        merge(&mut own, chosen.try_into().with_context(|| format!("`tier.{tier}` must be a table"))?);
+    }
+    let Some(name) = own.remove("extends") else { return Ok(own) };
+    let parent = Name::from_str(name.as_str().unwrap_or_default(), false);
+    let parent = parent.map_err(|_| anyhow!("it extends {name}, which is no experiment"))?;
+    let mut base = at_tier(parent.about().recipe, tier)?;
+    merge(&mut base, own);
+    Ok(base)
+}
+
 /// Tables merge key by key, unless they name different kinds, whose keys would not fit together.
 fn merge(base: &mut Table, changes: Table) {
+    // These say one thing in two ways, so the later one holds.
+    for [given, other] in [["strength", "tau_f"], ["tau_f", "strength"]] {
+        if changes.contains_key(given) {
+            base.remove(other);
+        }
+    }
     for (key, change) in changes {
         match (base.get_mut(&key), change) {
             (Some(Value::Table(old)), Value::Table(new))
@@ -109,7 +129,7 @@ mod tests {
         assert_eq!([setups("cpu", &[]), setups("smoke", &[]), setups("smoke", &["setup=4"])], [[1, 3], [2, 3], [4, 4]]);
 
         let row =
-            &resolved("smoke", &["context=2*noise+box", "train.optimizer={kind='adamw', weight_decay=0}"]).unwrap()[0];
+            &resolved("smoke", &["context=2*noise+box", "train.optimizer={kind='adamw', weight_decay=0}"]).unwrap()[1];
         assert_eq!((row.train.epochs, row.train.batch_size, row.train.optimizer), (1, 8, Optimizer::adamw()));
         assert_eq!(row.context, "2*noise+box");
     }

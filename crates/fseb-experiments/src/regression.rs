@@ -9,10 +9,10 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::contexts::TableContexts;
-use crate::experiments::{Fitted, Run};
 use crate::method::Problem;
-use crate::results::Column;
+use crate::run::{Fitted, Run};
 use crate::settings::MlpSettings;
+use crate::table::Column;
 
 pub(crate) type Table = Dataset<Array2<f32>, Array2<f32>>;
 

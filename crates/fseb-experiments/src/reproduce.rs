@@ -4,18 +4,16 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::ValueEnum;
-use fseb_data::Seed;
-use fseb_datasets::Store;
 use fseb_train::Backend;
 
-use crate::experiments::{Digits, Experiment, FashionMnist, Regression1d, Run, TwoMoons, Uci};
+use crate::experiments::{Experiment, Name, with_experiment};
+use crate::folder::Folder;
+use crate::lines::{Entry, Line, lines};
 use crate::method::Method;
-use crate::output::{self, Folder};
 use crate::recipe::{self, Override};
-use crate::results::{Results, Row};
+use crate::results::{self, Results};
 use crate::settings::Settings;
-use crate::{Usage, machine, progress};
+use crate::{Usage, output, runner};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Arguments {
@@ -24,16 +22,19 @@ pub(crate) struct Arguments {
     names: Vec<Name>,
     /// The scale: minutes at most, a short schedule, or the authors' own
     #[arg(long, default_value = "cpu", value_parser = ["smoke", "cpu", "paper"])]
-    tier: String,
+    pub tier: String,
     /// Run only the rows of this method; may be repeated
     #[arg(long, value_delimiter = ',')]
     method: Vec<Method>,
+    /// Run only the row of this title, such as "eb-map, kmnist"; may be repeated
+    #[arg(long, value_name = "TITLE")]
+    row: Vec<String>,
     /// Run each row with the seeds 0 to N − 1
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
-    seeds: u64,
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=10_000))]
+    pub seeds: u64,
     /// cpu, ndarray, wgpu or cuda
     #[arg(long, default_value_t)]
-    backend: Backend,
+    pub backend: Backend,
     /// Write each experiment to DIR/NAME
     #[arg(long, value_name = "DIR", default_value = "results")]
     out: PathBuf,
@@ -43,16 +44,12 @@ pub(crate) struct Arguments {
     /// Change a setting of every row, such as train.epochs=5; may be repeated
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<Override>,
-}
-
-#[derive(Debug, Clone, Copy, ValueEnum)]
-enum Name {
-    TwoMoons,
-    Digits,
-    #[value(name = "regression-1d")]
-    Regression1d,
-    FashionMnist,
-    Uci,
+    /// Repeat finished runs, as after a change to the code or the data
+    #[arg(long)]
+    pub again: bool,
+    /// The time between two checkpoints
+    #[arg(long, value_name = "SECONDS", default_value_t = 30)]
+    pub checkpoint_every: u64,
 }
 
 const EMBEDDED: &[Name] = &[Name::TwoMoons, Name::Digits, Name::Regression1d];
@@ -66,13 +63,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     }
     let names = if arguments.names.is_empty() { EMBEDDED } else { &arguments.names };
     // A mistake in the last recipe should show before the first experiment has run.
-    let planned = names.iter().map(|name| match name {
-        Name::TwoMoons => plan::<TwoMoons>(arguments),
-        Name::Digits => plan::<Digits>(arguments),
-        Name::Regression1d => plan::<Regression1d>(arguments),
-        Name::Uci => plan::<Uci>(arguments),
-        Name::FashionMnist => plan::<FashionMnist>(arguments),
-    });
+    let planned = names.iter().map(|&name| with_experiment!(name, plan(arguments)));
     planned.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(|experiment| experiment())
 }
 
@@ -83,58 +74,46 @@ fn plan<E: Experiment>(arguments: &Arguments) -> Result<Planned<'_>> {
                 std::fs::read_to_string(path).with_context(|| format!("cannot read the recipe {}", path.display()))?;
             (path.display().to_string(), text)
         }
-        None => (format!("the recipe of {}", E::NAME), E::RECIPE.into()),
+        None => (format!("the recipe of {}", E::ABOUT.name), E::ABOUT.recipe.into()),
     };
-    let mut rows = recipe::resolve::<E>(&text, &arguments.tier, &arguments.set, E::CONTEXTS).context(source.clone())?;
-    rows.retain(|row| arguments.method.is_empty() || arguments.method.contains(&row.method));
+    let rows = recipe::resolve(&text, &arguments.tier, &arguments.set, E::CONTEXTS).context(source.clone())?;
+    let entries = rows.iter().map(Settings::entry).collect::<Result<Vec<_>>>()?;
+
+    let titles: Vec<_> = entries.iter().map(Entry::title).collect();
+    if let Some(title) = arguments.row.iter().find(|title| !titles.contains(title)) {
+        return Err(Usage(format!("{source} has no row {title:?}; give --row one of {titles:?}")).into());
+    }
     // `--set` can make rows the same.
     let mut seen = HashSet::new();
-    rows.retain(|row| serde_json::to_string(row).map_or(true, |settings| seen.insert(settings)));
-    if rows.is_empty() {
+    let is_wanted = |&index: &usize| {
+        (arguments.method.is_empty() || arguments.method.contains(&entries[index].method))
+            && (arguments.row.is_empty() || arguments.row.contains(&titles[index]))
+            && seen.insert(&entries[index].settings)
+    };
+    let wanted: Vec<_> = (0..rows.len()).filter(is_wanted).collect();
+    if wanted.is_empty() {
         return Err(Usage(format!("{source} has no row for --method; add --set method=NAME to change its rows")).into());
     }
-    Ok(Box::new(move || execute(&rows, arguments)))
+    Ok(Box::new(move || execute::<E>(&Vec::from_iter(wanted.iter().map(|&index| &rows[index])), &entries, arguments)))
 }
 
-fn execute<E: Experiment>(rows: &[Settings<E>], arguments: &Arguments) -> Result<()> {
-    let device = arguments.backend.device()?.autodiff();
-    let (store, folder) =
-        (Store::from_env().with_observer(progress::downloads()), Folder::create(arguments.out.join(E::NAME))?);
-    let (commit, hardware) = (machine::commit(), machine::hardware(arguments.backend));
-    let mut results = Results { experiment: E::NAME, tier: arguments.tier.clone(), commit, hardware, rows: Vec::new() };
-
-    let mut plotted = Vec::new();
-    for (index, settings) in rows.iter().enumerate() {
-        let (Settings { method, ensemble, .. }, name) = (settings, settings.name());
-        let context = settings.context().unwrap_or("none");
-        let is_unique = rows.iter().filter(|row| row.name() == name).count() == 1;
-        let title = if is_unique { name.clone() } else { format!("{name}, {context}") };
-        for seed in 0..arguments.seeds {
-            let label = format!("{}, {title}, seed {seed}", E::NAME);
-            let bar = progress::Bar::new(&label, ensemble.get() as usize);
-            let run = Run { settings, seed: Seed::new(seed), device: &device, store: &store, bar: &bar, threads: None };
-            let (scores, plot) = E::run(&run).context(label)?;
-            plotted.extend((seed == 0).then(|| (title.clone(), plot)));
-            for scores in scores {
-                let (name, context, settings) = (name.clone(), context.into(), serde_json::to_value(settings)?);
-                results.rows.push(Row {
-                    index,
-                    name,
-                    method: *method,
-                    ensemble: ensemble.get(),
-                    context,
-                    seed,
-                    scores,
-                    settings,
-                });
-            }
-            // After each run, so that an interruption loses only the one under way.
-            folder.write_results(&results)?;
-        }
+fn execute<E: Experiment>(wanted: &[&Settings<E::Setup>], recipe: &[Entry], arguments: &Arguments) -> Result<()> {
+    let of_runs = Folder::create(arguments.out.join(E::Runs::ABOUT.name))?;
+    let results = runner::complete::<E::Runs>(wanted, &of_runs, arguments)?;
+    let results = Results { experiment: E::ABOUT.name.into(), rows: E::rows(results.rows)?, ..results };
+    let folder = Folder::create(arguments.out.join(E::ABOUT.name))?;
+    if E::ABOUT.name != E::Runs::ABOUT.name {
+        folder.write(results::FILE, results.to_json()?)?;
     }
 
-    let table = results.table(E::COLUMNS);
-    let report = folder.write_report(E::ABOUT, &results, &table, &E::figures(&plotted))?;
-    output::print(E::NAME, &table, &report);
-    Ok(())
+    let lines = lines(recipe, &results.rows, &arguments.tier);
+    // A run whose folder has been deleted stays in the table, and is left out of these.
+    let plot = |line: &Line| {
+        let bytes = std::fs::read(of_runs.path("runs").join(&line.rows[0].run).join(runner::PLOT)).ok()?;
+        Some((line.entry.short_title(&lines), serde_json::from_slice(&bytes).ok()?))
+    };
+    let plots: Vec<_> = lines.iter().filter_map(plot).collect();
+    let mut figures = if plots.is_empty() { Vec::new() } else { E::plots(&plots) };
+    figures.extend((E::ABOUT.figures)(&lines));
+    output::publish(E::ABOUT, &lines, &figures, &folder)
 }

@@ -1,10 +1,14 @@
-//! The rows of `results.json`, and the table that sums them up.
+//! `results.json`: every run that has finished in a folder.
 
-use fseb_report::Table;
-use serde::Serialize;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::method::Method;
+
+pub(crate) const FILE: &str = "results.json";
 
 /// Named figures of one run.
 pub(crate) type Scores = Map<String, Value>;
@@ -14,106 +18,66 @@ pub(crate) fn scores_of(summary: impl Serialize) -> serde_json::Result<Scores> {
     serde_json::from_value(serde_json::to_value(summary)?)
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Results {
-    pub experiment: &'static str,
-    pub tier: String,
-    pub commit: String,
-    pub hardware: String,
+    pub experiment: String,
+    /// That of the latest run.
+    #[serde(flatten)]
+    pub origin: Origin,
     pub rows: Vec<Row>,
 }
 
-#[derive(Debug, Serialize)]
+/// Where a run was made.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Origin {
+    pub tier: String,
+    pub commit: String,
+    pub hardware: String,
+    pub backend: String,
+}
+
+/// The scores of one run, or of one of its data sets and splits.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Row {
-    /// The row of the recipe.
-    #[serde(skip)]
-    pub index: usize,
-    /// The method, as the table shows it.
-    #[serde(skip)]
-    pub name: String,
+    /// The name of its folder under `runs`.
+    pub run: String,
     pub method: Method,
     pub ensemble: u32,
     pub context: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub label: String,
     pub seed: u64,
+    #[serde(flatten)]
+    pub origin: Origin,
     #[serde(flatten)]
     pub scores: Scores,
     pub settings: Value,
 }
 
-/// A column of the table.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Column {
-    key: &'static str,
-    heading: &'static str,
-    factor: f64,
-    decimals: usize,
-}
-
-impl Column {
-    pub(crate) const fn number(key: &'static str, heading: &'static str, decimals: usize) -> Self {
-        Self { key, heading, factor: 1.0, decimals }
-    }
-
-    pub(crate) const fn percent(key: &'static str, heading: &'static str) -> Self {
-        Self { key, heading, factor: 100.0, decimals: 2 }
-    }
-
-    /// The mean over `rows`, and with several its standard error.
-    fn cell(self, rows: &[&Row]) -> String {
-        let values: Vec<_> =
-            rows.iter().filter_map(|row| Some(self.factor * row.scores.get(self.key)?.as_f64()?)).collect();
-        let (count, decimals) = (values.len() as f64, self.decimals);
-        let mean = values.iter().sum::<f64>() / count;
-        let error = (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0) / count).sqrt();
-        match values.len() {
-            0 => "–".into(),
-            1 => format!("{mean:.decimals$}"),
-            _ => format!("{mean:.decimals$} ± {error:.decimals$}"),
-        }
-    }
-}
-
 impl Row {
-    fn dataset(&self) -> Option<&str> {
+    pub(crate) fn number(&self, key: &str) -> Option<f64> {
+        self.scores.get(key)?.as_f64()
+    }
+
+    pub(crate) fn dataset(&self) -> Option<&str> {
         self.scores.get("dataset")?.as_str()
     }
 }
 
 impl Results {
-    /// One line for each data set and row of the recipe, over its seeds and splits.
-    pub(crate) fn table(&self, columns: &[Column]) -> Table {
-        let columns = [columns, &[Column::number("train_seconds", "Seconds", 1)]].concat();
-        let mut rows: Vec<_> = self.rows.iter().collect();
-        rows.sort_by_key(|row| (row.dataset(), row.index));
-
-        let data = rows.iter().any(|row| row.dataset().is_some()).then_some("Data");
-        let header =
-            data.into_iter().chain(["Method", "Context", "Runs"]).chain(columns.iter().map(|column| column.heading));
-        let line = |rows: &[&Row]| {
-            let names = [rows[0].name.clone(), rows[0].context.clone(), rows.len().to_string()];
-            let names = rows[0].dataset().map(String::from).into_iter().chain(names);
-            names.chain(columns.iter().map(|column| column.cell(rows))).collect()
-        };
-        let lines = rows.chunk_by(|a, b| (a.dataset(), a.index) == (b.dataset(), b.index));
-        Table { header: header.map(String::from).collect(), rows: lines.map(line).collect() }
+    /// Empty, if there is no such file.
+    pub(crate) fn read(path: &Path, experiment: &str) -> Result<Self> {
+        if !path.exists() {
+            return Ok(Self { experiment: experiment.into(), origin: Origin::default(), rows: Vec::new() });
+        }
+        let read = || -> Result<Self> { Ok(serde_json::from_slice(&std::fs::read(path)?)?) };
+        read().with_context(|| format!("cannot add to {}; move it away, or give --out another folder", path.display()))
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn seeds_become_a_mean_and_its_standard_error() {
-        let row = |index, accuracy: f64| {
-            let scores = Scores::from_iter([("accuracy".into(), accuracy.into())]);
-            let (name, context) = ("eb-map".into(), "box".into());
-            Row { index, name, method: Method::EbMap, ensemble: 1, context, seed: 0, scores, settings: Value::Null }
-        };
-        let rows = vec![row(0, 0.90), row(0, 0.94), row(1, 0.5)];
-        let results =
-            Results { experiment: "", tier: String::new(), commit: String::new(), hardware: String::new(), rows };
-        let table = results.table(&[Column::percent("accuracy", "Accuracy %")]);
-        assert_eq!(table.rows, [["eb-map", "box", "2", "92.00 ± 2.00", "–"], ["eb-map", "box", "1", "50.00", "–"]]);
+    /// JSON with a line for each row, so that a new run is a small change.
+    pub(crate) fn to_json(&self) -> Result<String> {
+        let head = serde_json::to_string(&Self { rows: Vec::new(), ..self.clone() })?;
+        let rows = self.rows.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+        Ok(format!("{}\n{}\n]}}\n", head.trim_end_matches("]}"), rows.join(",\n")))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::num::{NonZeroU32, NonZeroUsize};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use burn::tensor::Device;
 use fseb_data::Seed;
 use fseb_models::{Activation, Mlp, MlpConfig};
@@ -10,6 +10,7 @@ use fseb_objectives::{PriorConfig, PsMapConfig};
 use fseb_train::TrainConfig;
 use serde::{Deserialize, Serialize};
 
+use crate::lines::Entry;
 use crate::method::Method;
 
 /// `S` is the experiment's own part: its data and its network.
@@ -17,6 +18,9 @@ use crate::method::Method;
 #[serde(deny_unknown_fields)]
 pub(crate) struct Settings<S> {
     pub method: Method,
+    /// What tables call it, beside its method and contexts.
+    #[serde(default, skip_serializing)]
+    pub label: String,
     /// Samplers joined by `+`, each with an optional weight: `2*shuffle+box`.
     pub context: String,
     /// The number of networks, each trained from a seed of its own.
@@ -33,7 +37,7 @@ fn one() -> NonZeroU32 {
     NonZeroU32::MIN
 }
 
-impl<S> Settings<S> {
+impl<S: Serialize> Settings<S> {
     /// Finds what mistakes it can before anything is trained. `contexts` holds the samplers that may be named.
     pub(crate) fn check(&self, contexts: &[&str]) -> Result<()> {
         drop(self.train.init()?);
@@ -42,14 +46,22 @@ impl<S> Settings<S> {
         crate::contexts::parts(&self.context, contexts).map(drop)
     }
 
-    /// The contexts, for a method that has any.
-    pub(crate) fn context(&self) -> Option<&str> {
-        self.method.has_contexts().then_some(&self.context)
+    /// Without what the method does not read, so that a change to that leaves its runs finished.
+    pub(crate) fn pruned(mut self) -> Self {
+        if !self.method.has_contexts() {
+            (self.context, self.prior) = ("none".into(), Prior { tau_theta: self.prior.tau_theta, ..Prior::default() });
+        }
+        if !self.method.is_variational() {
+            self.posterior = Posterior::default();
+        }
+        self
     }
 
-    /// The method, and the size of an ensemble.
-    pub(crate) fn name(&self) -> String {
-        if self.ensemble.get() > 1 { format!("{} ×{}", self.method, self.ensemble) } else { self.method.to_string() }
+    pub(crate) fn entry(&self) -> Result<Entry> {
+        let mut settings = serde_json::to_value(self)?;
+        settings.sort_all_objects();
+        let (context, label) = (self.context.clone(), self.label.clone());
+        Ok(Entry { method: self.method, ensemble: self.ensemble.get(), context, label, settings })
     }
 }
 
@@ -145,6 +157,7 @@ impl MlpSettings {
             "tanh" => Activation::Tanh,
             other => bail!("there is no activation {other:?}; choose from relu, tanh"),
         };
+        ensure!(self.hidden.iter().all(|&width| width <= 1 << 14), "a hidden layer may have at most 16384 units");
         Ok(MlpConfig::new(inputs, outputs).with_hidden(&*self.hidden).with_activation(activation).init(seed, device)?)
     }
 }

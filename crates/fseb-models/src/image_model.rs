@@ -8,9 +8,11 @@ use fseb_cpu::{Dense, flatten};
 use fseb_data::Seed;
 use fseb_objectives::Network;
 
-use crate::{Cnn, CnnConfig, Depth, Error, Mlp, MlpConfig, ResNet, ResNetConfig, Stem, Vgg, VggConfig};
+use crate::{
+    Airbench, AirbenchConfig, Cnn, CnnConfig, Depth, Error, Mlp, MlpConfig, ResNet, ResNetConfig, Stem, Vgg, VggConfig,
+};
 
-/// A network of the zoo, by name: `mlp`, `cnn`, `vgg`, `resnet18`, `resnet34` or `resnet50`.
+/// A network of the zoo, by name: `mlp`, `cnn`, `vgg`, `airbench`, `resnet18`, `resnet34` or `resnet50`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Architecture {
@@ -20,6 +22,8 @@ pub enum Architecture {
     Cnn,
     /// A [`Vgg`].
     Vgg,
+    /// An [`Airbench`].
+    Airbench,
     /// A [`ResNet`], with the small stem if no side is over 64 pixels and otherwise the ImageNet stem.
     ResNet(Depth),
 }
@@ -30,6 +34,7 @@ impl Architecture {
         Self::Mlp,
         Self::Cnn,
         Self::Vgg,
+        Self::Airbench,
         Self::ResNet(Depth::R18),
         Self::ResNet(Depth::R34),
         Self::ResNet(Depth::R50),
@@ -42,6 +47,7 @@ impl Architecture {
             Self::Mlp => ImageModel::Mlp(MlpConfig::new(height * width * channels, outputs).init(seed, device)?),
             Self::Cnn => ImageModel::Cnn(CnnConfig::new(image, outputs).init(seed, device)?),
             Self::Vgg => ImageModel::Vgg(VggConfig::new(image, outputs).init(seed, device)?),
+            Self::Airbench => ImageModel::Airbench(AirbenchConfig::new(image, outputs).init(seed, device)?),
             Self::ResNet(depth) => {
                 let stem = if height.max(width) <= 64 { Stem::Small } else { Stem::ImageNet };
                 ImageModel::ResNet(ResNetConfig::new(depth, stem, channels, outputs).init(seed, device)?)
@@ -60,6 +66,7 @@ impl fmt::Display for Architecture {
             Self::Mlp => "mlp",
             Self::Cnn => "cnn",
             Self::Vgg => "vgg",
+            Self::Airbench => "airbench",
             Self::ResNet(Depth::R18) => "resnet18",
             Self::ResNet(Depth::R34) => "resnet34",
             Self::ResNet(Depth::R50) => "resnet50",
@@ -90,6 +97,8 @@ pub enum ImageModel {
     Cnn(Cnn),
     /// A VGG.
     Vgg(Vgg),
+    /// The network of the CIFAR-10 speedrun.
+    Airbench(Airbench),
     /// A ResNet.
     ResNet(ResNet),
 }
@@ -102,6 +111,7 @@ impl Network for ImageModel {
             Self::Mlp(model) => model.features(flatten(images)),
             Self::Cnn(model) => model.features(images),
             Self::Vgg(model) => model.features(images),
+            Self::Airbench(model) => model.features(images),
             Self::ResNet(model) => model.features(images),
         }
     }
@@ -111,6 +121,7 @@ impl Network for ImageModel {
             Self::Mlp(model) => model.head(),
             Self::Cnn(model) => model.head(),
             Self::Vgg(model) => model.head(),
+            Self::Airbench(model) => model.head(),
             Self::ResNet(model) => model.head(),
         }
     }
@@ -124,6 +135,7 @@ impl Network for ImageModel {
             Self::Mlp(model) => model.check(&images.clone().flatten(1, 3)),
             Self::Cnn(model) => model.check(images),
             Self::Vgg(model) => model.check(images),
+            Self::Airbench(model) => model.check(images),
             Self::ResNet(model) => model.check(images),
         }
     }

@@ -1,4 +1,5 @@
-//! Networks for FS-EB: an [`Mlp`], two small convolutional networks, [`Cnn`] and [`Vgg`], and [`ResNet`]s.
+//! Networks for FS-EB: an [`Mlp`], three small convolutional networks, [`Cnn`], [`Vgg`] and [`Airbench`],
+//! and [`ResNet`]s.
 //!
 //! Images are `[N, H, W, C]`, of any size. Initial weights follow PyTorch's defaults and are drawn on the host, so
 //! a seed gives the same network on every backend. The layers are those of `fseb-cpu`: tuned kernels on the `cpu`
@@ -16,6 +17,7 @@
 //! # Ok::<(), fseb_models::Error>(())
 //! ```
 
+mod airbench;
 mod cnn;
 mod error;
 mod image_model;
@@ -26,6 +28,7 @@ mod shape;
 mod vgg;
 mod weights;
 
+pub use airbench::{Airbench, AirbenchConfig};
 pub use cnn::{Cnn, CnnConfig};
 pub use error::Error;
 pub use fseb_cpu::Activation;

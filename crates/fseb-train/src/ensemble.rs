@@ -1,7 +1,7 @@
 use burn::module::Module;
 use fseb_data::{Rows, Seed};
 use fseb_objectives::{Input, Network, Variational};
-use ndarray::{Array2, Array3, Axis};
+use ndarray::{Array3, Axis};
 
 use crate::{Error, predict};
 
@@ -66,19 +66,20 @@ impl<N: Network> Ensemble<N> {
         &self.members
     }
 
+    /// The network of every draw of every member, each made when it is asked for.
+    pub fn networks(&self) -> impl Iterator<Item = Result<N, Error>> {
+        self.members.iter().flat_map(|member| {
+            let draws = if let Member::Posterior { draws, .. } = member { *draws } else { 1 };
+            (0..draws).map(move |index| match member {
+                Member::Point(model) => Ok(model.clone()),
+                Member::Posterior { model, seed, .. } => Ok(model.draw(seed.fork("prediction", 0), index)?),
+            })
+        })
+    }
+
     /// The outputs of every draw: `[draws, rows, outputs]`.
     pub fn predict(&self, inputs: &<N::Input as Input>::Host) -> Result<Array3<f32>, Error> {
-        let mut outputs: Vec<Array2<f32>> = Vec::new();
-        for member in &self.members {
-            match member {
-                Member::Point(model) => outputs.push(predict(model, inputs)?),
-                Member::Posterior { model, draws, seed } => {
-                    for index in 0..*draws {
-                        outputs.push(predict(&model.draw(seed.fork("prediction", 0), index)?, inputs)?);
-                    }
-                }
-            }
-        }
+        let outputs = self.networks().map(|network| predict(&network?, inputs)).collect::<Result<Vec<_>, _>>()?;
         let empty = Array3::zeros((0, inputs.row_count(), outputs[0].ncols()));
         Ok(outputs.into_iter().try_fold(empty, |all, draw| all.chain_rows(draw.insert_axis(Axis(0))))?)
     }

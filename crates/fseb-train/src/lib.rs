@@ -27,6 +27,7 @@ mod config;
 mod ensemble;
 mod error;
 mod optimizer;
+mod orthogonalise;
 mod overlap;
 mod parameters;
 mod predict;

@@ -6,9 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::error::{check, check_fraction};
+use crate::orthogonalise::orthogonalise;
 use crate::parameters::replace;
 
-/// How a gradient becomes a step. Both are as PyTorch defines them.
+/// Muon leaves a matrix with a shorter side to Adam. Such are a first convolution and most heads.
+const NARROWEST: usize = 16;
+
+/// How a gradient becomes a step. SGD and AdamW are as PyTorch defines them.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
 #[non_exhaustive]
@@ -24,6 +28,16 @@ pub enum Optimizer {
     /// Adam with `β = (0.9, 0.999)` and `ε = 10⁻⁸`.
     #[non_exhaustive]
     AdamW {
+        /// The decoupled decay, which is apart from an objective's `τ_θ`.
+        weight_decay: f64,
+    },
+    /// Muon (Jordan, 2024): the Nesterov momentum of each matrix or kernel is made orthogonal, and given the size of
+    /// a typical Adam step (Liu et al., 2025). Vectors, and matrices with a side under 16, take Adam's step, at the
+    /// same rate and without decay. On short runs of convolutional networks it needs fewer epochs than SGD.
+    #[non_exhaustive]
+    Muon {
+        /// The momentum.
+        momentum: f64,
         /// The decoupled decay, which is apart from an objective's `τ_θ`.
         weight_decay: f64,
     },
@@ -50,8 +64,16 @@ impl Optimizer {
         Self::AdamW { weight_decay }
     }
 
+    /// Muon with this momentum and decoupled decay.
+    pub const fn muon_with(momentum: f64, weight_decay: f64) -> Self {
+        Self::Muon { momentum, weight_decay }
+    }
+
     pub(crate) fn check(self) -> Result<(), Error> {
         match self {
+            Self::Muon { momentum, weight_decay } => {
+                check_fraction("momentum", momentum).and(Self::adamw_with(weight_decay).check())
+            }
             Self::Sgd { momentum, .. } => check_fraction("momentum", momentum),
             Self::AdamW { weight_decay } => check("weight_decay", weight_decay, weight_decay >= 0.0, "at least 0"),
         }
@@ -96,7 +118,21 @@ impl ModuleMapper for Step<'_> {
         let mut known = std::mem::take(state).into_iter();
         let mut next = || known.next().map_or_else(|| gradient.zeros_like(), |flat| flat.reshape(gradient.dims()));
 
-        replace(parameter, |value| match *optimizer {
+        let shape = gradient.dims();
+        let matrix = [shape[0], shape[1..].iter().product()];
+        let optimizer = match *optimizer {
+            Optimizer::Muon { .. } if matrix[0].min(matrix[1]) < NARROWEST => Optimizer::adamw(),
+            optimizer => optimizer,
+        };
+        replace(parameter, |value| match optimizer {
+            Optimizer::Muon { momentum, weight_decay } => {
+                let gradient = if *l2 > 0.0 { gradient.clone() + value.clone() * *l2 } else { gradient.clone() };
+                let velocity = next() * momentum + gradient.clone();
+                let direction = orthogonalise((gradient + velocity.clone() * momentum).reshape(matrix)).reshape(shape);
+                *state = vec![velocity.reshape([-1])];
+                let size = 0.2 * (matrix[0].max(matrix[1]) as f32).sqrt();
+                value * (1.0 - learning_rate * weight_decay as f32) - direction * (learning_rate * size)
+            }
             Optimizer::Sgd { momentum, nesterov } => {
                 let step = SgdStep { learning_rate, momentum: momentum as f32, nesterov, l2: *l2 };
                 let [value, velocity] = step.apply(Engine::default(), value, gradient.clone(), next());

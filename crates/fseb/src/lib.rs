@@ -50,13 +50,15 @@ pub use fseb_metrics::Promise;
 #[cfg(feature = "train")]
 pub use fseb_train::Backend;
 pub use model::{Model, Summary};
+#[cfg(feature = "train")]
+pub use photos::ImageNetworks;
 pub use photos::PhotoPrediction;
 pub use prediction::{Answer, Policy, Prediction, Reason};
 pub use score_file::score_file;
 pub use scores::{Evaluated, Scores};
 pub use tables::{Chunk, OpenTable};
 #[cfg(feature = "train")]
-pub use train::{Config, Event, Existing, Method, Targets, TaskKind, Training};
+pub use train::{Config, Event, Existing, Method, Pretrained, Targets, TaskKind, Training};
 #[cfg(feature = "train")]
 pub use {fseb_context as context, fseb_train as trainer};
 pub use {fseb_data as data, fseb_metrics as metrics, fseb_models as models, fseb_objectives as objectives};

@@ -7,13 +7,15 @@ use fseb_objectives::Categorical;
 use fseb_report::{Axis, Figure, Panel};
 use serde::{Deserialize, Serialize};
 
-use super::{Experiment, Run};
+use super::{About, Experiment};
 use crate::classification::{self, ACCURACY, Curves, ECE, NLL};
 use crate::contexts::TableContexts;
 use crate::method::Problem;
 use crate::output::Captioned;
-use crate::results::{Column, Scores};
+use crate::results::Scores;
+use crate::run::Run;
 use crate::settings::{MlpSettings, ScoreOn};
+use crate::table::Column;
 
 /// Digits below this are trained on.
 const KNOWN: usize = 7;
@@ -28,6 +30,7 @@ pub(crate) struct Digits {
     contexts: TableContexts,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Plot {
     /// Of the known digits, the unseen ones and those multiplied by ten.
     entropies: [Vec<f64>; 3],
@@ -35,18 +38,23 @@ pub(crate) struct Plot {
 }
 
 impl Experiment for Digits {
-    const NAME: &str = "digits";
-    const ABOUT: &str = "The 8×8 handwritten digits of Alpaydin and Kaynak (UCI, CC BY 4.0), as a table of 64 columns. The \
-        network learns the digits 0–6, and is scored on 30% of the rows. The outside inputs are the unseen digits 7–9 \
-        among those rows and, apart from that, their known digits with every value multiplied by ten.";
-    const RECIPE: &str = include_str!("../../recipes/digits.toml");
-    const COLUMNS: &[Column] = &[
-        ACCURACY,
-        NLL,
-        ECE,
-        Column::percent("ood_auroc", "AUROC 7–9 %"),
-        Column::percent("times_ten_auroc", "AUROC ×10 %"),
-    ];
+    const ABOUT: &About = &About {
+        name: "digits",
+        text: "The 8×8 handwritten digits of Alpaydin and Kaynak (UCI, CC BY 4.0), as a table of 64 columns. The \
+            network learns the digits 0–6, and is scored on 30% of the rows. The outside inputs are the unseen digits 7–9 \
+            among those rows and, apart from that, their known digits with every value multiplied by ten.",
+        recipe: include_str!("../../recipes/digits.toml"),
+        columns: &[&[
+            ACCURACY,
+            NLL,
+            ECE,
+            Column::percent("ood_auroc", "AUROC 7–9 %"),
+            Column::percent("times_ten_auroc", "AUROC ×10 %"),
+        ]],
+        ..About::NONE
+    };
+    type Setup = Self;
+    type Runs = Self;
     type Plot = Plot;
 
     fn run(run: &Run<Self>) -> Result<(Vec<Scores>, Plot)> {
@@ -73,16 +81,16 @@ impl Experiment for Digits {
         let classify = |inputs| fitted.classify(&standardiser.standardise(inputs)?);
         let (inside, outside) = (classify(known.inputs().clone())?, classify(unseen.inputs().clone())?);
         let times_ten = classify(known.inputs() * 10.0)?;
-        let (mut scores, curves) = classification::score(&inside, known.targets(), &outside)?;
+        let (mut scores, curves) = classification::score(run.folder, &inside, known.targets(), &outside)?;
         scores.insert(
             "times_ten_auroc".into(),
-            Detection::between(&inside, &times_ten, Uncertainty::Entropy)?.auroc().into(),
+            Detection::between(&inside.predictions, &times_ten.predictions, Uncertainty::Entropy)?.auroc().into(),
         );
-        let entropies = [inside, outside, times_ten].map(|predictions| predictions.entropy());
+        let entropies = [inside, outside, times_ten].map(|found| found.predictions.entropy());
         Ok((vec![fitted.with_cost(scores)], Plot { entropies, curves }))
     }
 
-    fn figures(runs: &[(String, Plot)]) -> Vec<Captioned> {
+    fn plots(runs: &[(String, Plot)]) -> Vec<Captioned> {
         let panel = |(name, plot): &(String, Plot)| {
             let empty = Panel::new(
                 name,

@@ -1,99 +1,115 @@
 //! One module for each experiment.
 
+mod ablation;
+mod cifar_10;
+mod cifar_10_c;
 mod digits;
 mod fashion_mnist;
 mod regression_1d;
+mod transfer;
 mod two_moons;
 mod uci;
 
-use std::num::NonZeroUsize;
-use std::time::Instant;
-
 use anyhow::Result;
-use burn::tensor::Device;
-use fseb_data::Seed;
-use fseb_datasets::Store;
-use fseb_metrics::Predictions;
-use fseb_objectives::{Likelihood, Network};
-use fseb_train::Ensemble;
+use clap::ValueEnum;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub(crate) use ablation::Ablation;
+pub(crate) use cifar_10::Cifar10;
+pub(crate) use cifar_10_c::Cifar10C;
 pub(crate) use digits::Digits;
 pub(crate) use fashion_mnist::FashionMnist;
 pub(crate) use regression_1d::Regression1d;
+pub(crate) use transfer::Transfer;
 pub(crate) use two_moons::TwoMoons;
 pub(crate) use uci::Uci;
 
 use crate::contexts::TableContexts;
-use crate::method::{Host, Problem};
+use crate::lines::Line;
 use crate::output::Captioned;
-use crate::progress::Bar;
-use crate::results::{Column, Scores};
-use crate::settings::Settings;
+use crate::results::{Row, Scores};
+use crate::run::Run;
+use crate::table::{Column, Published};
 
-/// An experiment. The type itself is the `[setup]` of its recipe.
-pub(crate) trait Experiment: Serialize + DeserializeOwned + 'static {
-    const NAME: &str;
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub(crate) enum Name {
+    TwoMoons,
+    Digits,
+    #[value(name = "regression-1d")]
+    Regression1d,
+    Uci,
+    FashionMnist,
+    Ablation,
+    #[value(name = "cifar-10")]
+    Cifar10,
+    #[value(name = "cifar-10-c")]
+    Cifar10C,
+    Transfer,
+}
+
+/// Calls a function that is generic over the [`Experiment`], with the one of this [`Name`].
+macro_rules! with_experiment {
+    ($name:expr, $function:ident $arguments:tt) => {
+        with_experiment!($name, $function $arguments, TwoMoons Digits Regression1d Uci FashionMnist Ablation Cifar10 Cifar10C Transfer)
+    };
+    ($name:expr, $function:ident $arguments:tt, $($experiment:ident)+) => {
+        match $name {
+            $($crate::experiments::Name::$experiment => $function::<$crate::experiments::$experiment> $arguments,)+
+        }
+    };
+}
+pub(crate) use with_experiment;
+
+impl Name {
+    pub(crate) fn about(self) -> &'static About {
+        fn about<E: Experiment>() -> &'static About {
+            E::ABOUT
+        }
+        with_experiment!(self, about())
+    }
+}
+
+/// How an experiment is presented.
+pub(crate) struct About {
+    pub name: &'static str,
     /// The first paragraph of its report.
-    const ABOUT: &str;
-    const RECIPE: &str;
-    const COLUMNS: &[Column];
+    pub text: &'static str,
+    pub recipe: &'static str,
+    /// In groups, which the manual shows as tables of their own.
+    pub columns: &'static [&'static [Column]],
+    pub published: &'static [Published],
+    /// The figures that need nothing but `results.json`.
+    pub figures: fn(&[Line]) -> Vec<Captioned>,
+}
+
+impl About {
+    /// For what an experiment does not have.
+    pub(crate) const NONE: Self =
+        Self { name: "", text: "", recipe: "", columns: &[], published: &[], figures: |_| Vec::new() };
+}
+
+pub(crate) trait Experiment: 'static {
+    const ABOUT: &About;
     /// The samplers that its recipes can name.
     const CONTEXTS: &[&str] = TableContexts::NAMES;
-    /// What a run keeps for the figures.
-    type Plot;
+    /// The `[setup]` of its recipe.
+    type Setup: Serialize + DeserializeOwned;
+    /// What a run keeps in its folder for figures.
+    type Plot: Serialize + DeserializeOwned;
+    /// The experiment whose runs it shows: itself, as a rule.
+    type Runs: Experiment<Setup = Self::Setup>;
 
     /// The scores of each data set and split.
-    fn run(run: &Run<Self>) -> Result<(Vec<Scores>, Self::Plot)>;
+    fn run(run: &Run<Self::Setup>) -> Result<(Vec<Scores>, Self::Plot)>;
 
-    /// From the first seed of each row, with the row's name.
-    fn figures(runs: &[(String, Self::Plot)]) -> Vec<Captioned>;
-}
-
-/// One row of a recipe with one seed.
-pub(crate) struct Run<'a, E> {
-    pub settings: &'a Settings<E>,
-    pub seed: Seed,
-    pub device: &'a Device,
-    pub store: &'a Store,
-    pub bar: &'a Bar,
-    /// Of each training; all, if not given.
-    pub threads: Option<NonZeroUsize>,
-}
-
-/// What training gave, and what it took.
-pub(crate) struct Fitted<N: Network> {
-    pub ensemble: Ensemble<N>,
-    examples: usize,
-    seconds: f64,
-}
-
-impl<E> Run<'_, E> {
-    pub(crate) fn fit<N: Network, L: Likelihood>(&self, problem: &Problem<N, L>) -> Result<Fitted<N>> {
-        let (Settings { method, ensemble, train, prior, posterior, .. }, bar, start) =
-            (self.settings, self.bar, Instant::now());
-        let ensemble = Ensemble::fit(ensemble.get(), self.seed, |seed| {
-            let trainer = train.init()?.with_observer(|progress| bar.observe(progress));
-            let trainer = match self.threads {
-                Some(threads) => trainer.with_threads(threads),
-                None => trainer,
-            };
-            method.fit(problem, (prior, posterior), trainer, seed)
-        })?;
-        Ok(Fitted { ensemble, examples: problem.data.examples(), seconds: start.elapsed().as_secs_f64() })
-    }
-}
-
-impl<N: Network> Fitted<N> {
-    fn classify(&self, inputs: &Host<N>) -> Result<Predictions> {
-        Ok(Predictions::from_draws(self.ensemble.predict(inputs)?.view())?)
+    /// Its rows, from those of [`Runs`](Self::Runs).
+    fn rows(rows: Vec<Row>) -> Result<Vec<Row>> {
+        Ok(rows)
     }
 
-    /// `scores`, and what training took.
-    fn with_cost(&self, mut scores: Scores) -> Scores {
-        scores.insert("train_n".into(), self.examples.into());
-        scores.insert("train_seconds".into(), self.seconds.into());
-        scores
+    /// From the first seed of each line, with the line's title.
+    fn plots(_runs: &[(String, Self::Plot)]) -> Vec<Captioned> {
+        Vec::new()
     }
 }

@@ -7,13 +7,15 @@ use fseb_report::{Axis, Figure, Panel};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use super::{Experiment, Run};
+use super::{About, Experiment};
 use crate::classification::NLL;
 use crate::contexts::TableContexts;
 use crate::output::Captioned;
-use crate::regression::{RMSE, Regressor, Table, Variance};
-use crate::results::{Column, Scores, scores_of};
+use crate::regression::{RMSE, Regressor, Variance};
+use crate::results::{Scores, scores_of};
+use crate::run::Run;
 use crate::settings::{MlpSettings, ScoreOn};
+use crate::table::Column;
 
 /// The grid spans ±`REACH`.
 const REACH: f32 = 6.0;
@@ -34,26 +36,32 @@ pub(crate) struct Regression1d {
     variance: Variance,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Plot {
-    train: Table,
+    train: Vec<(f64, f64)>,
     /// `x`, and the band's low end, mean and high end there.
     band: Vec<[f64; 4]>,
 }
 
 impl Experiment for Regression1d {
-    const NAME: &str = "regression-1d";
-    const ABOUT: &str = "A noisy curve with data on [−3, −1] and [1, 3] alone. The scores are on fresh points from those \
-        pieces. The last two columns give the mean width of the 90% band in the gap, |x| < 0.5, and beyond the data, \
-        3.5 < |x| ≤ 6, as multiples of its width on the data.";
-    const RECIPE: &str = include_str!("../../recipes/regression-1d.toml");
-    const COLUMNS: &[Column] = &[
-        RMSE,
-        NLL,
-        Column::number("crps", "CRPS", 3),
-        Column::percent("coverage", "In 90% band, %"),
-        Column::number("gap_width_ratio", "Width in gap", 1),
-        Column::number("beyond_width_ratio", "Width beyond", 1),
-    ];
+    const ABOUT: &About = &About {
+        name: "regression-1d",
+        text: "A noisy curve with data on [−3, −1] and [1, 3] alone. The scores are on fresh points from those \
+            pieces. The last two columns give the mean width of the 90% band in the gap, |x| < 0.5, and beyond the data, \
+            3.5 < |x| ≤ 6, as multiples of its width on the data.",
+        recipe: include_str!("../../recipes/regression-1d.toml"),
+        columns: &[&[
+            RMSE,
+            NLL,
+            Column::number("crps", "CRPS", 3),
+            Column::percent("coverage", "In 90% band, %"),
+            Column::number("gap_width_ratio", "Width in gap", 1),
+            Column::number("beyond_width_ratio", "Width beyond", 1),
+        ]],
+        ..About::NONE
+    };
+    type Setup = Self;
+    type Runs = Self;
     type Plot = Plot;
 
     fn run(run: &Run<Self>) -> Result<(Vec<Scores>, Plot)> {
@@ -84,18 +92,15 @@ impl Experiment for Regression1d {
         scores.insert("gap_width_ratio".into(), (width(&gap) / summary.interval_width).into());
         scores.insert("beyond_width_ratio".into(), (width(&beyond) / summary.interval_width).into());
         scores.insert("ood_auroc".into(), Detection::new(&on_data.uncertainty(), &away)?.auroc().into());
+        let train = train.inputs().iter().zip(train.targets()).map(|(&x, &y)| (x.into(), y.into())).collect();
         Ok((vec![regressor.fitted.with_cost(scores)], Plot { train, band }))
     }
 
-    fn figures(runs: &[(String, Plot)]) -> Vec<Captioned> {
+    fn plots(runs: &[(String, Plot)]) -> Vec<Captioned> {
         let panel = |(name, Plot { train, band }): &(String, Plot)| {
             Panel::new(name, Axis::new("x", -f64::from(REACH)..f64::from(REACH)), Axis::new("y", -4.5..4.5))
                 .band("90% band", 0, band.iter().map(|&[x, low, _, high]| (x, low, high)))
-                .points(
-                    "training points",
-                    1,
-                    train.inputs().iter().zip(train.targets()).map(|(&x, &y)| (x.into(), y.into())),
-                )
+                .points("training points", 1, train.clone())
                 .line("mean", 0, band.iter().map(|&[x, _, mean, _]| (x, mean)))
         };
         let caption = "The predicted mean, and the band that should hold 90% of the values.";

@@ -1,20 +1,22 @@
 //! The paper's Figure 1.
 
 use anyhow::Result;
-use fseb_data::{Dataset, Rows, Standardiser};
+use fseb_data::{Rows, Standardiser};
 use fseb_datasets::two_moons;
 use fseb_objectives::Categorical;
 use fseb_report::{Axis, Figure, Panel};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use super::{Experiment, Run};
+use super::{About, Experiment};
 use crate::classification::{self, ACCURACY, Curves, ECE, NLL, SELECTIVE_AUC};
 use crate::contexts::TableContexts;
 use crate::method::Problem;
 use crate::output::Captioned;
-use crate::results::{Column, Scores};
+use crate::results::Scores;
+use crate::run::Run;
 use crate::settings::{MlpSettings, ScoreOn};
+use crate::table::Column;
 
 /// The grid spans ±`REACH` in standardised inputs, with `SIDE` points along each axis.
 const REACH: f32 = 5.0;
@@ -33,19 +35,27 @@ pub(crate) struct TwoMoons {
     contexts: TableContexts,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Plot {
-    train: Dataset<Array2<f32>>,
-    surface: Array2<f64>,
+    /// The training points of each class.
+    train: [Vec<(f64, f64)>; 2],
+    /// The probability of class 1 on the grid, row by row.
+    surface: Vec<f64>,
     curves: Curves,
 }
 
 impl Experiment for TwoMoons {
-    const NAME: &str = "two-moons";
-    const ABOUT: &str = "Two classes in the plane, as in Figure 1 of the paper. The scores are on fresh points from the \
-        same moons. The outside inputs are the points of a grid over [−5, 5]², in standardised inputs, that lie more \
-        than 1 from every training point.";
-    const RECIPE: &str = include_str!("../../recipes/two-moons.toml");
-    const COLUMNS: &[Column] = &[ACCURACY, SELECTIVE_AUC, NLL, ECE, Column::percent("ood_auroc", "AUROC far %")];
+    const ABOUT: &About = &About {
+        name: "two-moons",
+        text: "Two classes in the plane, as in Figure 1 of the paper. The scores are on fresh points from the \
+            same moons. The outside inputs are the points of a grid over [−5, 5]², in standardised inputs, that lie more \
+            than 1 from every training point.",
+        recipe: include_str!("../../recipes/two-moons.toml"),
+        columns: &[&[ACCURACY, SELECTIVE_AUC, NLL, ECE, Column::percent("ood_auroc", "AUROC far %")]],
+        ..About::NONE
+    };
+    type Setup = Self;
+    type Runs = Self;
     type Plot = Plot;
 
     fn run(run: &Run<Self>) -> Result<(Vec<Scores>, Plot)> {
@@ -70,21 +80,21 @@ impl Experiment for TwoMoons {
         };
         let far = grid.take_rows(&(0..grid.nrows()).filter(is_far).collect::<Vec<_>>())?;
         let inside = fitted.classify(&standardiser.standardise(test.inputs().clone())?)?;
-        let (scores, curves) = classification::score(&inside, test.targets(), &fitted.classify(&far)?)?;
-        let surface = fitted.classify(&grid)?.probabilities().column(1).to_shape((SIDE, SIDE))?.into_owned();
+        let (scores, curves) = classification::score(run.folder, &inside, test.targets(), &fitted.classify(&far)?)?;
+        let surface = fitted.classify(&grid)?.predictions.probabilities().column(1).to_vec();
+        let train = [0, 1].map(|class| {
+            let members = train.inputs().outer_iter().zip(train.targets()).filter(|&(_, &label)| label == class);
+            members.map(|(point, _)| (point[0].into(), point[1].into())).collect()
+        });
         Ok((vec![fitted.with_cost(scores)], Plot { train, surface, curves }))
     }
 
-    fn figures(runs: &[(String, Plot)]) -> Vec<Captioned> {
+    fn plots(runs: &[(String, Plot)]) -> Vec<Captioned> {
         let panel = |(name, Plot { train, surface, .. }): &(String, Plot)| {
             let axis = |label| Axis::new(label, -f64::from(REACH)..f64::from(REACH));
-            (0..2).fold(Panel::new(name, axis("x₁"), axis("x₂")).surface(surface.clone()), |panel, class| {
-                let members = train.inputs().outer_iter().zip(train.targets()).filter(|&(_, &label)| label == class);
-                panel.points(
-                    &format!("class {class}"),
-                    class,
-                    members.map(|(point, _)| (point[0].into(), point[1].into())),
-                )
+            let surface = Array2::from_shape_vec((SIDE, SIDE), surface.clone()).unwrap_or_default();
+            (0..2).fold(Panel::new(name, axis("x₁"), axis("x₂")).surface(surface), |panel, class| {
+                panel.points(&format!("class {class}"), class, train[class].clone())
             })
         };
         let surfaces = |name, caption, runs: &[_]| Captioned {

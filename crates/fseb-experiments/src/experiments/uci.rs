@@ -11,13 +11,15 @@ use fseb_report::{Axis, Figure, Panel};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use super::{Experiment, Run};
+use super::{About, Experiment};
 use crate::classification::NLL;
 use crate::contexts::TableContexts;
 use crate::output::Captioned;
 use crate::regression::{RMSE, Regressor, Table, Variance};
-use crate::results::{Column, Scores, scores_of};
+use crate::results::{Scores, scores_of};
+use crate::run::Run;
 use crate::settings::{MlpSettings, ScoreOn};
+use crate::table::Column;
 
 /// How far one column of an outside row is moved, in its standard deviations.
 const SHIFT: f64 = 8.0;
@@ -40,21 +42,26 @@ pub(crate) struct Uci {
 type Coverage = Vec<f64>;
 
 impl Experiment for Uci {
-    const NAME: &str = "uci";
-    const ABOUT: &str = "Four regression tables on their standard splits, with one recipe for all: concrete (Yeh), energy \
-        (Tsanas and Xifara), kin8nm (Ghahramani) and red wine (Cortez et al.). A part of each split's training rows is \
-        held out to rescale the variance. The outside inputs are the test rows with one column moved by 8 standard \
-        deviations, and are ranked by the predicted variance.";
-    const RECIPE: &str = include_str!("../../recipes/uci.toml");
-    const COLUMNS: &[Column] = &[
-        RMSE,
-        NLL,
-        Column::number("calibrated_nll", "Rescaled NLL", 3),
-        Column::percent("calibrated_coverage", "In 90% band, %"),
-        Column::percent("ood_auroc", "AUROC %"),
-    ];
+    const ABOUT: &About = &About {
+        name: "uci",
+        text: "Four regression tables on their standard splits, with one recipe for all: concrete (Yeh), energy \
+            (Tsanas and Xifara), kin8nm (Ghahramani) and red wine (Cortez et al.). A part of each split's training rows is \
+            held out to rescale the variance. The outside inputs are the test rows with one column moved by 8 standard \
+            deviations, and are ranked by the predicted variance.",
+        recipe: include_str!("../../recipes/uci.toml"),
+        columns: &[&[
+            RMSE,
+            NLL,
+            Column::number("calibrated_nll", "Rescaled NLL", 3),
+            Column::percent("calibrated_coverage", "In 90% band, %"),
+            Column::percent("ood_auroc", "AUROC %"),
+        ]],
+        ..About::NONE
+    };
+    type Setup = Self;
+    type Runs = Self;
     /// For each data set, the mean over its splits.
-    type Plot = Vec<(Set, Coverage)>;
+    type Plot = Vec<(String, Coverage)>;
 
     fn run(run: &Run<Self>) -> Result<(Vec<Scores>, Self::Plot)> {
         let setup = &run.settings.setup;
@@ -73,7 +80,8 @@ impl Experiment for Uci {
             let splits = Set::splits(table.examples()).take(setup.splits.get());
             let outcomes = in_parallel(splits, |index, (train, test)| {
                 // These networks are too small to gain much from threads, so the splits get one each.
-                let run = Run { seed: run.seed.fork("split", index), threads: Some(NonZeroUsize::MIN), ..*run };
+                let part = &format!("{set}-{index}-");
+                let run = Run { seed: run.seed.fork("split", index), part, threads: Some(NonZeroUsize::MIN), ..*run };
                 let outcome = run_split(&run, table.select(&train)?, table.select(&test)?);
                 let (mut scores, coverage) = outcome.with_context(|| format!("{set}, split {index}"))?;
                 scores.extend([("dataset".into(), set.to_string().into()), ("split".into(), index.into())]);
@@ -83,17 +91,17 @@ impl Experiment for Uci {
                 outcomes.iter().map(|(_, coverage): &(_, Coverage)| coverage[level]).sum::<f64>()
                     / outcomes.len() as f64
             };
-            plot.push((set, (0..LEVELS.len()).map(mean).collect()));
+            plot.push((set.to_string(), (0..LEVELS.len()).map(mean).collect()));
             rows.extend(outcomes.into_iter().map(|(scores, _)| scores));
         }
         Ok((rows, plot))
     }
 
-    fn figures(runs: &[(String, Self::Plot)]) -> Vec<Captioned> {
+    fn plots(runs: &[(String, Self::Plot)]) -> Vec<Captioned> {
         let panel = |set: &Set| {
             let empty = Panel::new(set.to_string(), Axis::new("promised", 0.0..1.0), Axis::new("covered", 0.0..1.0));
             let curves = runs.iter().enumerate().filter_map(|(colour, (name, plot))| {
-                Some((name, colour, plot.iter().find(|(known, _)| known == set)?.1.clone()))
+                Some((name, colour, plot.iter().find(|(known, _)| *known == set.to_string())?.1.clone()))
             });
             let mut curves = curves.peekable();
             curves.peek()?;

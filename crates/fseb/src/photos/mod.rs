@@ -1,17 +1,21 @@
 //! Models of photos: their preprocessing, and prediction.
 
+#[cfg(feature = "train")]
+mod adopt;
 mod export;
 mod files;
 
 use burn::tensor::{Device, Tensor};
 use fseb_data::photo::{Unreadable, decode};
-use fseb_data::{Images, Seed};
+use fseb_data::{Images, Seed, to_grey};
 use fseb_models::{Architecture, ImageModel, Mlp, ResNetConfig, Stem, Weights};
 use fseb_objectives::{Input, Network, device_of, to_host};
 use ndarray::{Array2, Array3};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+#[cfg(feature = "train")]
+pub use adopt::ImageNetworks;
 #[cfg(feature = "train")]
 pub(crate) use files::class_named;
 
@@ -35,19 +39,23 @@ pub(crate) struct Setup {
     pub pretrained: Option<String>,
     /// Photos are stretched to a square of this side.
     pub side: u32,
-    /// Of each channel, on pixels in `[0, 1]`.
-    pub mean: [f32; 3],
-    pub std: [f32; 3],
+    /// Of each channel, on pixels in `[0, 1]`: red, green and blue, or grey alone.
+    pub mean: Vec<f32>,
+    pub std: Vec<f32>,
 }
 
 impl Setup {
+    fn is_valid(&self) -> bool {
+        SIDES.contains(&self.side) && matches!(self.mean.len(), 1 | 3) && self.std.len() == self.mean.len()
+    }
+
     pub(crate) fn network(&self, classes: usize, seed: Seed, device: &Device) -> Result<ImageModel> {
-        let side = self.side as usize;
+        let (side, channels) = (self.side as usize, self.mean.len());
         Ok(match self.architecture.parse()? {
             Architecture::ResNet(depth) if self.pretrained.is_some() => {
-                ImageModel::ResNet(ResNetConfig::new(depth, Stem::ImageNet, 3, classes).init(seed, device)?)
+                ImageModel::ResNet(ResNetConfig::new(depth, Stem::ImageNet, channels, classes).init(seed, device)?)
             }
-            other => other.init([side, side, 3], classes, seed, device)?,
+            other => other.init([side, side, channels], classes, seed, device)?,
         })
     }
 
@@ -58,12 +66,16 @@ impl Setup {
 
     /// From pixels in `[0, 1]`.
     pub(crate) fn standardise(&self, mut images: Images) -> Images {
+        if let ([mean], [std]) = (&self.mean[..], &self.std[..]) {
+            return (to_grey(images) - *mean) / *std;
+        }
         if !images.is_standard_layout() {
             images = images.as_standard_layout().into_owned();
         }
-        let gain = self.std.map(f32::recip);
+        let [mean, gain] =
+            [[0, 1, 2].map(|channel| self.mean[channel]), [0, 1, 2].map(|channel| self.std[channel].recip())];
         for pixel in images.as_slice_mut().unwrap_or_default().as_chunks_mut::<3>().0 {
-            *pixel = [0, 1, 2].map(|channel| (pixel[channel] - self.mean[channel]) * gain[channel]);
+            *pixel = [0, 1, 2].map(|channel| (pixel[channel] - mean[channel]) * gain[channel]);
         }
         images
     }
@@ -100,9 +112,9 @@ pub(crate) struct PhotoNetworks {
 impl PhotoNetworks {
     pub(crate) fn load(setup: &Setup, manifest: &Manifest, weights: &Weights, device: &Device) -> Result<Self> {
         let roster = |role| manifest.committees.iter().find(|roster| roster.role == role);
-        let predictors = roster(Role::Plain).filter(|_| SIDES.contains(&setup.side));
-        let predictors =
-            predictors.ok_or_else(|| Error::Unfit("the model lacks a network, or has no valid image size".into()))?;
+        let predictors = roster(Role::Plain).filter(|_| setup.is_valid());
+        let predictors = predictors
+            .ok_or_else(|| Error::Unfit("the model lacks a network, or has no valid image size or channels".into()))?;
         let network = |weights: &Weights| {
             Ok(weights.load_into(setup.network(manifest.task.outputs(), Seed::new(0), device)?)?)
         };

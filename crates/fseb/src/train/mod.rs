@@ -25,6 +25,7 @@ use fseb_train::Backend;
 use ndarray::ArrayView2;
 
 pub use config::{Config, Method, TaskKind};
+pub use photos::Pretrained;
 use session::Session;
 
 use crate::{Model, Result};

@@ -14,8 +14,8 @@ use sha2::{Digest, Sha256};
 use ureq::config::RedirectAuthHeaders;
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::pretrained::FILE;
-use crate::train::session::{Session, hex};
+use super::pretrained::{FILE, Progress};
+use crate::train::session::hex;
 use crate::{Error, Result};
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -25,7 +25,7 @@ fn variable(name: &str) -> Option<String> {
 }
 
 /// The file of this model's weights, which is downloaded if the cache lacks it.
-pub(super) fn fetch(session: &Session, name: &str) -> Result<PathBuf> {
+pub(super) fn fetch(name: &str, progress: Progress) -> Result<PathBuf> {
     let caches = variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(dirs::home_dir()?.join(".cache")));
     let home = variable("HF_HOME").map(PathBuf::from).or_else(|| Some(caches?.join("huggingface")));
     let home = home.ok_or_else(|| Error::Setting("there is no home folder to keep weights in; set HF_HOME".into()))?;
@@ -44,7 +44,7 @@ pub(super) fn fetch(session: &Session, name: &str) -> Result<PathBuf> {
     let offline =
         variable("HF_HUB_OFFLINE").is_some_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase()));
     let fetched =
-        if offline { Err("HF_HUB_OFFLINE is set".into()) } else { download(session, &url, token, &repository) };
+        if offline { Err("HF_HUB_OFFLINE is set".into()) } else { download(progress, &url, token, &repository) };
     fetched.map_err(|cause| match cause.downcast::<Error>() {
         Ok(stopped) => *stopped,
         Err(cause) => Error::Unfit(format!(
@@ -54,7 +54,7 @@ pub(super) fn fetch(session: &Session, name: &str) -> Result<PathBuf> {
     })
 }
 
-fn download(session: &Session, url: &str, token: Option<String>, repository: &CacheRepo) -> Result<PathBuf, Failure> {
+fn download(progress: Progress, url: &str, token: Option<String>, repository: &CacheRepo) -> Result<PathBuf, Failure> {
     let patience = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse::<u16>().ok()).unwrap_or(30);
     let agent = |redirects| -> ureq::Agent {
         let config =
@@ -85,7 +85,7 @@ fn download(session: &Session, url: &str, token: Option<String>, repository: &Ca
         file.write_all(&block[..read])?;
         found.update(&block[..read]);
         done += read;
-        session.progress("downloading the weights", length.map_or(0.0, |length| done as f64 / length as f64))?;
+        progress(length.map_or(0.0, |length| done as f64 / length as f64))?;
     }
     if digest("x-linked-etag", 64).is_some_and(|expected| expected != hex(found)) {
         return Err("the file came with the wrong checksum".into());

@@ -18,6 +18,7 @@ use sha2::Digest;
 
 use album::{Album, Files};
 use embedding::Embedding;
+pub use pretrained::Pretrained;
 
 use super::member::Recipe;
 use super::plan::Plan;

@@ -1,0 +1,130 @@
+//! The paper's Figures 2 and 3. The runs of `cifar-10` take the scores, and this sets them out.
+
+use anyhow::{Result, ensure};
+use fseb_data::{Dataset, Images, Seed, Source};
+use fseb_datasets::{self as datasets, Corruption};
+use fseb_report::{Axis, Figure, Panel};
+
+use super::{About, Cifar10, Experiment};
+use crate::classification::{ACCURACY, ECE, NLL, SELECTIVE_AUC};
+use crate::images::{Classifier, ImageSetup, corruptions_among};
+use crate::lines::Line;
+use crate::output::Captioned;
+use crate::results::{Row, Scores, scores_of};
+use crate::run::Run;
+use crate::table::Column;
+
+const KEY: &str = "corruptions";
+
+pub(crate) struct Cifar10C;
+
+impl Experiment for Cifar10C {
+    const ABOUT: &About = &About {
+        name: "cifar-10-c",
+        text: "The models of the CIFAR-10 experiment on corrupted test images (Hendrycks and Dietterich, 2019), as in \
+            Figures 2 and 3 of the paper. The table gives means over the five severities. A corruption that is marked \
+            as regenerated was made anew with the published parameters, since the official files were not on the \
+            machine. A star marks one whose like some line's context points have too.",
+        recipe: Cifar10::ABOUT.recipe,
+        columns: &[&[ACCURACY, SELECTIVE_AUC, NLL, ECE]],
+        figures,
+        ..About::NONE
+    };
+    const CONTEXTS: &[&str] = Cifar10::CONTEXTS;
+    type Setup = ImageSetup;
+    type Plot = ();
+    type Runs = Cifar10;
+
+    fn run(run: &Run<ImageSetup>) -> Result<(Vec<Scores>, ())> {
+        Cifar10::run(run)
+    }
+
+    fn rows(runs: Vec<Row>) -> Result<Vec<Row>> {
+        let mut rows = Vec::new();
+        for mut run in runs {
+            let parts: Vec<Scores> = run.scores.remove(KEY).map_or(Ok(Vec::new()), serde_json::from_value)?;
+            rows.extend(parts.into_iter().map(|scores| Row { scores, ..run.clone() }));
+        }
+        ensure!(
+            !rows.is_empty(),
+            "no run scored any corruption; that takes setup.score_on=test and setup.corrupted_images above 0"
+        );
+        let marked: Vec<_> = rows
+            .iter()
+            .filter(|row| row.scores["in_contexts"] == true)
+            .map(|row| row.scores["corruption"].clone())
+            .collect();
+        for Row { scores, .. } in &mut rows {
+            let star = if marked.contains(&scores["corruption"]) { "*" } else { "" };
+            let origin = if scores["regenerated"] == true { ", regenerated" } else { "" };
+            let name = format!("{}{star}{origin}", scores["corruption"].as_str().unwrap_or_default());
+            scores.insert("dataset".into(), name.into());
+        }
+        Ok(rows)
+    }
+}
+
+/// The scores on the first images of `test`, at each severity of each corruption.
+pub(super) fn score(run: &Run<ImageSetup>, classifier: &Classifier, test: &Dataset<Images>) -> Result<Scores> {
+    let (wanted, official) = (run.settings.setup.corrupted_images, datasets::Cifar10C.is_in(run.store));
+    if wanted == 0 {
+        return Ok(Scores::new());
+    }
+    let first = |set: &Dataset<Images>| set.select(&Vec::from_iter(0..set.examples().min(wanted)));
+    let (clean, mut all) = (first(test)?, Vec::new());
+    for (index, &corruption) in Corruption::ALL.iter().enumerate() {
+        let published = official.then(|| datasets::Cifar10C.load(corruption, run.store)).transpose()?;
+        for severity in 1..=Corruption::SEVERITIES {
+            // Every run sees the same images.
+            let seed = Seed::new(0).at(severity).fork("corruption", index);
+            let set = match &published {
+                Some(severities) => first(&severities[severity - 1])?,
+                None => clean.with_inputs(corruption.apply(clean.inputs().clone(), severity, seed)?)?,
+            };
+            let mut scores =
+                scores_of(classifier.classify(set.inputs())?.predictions.against(set.targets())?.summary())?;
+            scores.extend([
+                ("corruption".into(), corruption.to_string().into()),
+                ("severity".into(), severity.into()),
+                ("regenerated".into(), (!official).into()),
+                ("in_contexts".into(), corruptions_among(run.settings).contains(&corruption).into()),
+            ]);
+            all.push(scores);
+        }
+    }
+    Ok(Scores::from_iter([(KEY.into(), all.into())]))
+}
+
+fn figures(lines: &[Line]) -> Vec<Captioned> {
+    let mut names: Vec<&str> = Vec::new();
+    for name in lines.iter().flat_map(|line| &line.rows).filter_map(|row| row.dataset()) {
+        names.extend((!names.contains(&name)).then_some(name));
+    }
+    let panel = |name: &str, column: Column| {
+        let curve = |line: &Line| {
+            let point = |severity: f64| {
+                let is_here = |row: &&Row| row.dataset() == Some(name) && row.number("severity") == Some(severity);
+                Some((
+                    severity,
+                    column.factor * column.estimate(&Vec::from_iter(line.rows.iter().copied().filter(is_here)))?.0,
+                ))
+            };
+            Vec::from_iter((1..=Corruption::SEVERITIES).filter_map(|severity| point(severity as f64)))
+        };
+        let curves: Vec<_> = lines.iter().map(curve).collect();
+        let y = Axis::around(column.heading, curves.iter().flatten().map(|point| point.1));
+        let empty = Panel::new(name, Axis::new("severity", 0.8..5.2), y);
+        lines.iter().zip(curves).enumerate().fold(empty, |panel, (colour, (line, curve))| {
+            panel.line(&line.entry.short_title(lines), colour, curve.clone()).points("", colour, curve)
+        })
+    };
+    let figure = |column| Figure::new(names.iter().map(|name| panel(name, column)));
+    vec![
+        Captioned {
+            name: "accuracy",
+            caption: "Accuracy against the severity of each corruption.",
+            figure: figure(ACCURACY),
+        },
+        Captioned { name: "selective", caption: "The same for the selective AUC.", figure: figure(SELECTIVE_AUC) },
+    ]
+}

@@ -1,0 +1,120 @@
+//! `cargo xtask results`: the tables and figures of the manual, from the results that are kept in `docs/results`.
+//!
+//! In a page, what stands between `<!-- generated: NAME PART -->` and `<!-- end -->` is replaced. A part is `headline`,
+//! `scores`, `figures` or `runs`.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::ValueEnum;
+
+use crate::experiments::{About, Experiment, Name, with_experiment};
+use crate::folder::Folder;
+use crate::lines::{Line, lines};
+use crate::results::{Results, Row};
+use crate::settings::Settings;
+use crate::table::{Column, Summary, markdown};
+use crate::{recipe, runner};
+
+const PAGES: [&str; 2] = ["README.md", "docs/results.md"];
+const BEGIN: &str = "<!-- generated: ";
+const END: &str = "<!-- end -->";
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Arguments {
+    /// Change nothing, and fail if anything is out of date
+    #[arg(long)]
+    check: bool,
+}
+
+/// Paths within the checkout, and what they should hold.
+type Files = Vec<(PathBuf, String)>;
+
+pub(crate) fn run(arguments: &Arguments) -> Result<()> {
+    let (root, mut files) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), Files::new());
+    for page in PAGES {
+        let text = std::fs::read_to_string(root.join(page)).context(page)?;
+        let mut pieces = text.split(BEGIN);
+        let mut new = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let marked = piece
+                .split_once(" -->")
+                .and_then(|(marker, rest)| Some((marker.split_once(' ')?, rest.split_once(END)?.1)));
+            let ((name, part), rest) =
+                marked.with_context(|| format!("{page}: a generated part has no name or no end"))?;
+            let experiment = Name::from_str(name, false).map_err(|error| anyhow!("{page}: {error}"))?;
+            let block = with_experiment!(experiment, block(&root, part, &mut files))
+                .with_context(|| format!("{page}, {name}"))?;
+            new += &format!("{BEGIN}{name} {part} -->\n{}\n{END}{rest}", block.trim_end());
+        }
+        files.push((page.into(), new));
+    }
+    for (path, text) in files {
+        if std::fs::read_to_string(root.join(&path)).is_ok_and(|old| old.lines().eq(text.lines())) {
+            continue;
+        }
+        ensure!(!arguments.check, "{} is out of date; run `cargo xtask results`", path.display());
+        let (folder, name) = (path.parent().unwrap_or(&path), path.file_name().unwrap_or_default().to_string_lossy());
+        Folder::create(root.join(folder))?.write(&name, text)?;
+        println!("wrote {}", path.display());
+    }
+    Ok(())
+}
+
+fn block<E: Experiment>(root: &Path, part: &str, files: &mut Files) -> Result<String> {
+    let about = E::ABOUT;
+    let results = Results::read(&root.join(format!("docs/results/{}.json", about.name)), about.name)?;
+    ensure!(!results.rows.is_empty(), "docs/results has no runs of it");
+    let Results { origin, rows, .. } = runner::current::<E>(results)?;
+    let recipe = recipe::resolve::<E::Setup>(about.recipe, &origin.tier, &[], E::CONTEXTS)?;
+    let recipe = recipe.iter().map(Settings::entry).collect::<Result<Vec<_>>>()?;
+    if let Some(row) = rows.iter().find(|row| recipe.iter().all(|entry| entry.settings != row.settings)) {
+        bail!("the run {} is no row of today's recipe; repeat it, or take it out of docs/results", row.run);
+    }
+
+    let lines = lines(&recipe, &rows, &origin.tier);
+    let table = |group: usize| {
+        markdown(&Summary::new(&lines, about.columns[group]).table(if group == 0 { about.published } else { &[] }))
+    };
+    Ok(match part {
+        "headline" => table(0),
+        "scores" => (0..about.columns.len()).map(table).collect::<Vec<_>>().join("\n"),
+        "runs" => runs(about, &lines),
+        "figures" => {
+            let mut text = String::new();
+            for figure in (about.figures)(&lines) {
+                let file = format!("results/{}-{}.svg", about.name, figure.name);
+                text += &format!("![{} of {}]({file})\n\n{}\n\n", figure.name, about.name, figure.caption);
+                files.push((Path::new("docs").join(file), figure.figure.svg()?));
+            }
+            text
+        }
+        other => bail!("there is no part {other:?}"),
+    })
+}
+
+/// The commands that make these lines, where they ran and how long they trained.
+fn runs(about: &About, lines: &[Line]) -> String {
+    let rows = || lines.iter().flat_map(|line| &line.rows);
+    let distinct = |part: fn(&Row) -> &str| Vec::from_iter(BTreeSet::from_iter(rows().map(|row| part(row)))).join("; ");
+    let mut text = format!("```sh\ncargo xtask reproduce {} --tier {}\n", about.name, distinct(|row| &row.origin.tier));
+    for line in lines {
+        if let Some(last) = line.rows.last().filter(|last| last.seed > 0) {
+            let (tier, title) = (&last.origin.tier, line.entry.title());
+            text += &format!(
+                "cargo xtask reproduce {} --tier {tier} --row '{title}' --seeds {}\n",
+                about.name,
+                last.seed + 1
+            );
+        }
+    }
+    text += &format!(
+        "```\n\nHardware: {}. Commit: {}.\n\n",
+        distinct(|row| &row.origin.hardware),
+        distinct(|row| &row.origin.commit)
+    );
+    let minutes = |key, heading| Column { factor: 1.0 / 60.0, ..Column::number(key, heading, 1) };
+    let columns = [minutes("train_seconds", "Minutes"), minutes("train_cpu_seconds", "Processor minutes")];
+    text + &markdown(&Summary::new(lines, &columns).table(&[]))
+}

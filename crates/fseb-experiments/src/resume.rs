@@ -1,0 +1,87 @@
+//! Training that an interruption sets back only to the last checkpoint.
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use burn::module::Module;
+use fseb_data::{Seed, Source};
+use fseb_objectives::{Input, Objective};
+use fseb_train::{Checkpoint, Trainer};
+use serde::{Deserialize, Serialize};
+
+use crate::folder::Folder;
+use crate::machine;
+use crate::method::Fit;
+use crate::progress::Bar;
+
+/// The time that went into steps which were kept.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Cost {
+    pub seconds: f64,
+    /// Summed over the threads, where the system tells. Other work on the machine changes it little.
+    pub cpu_seconds: Option<f64>,
+}
+
+impl Cost {
+    fn plus(self, other: Self) -> Self {
+        let cpu_seconds = other.cpu_seconds.map(|more| more + self.cpu_seconds.unwrap_or_default());
+        Self { seconds: self.seconds + other.seconds, cpu_seconds: cpu_seconds.or(self.cpu_seconds) }
+    }
+}
+
+pub(crate) struct Resumable<'a> {
+    pub trainer: Trainer<'a>,
+    pub bar: &'a Bar,
+    pub folder: &'a Folder,
+    /// That of the checkpoint's file.
+    pub name: String,
+    pub every: Duration,
+    /// What this training takes is added to it.
+    pub cost: &'a mut Cost,
+    pub start: Instant,
+}
+
+impl Fit for Resumable<'_> {
+    fn fit<M, O, S>(self, model: M, objective: &O, data: &S, seed: Seed) -> Result<M>
+    where
+        M: Module,
+        O: Objective<M>,
+        S: Source<Inputs = <O::Input as Input>::Host, Targets = O::Targets> + ?Sized,
+    {
+        let (Self { trainer, bar, folder, name, every, cost, start }, cpu_start) = (self, machine::cpu_seconds());
+        let mut paused = start;
+        let trainer = trainer.with_observer(|progress| {
+            bar.observe(progress);
+            if paused.elapsed() < every {
+                return ControlFlow::Continue(());
+            }
+            paused = Instant::now();
+            ControlFlow::Break(())
+        });
+        let (mut run, mut earlier, path) =
+            (trainer.start(model, objective, data, seed)?, Cost::default(), folder.path(&name));
+        if path.exists() {
+            let resume = || -> Result<_> {
+                let checkpoint = Checkpoint::from_bytes(&std::fs::read(&path)?)?;
+                Ok((serde_json::from_slice(checkpoint.attached("cost").unwrap_or_default())?, run.resume(&checkpoint)?))
+            };
+            (earlier, run) =
+                resume().with_context(|| format!("{}; delete it to start this run anew", path.display()))?;
+            bar.resume_at(run.step(), run.steps());
+        }
+
+        let spent = || {
+            let cpu_seconds = machine::cpu_seconds().zip(cpu_start).map(|(now, start)| now - start);
+            earlier.plus(Cost { seconds: start.elapsed().as_secs_f64(), cpu_seconds })
+        };
+        while run.step() < run.steps() {
+            run = run.advance(usize::MAX)?;
+            let mut checkpoint = run.checkpoint()?;
+            checkpoint.attach("cost", serde_json::to_vec(&spent())?);
+            folder.write(&name, checkpoint.to_bytes()?)?;
+        }
+        *cost = cost.plus(spent());
+        Ok(run.into_model())
+    }
+}

@@ -1,0 +1,113 @@
+//! One row of a recipe with one seed, and training within it.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use burn::tensor::Device;
+use fseb_data::Seed;
+use fseb_datasets::Store;
+use fseb_metrics::Predictions;
+use fseb_objectives::{Likelihood, Network};
+use fseb_train::Ensemble;
+use ndarray::{Array3, Axis};
+
+use crate::folder::Folder;
+use crate::method::{Host, Problem};
+use crate::progress::Bar;
+use crate::results::Scores;
+use crate::resume::{Cost, Resumable};
+use crate::settings::Settings;
+
+pub(crate) struct Run<'a, S> {
+    pub settings: &'a Settings<S>,
+    pub seed: Seed,
+    pub device: &'a Device,
+    pub store: &'a Store,
+    pub bar: &'a Bar,
+    /// Its own, for logits and the model.
+    pub folder: &'a Folder,
+    /// Where it keeps checkpoints until it has finished, and how often it writes them.
+    pub checkpoints: (&'a Folder, Duration),
+    /// Tells the checkpoints of its data sets and splits apart.
+    pub part: &'a str,
+    /// Of each training; all, if not given.
+    pub threads: Option<NonZeroUsize>,
+}
+
+/// What training gave, and what it took.
+pub(crate) struct Fitted<N: Network> {
+    pub ensemble: Ensemble<N>,
+    examples: usize,
+    cost: Cost,
+}
+
+impl<S> Run<'_, S> {
+    pub(crate) fn fit<N: Network, L: Likelihood>(&self, problem: &Problem<N, L>) -> Result<Fitted<N>> {
+        let (Settings { method, ensemble, train, prior, posterior, .. }, bar) = (self.settings, self.bar);
+        let (mut cost, mut member) = (Cost::default(), 0);
+        let ensemble = Ensemble::fit(ensemble.get(), self.seed, |seed| {
+            member += 1;
+            let trainer = train.init()?;
+            let trainer = match self.threads {
+                Some(threads) => trainer.with_threads(threads),
+                None => trainer,
+            };
+            let name = format!("{}member-{member}.safetensors", self.part);
+            let (folder, every) = self.checkpoints;
+            let training = Resumable { trainer, bar, folder, name, every, cost: &mut cost, start: Instant::now() };
+            method.fit(problem, (prior, posterior), training, seed)
+        })?;
+        // Trainings that run side by side share the process's clock.
+        cost.cpu_seconds = cost.cpu_seconds.filter(|_| self.threads.is_none());
+        Ok(Fitted { ensemble, examples: problem.data.examples(), cost })
+    }
+}
+
+/// What a classifier says of some inputs.
+pub(crate) struct Classified {
+    /// `[draws, rows, classes]`.
+    logits: Array3<f32>,
+    pub predictions: Predictions,
+}
+
+impl Classified {
+    pub(crate) fn new(logits: Array3<f32>) -> Result<Self> {
+        Ok(Self { predictions: Predictions::from_draws(logits.view())?, logits })
+    }
+
+    /// Writes the logits as `fseb score` reads them. Those of several draws are the logarithms of their mean
+    /// probabilities.
+    pub(crate) fn save(&self, path: &Path, labels: Option<&[usize]>) -> Result<()> {
+        let logits = match self.logits.len_of(Axis(0)) {
+            1 => self.logits.index_axis(Axis(0), 0).to_owned(),
+            _ => self.predictions.probabilities().mapv(|p| p.max(f64::MIN_POSITIVE).ln() as f32),
+        };
+        let write = || {
+            let mut writer = csv::Writer::from_path(path)?;
+            let names = (0..logits.ncols()).map(|class| format!("logit_{class}"));
+            writer.write_record(labels.map(|_| "label".into()).into_iter().chain(names))?;
+            for (row, logits) in logits.outer_iter().enumerate() {
+                let label = labels.map(|labels| labels[row].to_string());
+                writer.write_record(label.into_iter().chain(logits.iter().map(f32::to_string)))?;
+            }
+            writer.flush()
+        };
+        anyhow::Context::with_context(write(), || format!("cannot write {}", path.display()))
+    }
+}
+
+impl<N: Network> Fitted<N> {
+    pub(crate) fn classify(&self, inputs: &Host<N>) -> Result<Classified> {
+        Classified::new(self.ensemble.predict(inputs)?)
+    }
+
+    /// `scores`, and what training took.
+    pub(crate) fn with_cost(&self, mut scores: Scores) -> Scores {
+        scores.insert("train_n".into(), self.examples.into());
+        scores.insert("train_seconds".into(), self.cost.seconds.into());
+        scores.extend(self.cost.cpu_seconds.map(|seconds| ("train_cpu_seconds".into(), seconds.into())));
+        scores
+    }
+}
