@@ -84,7 +84,7 @@ pub(crate) struct Asking {
     #[arg(long, value_name = "PROMISE", default_value = "per-class")]
     #[arg(value_parser = one_of(&[("per-class", Promise::PerClass), ("overall", Promise::Overall)]))]
     sets: Promise,
-    /// cpu, ndarray, wgpu or cuda
+    /// cpu, ndarray, wgpu or cuda; or auto, which takes a GPU if there is one
     #[arg(long, default_value_t)]
     backend: Backend,
 }

@@ -1,6 +1,7 @@
 //! The `fseb` command: arguments and printing. All else is in the `fseb` crate.
 #![expect(clippy::print_stderr)]
 
+mod devices;
 mod evaluate;
 mod flags;
 mod predict;
@@ -14,6 +15,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use fseb::Model;
+use fseb::trainer::Cluster;
+use fseb_mpi::Job;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,6 +47,8 @@ enum Command {
         #[arg(long, value_name = "FOLDER")]
         out: PathBuf,
     },
+    /// List the backends, and the devices that they find
+    Devices,
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  fseb completions bash > ~/.local/share/bash-completion/completions/fseb")]
     Completions {
@@ -52,9 +57,12 @@ enum Command {
     },
 }
 
-fn run(command: Command) -> Result<()> {
+fn run(command: Command, cluster: &dyn Cluster) -> Result<()> {
     match command {
-        Command::Train(arguments) => train::run(*arguments),
+        Command::Train(arguments) => train::run(*arguments, cluster),
+        // Only training is shared out.
+        _ if cluster.rank() > 0 => Ok(()),
+        Command::Devices => devices::run(),
         Command::Predict(arguments) => predict::run(&arguments),
         Command::Evaluate(arguments) => evaluate::run(&arguments),
         Command::Score(arguments) => evaluate::score(&arguments),
@@ -71,15 +79,32 @@ fn run(command: Command) -> Result<()> {
 }
 
 fn main() -> ExitCode {
-    match run(Command::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        // The reader, such as `head`, has all that it wants.
-        Err(error) if error.downcast_ref().is_some_and(|io: &std::io::Error| io.kind() == ErrorKind::BrokenPipe) => {
-            ExitCode::SUCCESS
-        }
+    let job = match Job::join() {
+        Ok(job) => job,
         Err(error) => {
-            terminal::say("error: ", &format!("{error:#}"));
-            ExitCode::from(if let Some(fseb::Error::Setting(_)) = error.downcast_ref() { 2 } else { 1 })
+            terminal::say("error: ", &error.to_string());
+            return ExitCode::FAILURE;
         }
+    };
+    let done = match Command::try_parse() {
+        Ok(command) => run(command, job.cluster()),
+        Err(mistake) if mistake.use_stderr() => job.fail(2, |_| drop(mistake.print())),
+        Err(help) => {
+            if job.cluster().rank() == 0 {
+                help.print().map_err(Into::into)
+            } else {
+                Ok(())
+            }
+        }
+    };
+    // A broken pipe means that the reader, such as `head`, has all that it wants.
+    let is_harmless = |error: &anyhow::Error| {
+        error.downcast_ref().is_some_and(|io: &std::io::Error| io.kind() == ErrorKind::BrokenPipe)
+    };
+    if let Some(error) = done.err().filter(|error| !is_harmless(error)) {
+        let code = if let Some(fseb::Error::Setting(_)) = error.downcast_ref() { 2 } else { 1 };
+        job.fail(code, |rank| terminal::say("error: ", &format!("{rank}{error:#}")));
     }
+    job.finish();
+    ExitCode::SUCCESS
 }

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use fseb::trainer::Cluster;
 use fseb::{Backend, Config, Error, Existing, Method, TaskKind, Training};
 
 use crate::flags::{Reading, one_of, or_standard_input};
@@ -111,7 +112,7 @@ struct Recipe {
     /// On the CPU, one seed gives one model [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// cpu, ndarray, wgpu or cuda
+    /// cpu, ndarray, wgpu or cuda; or auto, which takes a GPU if there is one
     #[arg(long, default_value_t)]
     backend: Backend,
 }
@@ -123,7 +124,7 @@ fn read_config(path: &Path) -> Result<(Config, Option<String>)> {
     Ok((table.try_into().map_err(|error: toml::de::Error| anyhow!("{}", error.to_string().trim()))?, target))
 }
 
-pub(crate) fn run(arguments: Arguments) -> Result<()> {
+pub(crate) fn run(arguments: Arguments, cluster: &dyn Cluster) -> Result<()> {
     let Arguments { data, out, recipe, .. } = arguments;
     let from_file = arguments.config.map(|path| read_config(&path).with_context(|| path.display().to_string()));
     let (mut config, target) = from_file.transpose()?.unwrap_or_default();
@@ -151,6 +152,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         (or_standard_input(&data), Existing::default().with_replace(arguments.force).with_resume(arguments.resume));
     let training = Training::new(config)
         .with_backend(recipe.backend)
+        .with_cluster(cluster)
         .with_observer(crate::terminal::observer())
         .saving_to(&out, existing);
     let model =
@@ -162,6 +164,9 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
                 Err(Error::Setting("--target is only for tables; the classes of photos are their folders".into()))
             }
         }?;
+    if cluster.rank() > 0 {
+        return Ok(());
+    }
 
     let (summary, mut stdout) = (model.summary(), std::io::stdout().lock());
     writeln!(stdout, "\nOn held-out {}:", if model.takes_photos() { "photos" } else { "rows" })?;

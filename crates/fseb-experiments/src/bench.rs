@@ -4,12 +4,13 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use anyhow::Result;
+use burn::tensor::Device;
 use fseb_context::{Sampler, UniformBox, scrambled};
 use fseb_cpu::Engine;
 use fseb_data::{Augment, Dataset, Images, Seed, Source, Standardiser};
 use fseb_models::{Architecture, MlpConfig};
-use fseb_objectives::Categorical;
-use fseb_train::{Backend, Optimizer, Schedule, TrainConfig, Trainer};
+use fseb_objectives::{Categorical, ReadBack};
+use fseb_train::{Backend, Cluster, Optimizer, Schedule, TrainConfig, Trainer};
 use ndarray::Array2;
 use rand::RngExt;
 use serde::Serialize;
@@ -26,7 +27,7 @@ const SEED: Seed = Seed::new(0);
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Arguments {
-    /// mlp on 2 columns; cnn or vgg on 28×28×1; resnet18, resnet34 or resnet50 on 32×32×3
+    /// mlp on 2 columns; cnn or vgg on 28×28×1; airbench, resnet18, resnet34 or resnet50 on 32×32×3
     #[arg(long)]
     net: Architecture,
     /// The method
@@ -41,7 +42,7 @@ pub(crate) struct Arguments {
     /// Steps to time
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = positive())]
     steps: usize,
-    /// cpu, ndarray, wgpu or cuda
+    /// cpu, ndarray, wgpu or cuda; or auto, which takes a GPU if there is one
     #[arg(long, default_value_t)]
     backend: Backend,
     /// On the cpu backend: avx512, avx2, neon, portable or stock
@@ -62,6 +63,8 @@ struct Timing {
     step_seconds: f64,
     mean_step_seconds: f64,
     steps: usize,
+    /// The waits for the device.
+    read_backs_per_step: f64,
     threads: usize,
     hardware: String,
     /// Of all threads together, on multiply-adds in registers.
@@ -71,29 +74,35 @@ struct Timing {
     peak_bytes: Option<u64>,
 }
 
-pub(crate) fn run(arguments: &Arguments) -> Result<()> {
+pub(crate) fn run(arguments: &Arguments, cluster: &dyn Cluster) -> Result<()> {
     arguments.engine.make_default();
-    let (mut ends, mut early_peak_bytes) = (Vec::new(), None);
+    let (mut ends, mut reads, mut early_peak_bytes) = (Vec::new(), Vec::new(), None);
     let config = TrainConfig::new(usize::MAX, Optimizer::sgd(), 0.01).with_batch_size(arguments.batch);
     // The run is cut short, so that the last timed step too prepares a next one.
-    let trainer = config.with_schedule(Schedule::Constant).init()?.with_observer(|progress| {
+    let trainer = config.with_schedule(Schedule::Constant).init()?.with_cluster(cluster).with_observer(|progress| {
         ends.push(Instant::now());
+        reads.push(ReadBack::count());
         if progress.step == WARM_UP + arguments.steps / 10 {
             early_peak_bytes = machine::peak_memory();
         }
         if progress.step < WARM_UP + arguments.steps { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
-    train(arguments, trainer)?;
+    train(arguments, trainer, &arguments.backend.device_in(cluster)?.autodiff())?;
+    if cluster.rank() > 0 {
+        return Ok(());
+    }
 
-    let mut seconds: Vec<_> = ends[WARM_UP - 1..].windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64()).collect();
+    let mut seconds: Vec<_> =
+        ends[WARM_UP - 1..WARM_UP + arguments.steps].windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64()).collect();
     seconds.sort_by(f64::total_cmp);
     let steps = seconds.len();
     let timing = Timing {
         step_seconds: (seconds[(steps - 1) / 2] + seconds[steps / 2]) / 2.0,
         mean_step_seconds: seconds.iter().sum::<f64>() / steps as f64,
         steps,
+        read_backs_per_step: (reads[WARM_UP - 1 + steps] - reads[WARM_UP - 1]) as f64 / steps as f64,
         threads: rayon::current_num_threads(),
-        hardware: machine::hardware(arguments.backend),
+        hardware: machine::hardware(arguments.backend, cluster),
         peak_gflops: (arguments.backend == Backend::Cpu).then(|| peak_gflops(arguments.engine)).flatten(),
         early_peak_bytes,
         peak_bytes: machine::peak_memory(),
@@ -113,8 +122,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 
 /// Trains as the experiments do: images are augmented and standardised, and every step draws fresh context points
 /// and puts them through the prior.
-fn train(arguments: &Arguments, trainer: Trainer) -> Result<()> {
-    let (device, examples) = (arguments.backend.device()?.autodiff(), BATCHES * arguments.batch);
+fn train(arguments: &Arguments, trainer: Trainer, device: &Device) -> Result<()> {
+    let examples = BATCHES * arguments.batch;
     let prior = Prior { tau_theta: 1.0, context_points: Some(arguments.context_batch), ..Prior::default() };
     let settings = (&prior, &Posterior::default());
     let (mut stream, labels) = (SEED.stream("data"), Vec::from_iter((0..examples).map(|row| row % 2)));
@@ -122,21 +131,21 @@ fn train(arguments: &Arguments, trainer: Trainer) -> Result<()> {
         Architecture::Mlp => {
             let data = Dataset::new(Array2::from_shape_simple_fn((examples, 2), || stream.random()), labels)?;
             let problem = Problem {
-                model: &|seed| Ok(MlpConfig::new(2, 2).init(seed, &device)?),
+                model: &|seed| Ok(MlpConfig::new(2, 2).init(seed, device)?),
                 likelihood: Categorical,
                 data: &data,
                 contexts: &|| Ok(Box::new(UniformBox::around(data.inputs().view(), 4.0)?)),
             };
             return arguments.method.fit(&problem, settings, trainer, SEED).map(drop);
         }
-        Architecture::ResNet(_) => [32, 32, 3],
+        Architecture::Airbench | Architecture::ResNet(_) => [32, 32, 3],
         _ => [28, 28, 1],
     };
     let data =
         Dataset::new(Images::from_shape_simple_fn((examples, height, width, channels), || stream.random()), labels)?;
     let standardiser = Standardiser::fit(data.inputs().view())?;
     let problem = Problem {
-        model: &|seed| Ok(arguments.net.init([height, width, channels], 10, seed, &device)?),
+        model: &|seed| Ok(arguments.net.init([height, width, channels], 10, seed, device)?),
         likelihood: Categorical,
         data: &data.clone().then(Augment::new(1, true)).then(standardiser.clone()),
         contexts: &|| Ok(Box::new(scrambled(data.shared_inputs())?.then(standardiser.clone()))),

@@ -27,13 +27,15 @@ pub(crate) struct Curves {
 
 /// Scores predictions on labelled rows and on outside ones, and writes their logits into `folder`.
 pub(crate) fn score(
-    folder: &Folder,
+    folder: Option<&Folder>,
     inside: &Classified,
     labels: &[usize],
     outside: &Classified,
 ) -> Result<(Scores, Curves)> {
-    inside.save(&folder.path("logits.csv"), Some(labels))?;
-    outside.save(&folder.path("logits-outside.csv"), None)?;
+    if let Some(folder) = folder {
+        inside.save(&folder.path("logits.csv"), Some(labels))?;
+        outside.save(&folder.path("logits-outside.csv"), None)?;
+    }
     let (inside, outside) = (&inside.predictions, &outside.predictions);
     let (evaluation, detection) = (inside.against(labels)?, Detection::between(inside, outside, Uncertainty::Entropy)?);
     let mut scores = scores_of(evaluation.summary())?;

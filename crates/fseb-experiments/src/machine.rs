@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use fseb_cpu::Engine;
-use fseb_train::Backend;
+use fseb_train::{Backend, Cluster};
 
 /// The value of `key` in a file of Linux's `/proc`.
 fn proc_field(file: &str, key: &str) -> Option<String> {
@@ -11,10 +11,14 @@ fn proc_field(file: &str, key: &str) -> Option<String> {
     Some(text.lines().find(|line| line.starts_with(key))?.split_once(':')?.1.trim().into())
 }
 
-pub(crate) fn hardware(backend: Backend) -> String {
+pub(crate) fn hardware(backend: Backend, cluster: &dyn Cluster) -> String {
     let processor = proc_field("/proc/cpuinfo", "model name").unwrap_or_else(|| std::env::consts::ARCH.into());
-    let engine = if backend == Backend::Cpu { format!(" ({})", Engine::default()) } else { String::new() };
-    format!("{processor}, {} threads, {backend} backend{engine}", rayon::current_num_threads())
+    let device = match backend {
+        Backend::Cpu => Engine::default().to_string(),
+        _ => backend.devices().into_iter().min_by_key(|found| found.kind).map(|found| found.name).unwrap_or_default(),
+    };
+    let ranks = if cluster.ranks() > 1 { format!("{} ranks of ", cluster.ranks()) } else { String::new() };
+    format!("{processor}, {ranks}{} threads, {backend} backend ({device})", rayon::current_num_threads())
 }
 
 /// The commit of the checkout that this was built from, marked if that has changes.

@@ -27,6 +27,7 @@ mod table;
 use std::process::ExitCode;
 
 use clap::Parser;
+use fseb_mpi::Job;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -52,12 +53,17 @@ impl std::fmt::Display for Usage {
 impl std::error::Error for Usage {}
 
 fn main() -> ExitCode {
-    let result = match Command::parse() {
-        Command::Reproduce(arguments) => reproduce::run(&arguments),
+    let command = Command::parse();
+    let Ok(job) = Job::join().inspect_err(|error| eprintln!("error: {error}")) else { return ExitCode::FAILURE };
+    let result = match command {
+        Command::Reproduce(arguments) => reproduce::run(&arguments, job.cluster()),
+        Command::Bench(arguments) => bench::run(&arguments, job.cluster()),
+        Command::Results(_) if job.cluster().rank() > 0 => Ok(()),
         Command::Results(arguments) => manual::run(&arguments),
-        Command::Bench(arguments) => bench::run(&arguments),
     };
-    let Err(error) = result else { return ExitCode::SUCCESS };
-    eprintln!("error: {error:#}");
-    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+    if let Err(error) = result {
+        job.fail(if error.is::<Usage>() { 2 } else { 1 }, |rank| eprintln!("error: {rank}{error:#}"));
+    }
+    job.finish();
+    ExitCode::SUCCESS
 }

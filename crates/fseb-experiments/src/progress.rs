@@ -34,6 +34,10 @@ impl Bar {
         Self { bar, trainings: trainings.into(), logged }
     }
 
+    pub(crate) fn hidden() -> Self {
+        Self { bar: ProgressBar::hidden(), trainings: 1.into(), logged: None }
+    }
+
     /// Expects `times` as many trainings.
     pub(crate) fn repeat(&self, times: usize) {
         self.trainings.store(times * self.trainings.load(Ordering::Relaxed), Ordering::Relaxed);
@@ -41,7 +45,10 @@ impl Bar {
 
     /// Counts the steps that a checkpoint holds.
     pub(crate) fn resume_at(&self, step: usize, steps: usize) {
-        self.bar.suspend(|| eprintln!("{}: resuming at step {step} of {steps}", self.bar.prefix()));
+        if !self.bar.prefix().is_empty() {
+            let message = format!("{}: resuming at step {step} of {steps}", self.bar.prefix());
+            self.bar.suspend(|| eprintln!("{message}"));
+        }
         self.bar.inc((step * Self::UNITS / steps) as u64);
         self.bar.reset_eta();
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use fseb_train::Backend;
+use fseb_train::{Backend, Cluster};
 
 use crate::experiments::{Experiment, Name, with_experiment};
 use crate::folder::Folder;
@@ -32,7 +32,7 @@ pub(crate) struct Arguments {
     /// Run each row with the seeds 0 to N − 1
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=10_000))]
     pub seeds: u64,
-    /// cpu, ndarray, wgpu or cuda
+    /// cpu, ndarray, wgpu or cuda; or auto, which takes a GPU if there is one
     #[arg(long, default_value_t)]
     pub backend: Backend,
     /// Write each experiment to DIR/NAME
@@ -55,16 +55,16 @@ pub(crate) struct Arguments {
 const EMBEDDED: &[Name] = &[Name::TwoMoons, Name::Digits, Name::Regression1d];
 
 /// An experiment whose recipe has been checked.
-type Planned<'a> = Box<dyn FnOnce() -> Result<()> + 'a>;
+type Planned<'a> = Box<dyn FnOnce(&dyn Cluster) -> Result<()> + 'a>;
 
-pub(crate) fn run(arguments: &Arguments) -> Result<()> {
+pub(crate) fn run(arguments: &Arguments, cluster: &dyn Cluster) -> Result<()> {
     if arguments.recipe.is_some() && arguments.names.len() != 1 {
         return Err(Usage("--recipe is for one experiment; name exactly one".into()).into());
     }
     let names = if arguments.names.is_empty() { EMBEDDED } else { &arguments.names };
     // A mistake in the last recipe should show before the first experiment has run.
     let planned = names.iter().map(|&name| with_experiment!(name, plan(arguments)));
-    planned.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(|experiment| experiment())
+    planned.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(|experiment| experiment(cluster))
 }
 
 fn plan<E: Experiment>(arguments: &Arguments) -> Result<Planned<'_>> {
@@ -94,12 +94,22 @@ fn plan<E: Experiment>(arguments: &Arguments) -> Result<Planned<'_>> {
     if wanted.is_empty() {
         return Err(Usage(format!("{source} has no row for --method; add --set method=NAME to change its rows")).into());
     }
-    Ok(Box::new(move || execute::<E>(&Vec::from_iter(wanted.iter().map(|&index| &rows[index])), &entries, arguments)))
+    Ok(Box::new(move |cluster| {
+        execute::<E>(&Vec::from_iter(wanted.iter().map(|&index| &rows[index])), &entries, arguments, cluster)
+    }))
 }
 
-fn execute<E: Experiment>(wanted: &[&Settings<E::Setup>], recipe: &[Entry], arguments: &Arguments) -> Result<()> {
+fn execute<E: Experiment>(
+    wanted: &[&Settings<E::Setup>],
+    recipe: &[Entry],
+    arguments: &Arguments,
+    cluster: &dyn Cluster,
+) -> Result<()> {
+    if cluster.rank() > 0 {
+        return runner::assist::<E::Runs>(wanted, arguments, cluster);
+    }
     let of_runs = Folder::create(arguments.out.join(E::Runs::ABOUT.name))?;
-    let results = runner::complete::<E::Runs>(wanted, &of_runs, arguments)?;
+    let results = runner::complete::<E::Runs>(wanted, &of_runs, arguments, cluster)?;
     let results = Results { experiment: E::ABOUT.name.into(), rows: E::rows(results.rows)?, ..results };
     let folder = Folder::create(arguments.out.join(E::ABOUT.name))?;
     if E::ABOUT.name != E::Runs::ABOUT.name {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use burn::module::Module;
 use fseb_data::{Seed, Source};
 use fseb_objectives::{Input, Objective};
-use fseb_train::{Checkpoint, Trainer};
+use fseb_train::{Checkpoint, Cluster, Trainer};
 use serde::{Deserialize, Serialize};
 
 use crate::folder::Folder;
@@ -32,14 +32,14 @@ impl Cost {
 
 pub(crate) struct Resumable<'a> {
     pub trainer: Trainer<'a>,
+    pub cluster: &'a dyn Cluster,
     pub bar: &'a Bar,
-    pub folder: &'a Folder,
+    /// On rank 0, where checkpoints go and how often.
+    pub checkpoints: Option<(&'a Folder, Duration)>,
     /// That of the checkpoint's file.
     pub name: String,
-    pub every: Duration,
     /// What this training takes is added to it.
     pub cost: &'a mut Cost,
-    pub start: Instant,
 }
 
 impl Fit for Resumable<'_> {
@@ -49,25 +49,23 @@ impl Fit for Resumable<'_> {
         O: Objective<M>,
         S: Source<Inputs = <O::Input as Input>::Host, Targets = O::Targets> + ?Sized,
     {
-        let (Self { trainer, bar, folder, name, every, cost, start }, cpu_start) = (self, machine::cpu_seconds());
-        let mut paused = start;
-        let trainer = trainer.with_observer(|progress| {
+        let Self { trainer, cluster, bar, checkpoints, name, cost } = self;
+        let (start, cpu_start, mut paused) = (Instant::now(), machine::cpu_seconds(), Instant::now());
+        let trainer = trainer.with_cluster(cluster).with_observer(|progress| {
             bar.observe(progress);
-            if paused.elapsed() < every {
+            if checkpoints.is_none_or(|(_, every)| paused.elapsed() < every) {
                 return ControlFlow::Continue(());
             }
             paused = Instant::now();
             ControlFlow::Break(())
         });
-        let (mut run, mut earlier, path) =
-            (trainer.start(model, objective, data, seed)?, Cost::default(), folder.path(&name));
-        if path.exists() {
-            let resume = || -> Result<_> {
-                let checkpoint = Checkpoint::from_bytes(&std::fs::read(&path)?)?;
-                Ok((serde_json::from_slice(checkpoint.attached("cost").unwrap_or_default())?, run.resume(&checkpoint)?))
-            };
-            (earlier, run) =
-                resume().with_context(|| format!("{}; delete it to start this run anew", path.display()))?;
+        let (mut run, mut earlier) = (trainer.start(model, objective, data, seed)?, Cost::default());
+        let path = checkpoints.map(|(folder, _)| folder.path(&name)).filter(|path| path.exists());
+        let remedy = || format!("{}; delete it to start this run anew", path.clone().unwrap_or_default().display());
+        if let Some(bytes) = cluster.from_first(|| path.as_ref().map(std::fs::read).transpose().with_context(remedy))? {
+            let checkpoint = Checkpoint::from_bytes(&bytes).with_context(remedy)?;
+            earlier = serde_json::from_slice(checkpoint.attached("cost").unwrap_or_default()).with_context(remedy)?;
+            run = run.resume(&checkpoint).with_context(remedy)?;
             bar.resume_at(run.step(), run.steps());
         }
 
@@ -77,6 +75,7 @@ impl Fit for Resumable<'_> {
         };
         while run.step() < run.steps() {
             run = run.advance(usize::MAX)?;
+            let Some((folder, _)) = checkpoints else { continue };
             let mut checkpoint = run.checkpoint()?;
             checkpoint.attach("cost", serde_json::to_vec(&spent())?);
             folder.write(&name, checkpoint.to_bytes()?)?;

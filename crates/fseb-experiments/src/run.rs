@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use burn::tensor::Device;
@@ -10,7 +10,7 @@ use fseb_data::Seed;
 use fseb_datasets::Store;
 use fseb_metrics::Predictions;
 use fseb_objectives::{Likelihood, Network};
-use fseb_train::Ensemble;
+use fseb_train::{Cluster, Ensemble};
 use ndarray::{Array3, Axis};
 
 use crate::folder::Folder;
@@ -24,12 +24,13 @@ pub(crate) struct Run<'a, S> {
     pub settings: &'a Settings<S>,
     pub seed: Seed,
     pub device: &'a Device,
+    pub cluster: &'a dyn Cluster,
     pub store: &'a Store,
     pub bar: &'a Bar,
-    /// Its own, for logits and the model.
-    pub folder: &'a Folder,
+    /// Its own, for logits and the model. Only rank 0 has this and the next.
+    pub folder: Option<&'a Folder>,
     /// Where it keeps checkpoints until it has finished, and how often it writes them.
-    pub checkpoints: (&'a Folder, Duration),
+    pub checkpoints: Option<(&'a Folder, Duration)>,
     /// Tells the checkpoints of its data sets and splits apart.
     pub part: &'a str,
     /// Of each training; all, if not given.
@@ -55,8 +56,8 @@ impl<S> Run<'_, S> {
                 None => trainer,
             };
             let name = format!("{}member-{member}.safetensors", self.part);
-            let (folder, every) = self.checkpoints;
-            let training = Resumable { trainer, bar, folder, name, every, cost: &mut cost, start: Instant::now() };
+            let training =
+                Resumable { trainer, cluster: self.cluster, bar, checkpoints: self.checkpoints, name, cost: &mut cost };
             method.fit(problem, (prior, posterior), training, seed)
         })?;
         // Trainings that run side by side share the process's clock.

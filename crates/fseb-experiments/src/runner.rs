@@ -1,77 +1,72 @@
 //! Makes the runs of an experiment that its folder still lacks.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use fseb_data::Seed;
 use fseb_datasets::Store;
+use fseb_train::Cluster;
 use serde_json::{Value, json};
 
 use crate::experiments::Experiment;
 use crate::folder::Folder;
 use crate::lines::Entry;
+use crate::machine;
+use crate::progress::{self, Bar};
 use crate::reproduce::Arguments;
-use crate::results::{self, Origin, Results, Row};
+use crate::results::{self, Origin, Results, Row, Scores};
 use crate::run::Run;
 use crate::settings::Settings;
-use crate::{machine, progress};
 
 /// What a run keeps for the figures.
 pub(crate) const PLOT: &str = "plot.json";
+const CHECKPOINTS: &str = "checkpoints";
 
-/// Runs each of `rows` with each seed, and returns all that has ever finished in `folder`.
+/// Runs each of `rows` with each seed, and returns all that has ever finished in `folder`. It is for rank 0.
 pub(crate) fn complete<E: Experiment>(
     rows: &[&Settings<E::Setup>],
     folder: &Folder,
     arguments: &Arguments,
+    cluster: &dyn Cluster,
 ) -> Result<Results> {
-    let (device, store) =
-        (arguments.backend.device()?.autodiff(), Store::from_env().with_observer(progress::downloads()));
     let origin = Origin {
         tier: arguments.tier.clone(),
         commit: machine::commit(),
-        hardware: machine::hardware(arguments.backend),
-        backend: arguments.backend.to_string(),
+        hardware: machine::hardware(arguments.backend, cluster),
+        // The number of ranks changes the result, since each draws context points of its own.
+        backend: match cluster.ranks() {
+            1 => arguments.backend.to_string(),
+            ranks => format!("{}, {ranks} ranks", arguments.backend),
+        },
     };
     let read = || current::<E>(Results::read(&folder.path(results::FILE), E::ABOUT.name)?);
 
     // A run that another process is making comes round again at the end, and is then waited for.
-    let jobs = rows.iter().flat_map(|&settings| (0..arguments.seeds).map(move |seed| (settings, seed, false)));
-    let mut jobs: std::collections::VecDeque<_> = jobs.collect();
-    while let Some((settings, seed, wait)) = jobs.pop_front() {
-        let entry = settings.entry()?;
-        let (key, label) =
+    let jobs = (0..rows.len()).flat_map(|index| (0..arguments.seeds).map(move |seed| (index, seed, false)));
+    let mut jobs: VecDeque<_> = jobs.collect();
+    while let Some((index, seed, wait)) = jobs.pop_front() {
+        let entry = rows[index].entry()?;
+        let (key, title) =
             (entry.key(seed, &origin.backend), format!("{}, {}, seed {seed}", E::ABOUT.name, entry.title()));
         let own = Folder::create(folder.path("runs").join(&key))?;
         let Some(_lock) = own.lock(wait)? else {
-            eprintln!("{label}: another process is at it");
-            jobs.push_back((settings, seed, true));
+            eprintln!("{title}: another process is at it");
+            jobs.push_back((index, seed, true));
             continue;
         };
         let is_this =
             |row: &Row| (&row.settings, row.seed, &row.origin.backend) == (&entry.settings, seed, &origin.backend);
-        if (wait || !arguments.again) && read()?.rows.iter().any(is_this) {
-            eprintln!("{label}: already done; --again would repeat it");
+        if read()?.rows.iter().any(is_this) && (wait || !arguments.again) {
+            eprintln!("{title}: already done; --again would repeat it");
             continue;
         }
 
         let config = json!({ "seed": seed, "backend": origin.backend, "settings": entry.settings });
         own.write("config.json", format!("{config:#}\n"))?;
-        let (checkpoints, bar) =
-            (Folder::create(own.path("checkpoints"))?, progress::Bar::new(&label, entry.ensemble as usize));
-        let run = Run {
-            settings,
-            seed: Seed::new(seed),
-            device: &device,
-            store: &store,
-            bar: &bar,
-            folder: &own,
-            checkpoints: (&checkpoints, Duration::from_secs(arguments.checkpoint_every)),
-            part: "",
-            threads: None,
-        };
-        let (scores, plot) = E::run(&run).context(label)?;
-        let plot = serde_json::to_value(plot)?;
+        cluster.broadcast(serde_json::to_vec(&Some((index, seed)))?)?;
+        let bar = Bar::new(&title, entry.ensemble as usize);
+        let (scores, plot) = make::<E>(rows[index], seed, Some(&own), &bar, arguments, cluster).context(title)?;
         if !plot.is_null() {
             own.write(PLOT, plot.to_string())?;
         }
@@ -94,15 +89,48 @@ pub(crate) fn complete<E: Experiment>(
             });
         }
         folder.write(results::FILE, results.to_json()?)?;
-        std::fs::remove_dir_all(checkpoints.path(""))?;
+        std::fs::remove_dir_all(own.path(CHECKPOINTS))?;
     }
+    cluster.broadcast(serde_json::to_vec(&None::<()>)?)?;
     read()
+}
+
+/// Takes part in each run that rank 0 announces, in silence.
+pub(crate) fn assist<E: Experiment>(
+    rows: &[&Settings<E::Setup>],
+    arguments: &Arguments,
+    cluster: &dyn Cluster,
+) -> Result<()> {
+    while let Some((index, seed)) = serde_json::from_slice::<Option<(usize, u64)>>(&cluster.broadcast(Vec::new())?)? {
+        make::<E>(rows[index], seed, None, &Bar::hidden(), arguments, cluster)?;
+    }
+    Ok(())
+}
+
+fn make<E: Experiment>(
+    settings: &Settings<E::Setup>,
+    seed: u64,
+    folder: Option<&Folder>,
+    bar: &Bar,
+    arguments: &Arguments,
+    cluster: &dyn Cluster,
+) -> Result<(Vec<Scores>, Value)> {
+    let (device, mut store) = (&arguments.backend.device_in(cluster)?.autodiff(), Store::from_env());
+    if cluster.rank() == 0 {
+        store = store.with_observer(progress::downloads());
+    }
+    let checkpoints = folder.map(|folder| Folder::create(folder.path(CHECKPOINTS))).transpose()?;
+    let checkpoints = checkpoints.as_ref().map(|folder| (folder, Duration::from_secs(arguments.checkpoint_every)));
+    let (seed, store) = (Seed::new(seed), &store);
+    let (scores, plot) =
+        E::run(&Run { settings, seed, device, cluster, store, bar, folder, checkpoints, part: "", threads: None })?;
+    Ok((scores, serde_json::to_value(plot)?))
 }
 
 /// With the settings as this version writes them, so that a new one with a default does not orphan old runs.
 pub(crate) fn current<E: Experiment>(mut results: Results) -> Result<Results> {
     for row in &mut results.rows {
-        if let Ok(settings) = serde_json::from_value::<Settings<E::Setup>>(Value::clone(&row.settings)) {
+        if let Ok(settings) = serde_json::from_value::<Settings<E::Setup>>(row.settings.clone()) {
             row.settings = settings.entry()?.settings;
         }
     }

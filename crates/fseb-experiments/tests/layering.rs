@@ -17,6 +17,7 @@ const CRATES: &[(&str, u8, bool)] = &[
     ("fseb-models", 3, true),
     ("fseb-train", 3, true),
     ("fseb", 4, true),
+    ("fseb-mpi", 4, true),
     ("fseb-cli", 5, true),
     ("fseb-experiments", 5, true),
     ("xtask", 0, false),

@@ -1,6 +1,6 @@
 use burn::tensor::{Device, Float, Int, Tensor, TensorData};
 use fseb_data::Rows;
-use ndarray::{Array, Array2, Dim};
+use ndarray::{Array, Dim};
 
 use crate::Error;
 
@@ -75,11 +75,4 @@ impl<A: Input, B: Input> Input for (A, B) {
     fn without_autodiff(self) -> Self {
         (self.0.without_autodiff(), self.1.without_autodiff())
     }
-}
-
-/// Reads a matrix back from its device.
-pub fn to_host(matrix: Tensor<2>) -> Result<Array2<f32>, Error> {
-    let shape = matrix.dims();
-    let values = matrix.try_into_vec_as().map_err(|error| Error::Device(error.to_string()))?;
-    Array2::from_shape_vec(shape, values).map_err(|error| Error::Device(error.to_string()))
 }

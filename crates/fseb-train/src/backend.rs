@@ -16,7 +16,7 @@ pub enum Backend {
     Ndarray,
     /// A GPU through Vulkan, Metal or DirectX 12.
     Wgpu,
-    /// The first NVIDIA GPU.
+    /// An NVIDIA GPU.
     Cuda,
 }
 
@@ -51,15 +51,11 @@ impl Backend {
                 DEVICE.clone().map_err(|cause| Error::NoDevice { backend: self, cause, remedy })
             }
             #[cfg(feature = "cuda")]
-            Self::Cuda => {
-                // Burn panics when it cannot load the driver's library.
-                let found = std::panic::catch_unwind(|| Device::enumerate(burn::tensor::DeviceType::Cuda).into_vec());
-                found.ok().and_then(|devices| devices.into_iter().next()).ok_or_else(|| Error::NoDevice {
-                    backend: self,
-                    cause: "no NVIDIA GPU answers".into(),
-                    remedy: "install NVIDIA's driver and the CUDA toolkit",
-                })
-            }
+            Self::Cuda => self.devices().into_iter().next().map(|found| found.device).ok_or_else(|| Error::NoDevice {
+                backend: self,
+                cause: "no NVIDIA GPU answers".into(),
+                remedy: "install NVIDIA's driver and the CUDA toolkit",
+            }),
             #[allow(unreachable_patterns, reason = "it is when every backend is built")]
             _ => Err(Error::BackendNotBuilt(self)),
         }
@@ -77,10 +73,14 @@ impl fmt::Display for Backend {
     }
 }
 
+/// `auto` is [`Backend::auto`].
 impl FromStr for Backend {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
+        if name == "auto" {
+            return Self::auto();
+        }
         Self::ALL
             .iter()
             .copied()

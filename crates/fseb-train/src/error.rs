@@ -15,7 +15,7 @@ pub enum Error {
         expected: &'static str,
     },
     /// The name is not that of a backend.
-    #[error("there is no backend {0:?}; choose from cpu, ndarray, wgpu, cuda")]
+    #[error("there is no backend {0:?}; choose from auto, cpu, ndarray, wgpu, cuda")]
     UnknownBackend(String),
     /// The backend's cargo feature is off.
     #[error("the {0} backend is not in this build; build again with the cargo feature `{0}`")]
@@ -30,6 +30,12 @@ pub enum Error {
         /// How to get a device.
         remedy: &'static str,
     },
+    /// [`Backend::auto`] finds nothing fit for work.
+    #[error("this build finds no GPU, and has no backend for the processor; build again with the cargo feature `cpu`")]
+    NoBackend,
+    /// The processes of a cluster cannot work together.
+    #[error("cannot run on several processes: {0}")]
+    Cluster(String),
     /// The model cannot take gradients.
     #[error("the model is on a device without autodiff; create it on `device.autodiff()`, or call `model.train()`")]
     NoAutodiff,

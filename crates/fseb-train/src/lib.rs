@@ -23,7 +23,9 @@
 mod backend;
 mod batches;
 mod checkpoint;
+mod cluster;
 mod config;
+mod devices;
 mod ensemble;
 mod error;
 mod optimizer;
@@ -37,7 +39,9 @@ mod trainer;
 
 pub use backend::Backend;
 pub use checkpoint::Checkpoint;
+pub use cluster::{Alone, Cluster};
 pub use config::TrainConfig;
+pub use devices::{DeviceKind, FoundDevice};
 pub use ensemble::{Ensemble, Member};
 pub use error::Error;
 pub use optimizer::Optimizer;

@@ -8,10 +8,12 @@ use burn::module::Module;
 use burn::optim::GradientsParams;
 use burn::tensor::Tensor;
 use fseb_data::{Batch, Seed, Source};
-use fseb_objectives::{Input, Objective, device_of};
+use fseb_objectives::{Input, Objective, ReadBack, device_of};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::batches::Batches;
+use crate::cluster::{combine, shard, share_statistics};
+use crate::devices::is_host;
 use crate::optimizer::Stepper;
 use crate::overlap::overlap;
 use crate::parameters::{clip, sum_of_weights};
@@ -103,51 +105,93 @@ where
 
     fn run_to(mut self, end: usize) -> Result<Self, Error> {
         let Self { objective, data, seed, steps, .. } = self;
-        let (config, device) = (self.trainer.config, device_of(&self.model)?);
+        let (Trainer { config, cluster, lag, .. }, device) = (&self.trainer, device_of(&self.model)?);
+        let (config, cluster, is_alone) = (*config, *cluster, cluster.ranks() == 1);
+        let lag = is_alone && lag.unwrap_or_else(|| !is_host(&device));
         let mut prepare = |step| -> Result<_, Error> {
-            let Batch { inputs, targets } = data.batch(self.batches.rows(step), seed.at(step))?;
-            Ok(objective.prepare(Batch { inputs: O::Input::upload(&inputs, &device), targets }, seed.at(step))?)
+            let ((rows, share), seed) = (shard(cluster, self.batches.rows(step)), seed.at(step));
+            let seed = if is_alone { seed } else { seed.rank(cluster.rank()) };
+            let Batch { inputs, targets } = data.batch(rows, seed)?;
+            Ok((objective.prepare(Batch { inputs: O::Input::upload(&inputs, &device), targets }, seed)?, share))
+        };
+        let rate = |step| config.learning_rate * config.schedule.factor(step - 1, steps);
+        // Whether the observer wants to stop.
+        let mut report = |step, loss: Number| match loss.read()? {
+            loss if !loss.is_finite() => Err(Error::Diverged { step, steps, what: format!("the loss is {loss}") }),
+            loss => Ok((self.trainer.observer)(Progress { step, steps, loss, learning_rate: rate(step) }).is_break()),
         };
 
-        let (mut model, mut done) = (self.model, self.done);
+        let (mut model, mut done, mut unreported, mut stop) = (self.model, self.done, None, false);
         let mut next = (done < end).then(|| prepare(done));
         while let Some(prepared) = next {
-            let learning_rate = config.learning_rate * config.schedule.factor(done, steps);
             done += 1;
             let update = || -> Result<_, Error> {
-                let total = objective.evaluate(&model, prepared?)?.total();
+                let (prepared, share) = prepared?;
+                let total = objective.evaluate(&model, prepared)?.total();
                 if !total.is_tracked() {
                     return Err(fseb_objectives::Error::NothingToTrain.into());
                 }
-                let mut gradients = GradientsParams::from_grads(total.backward(), &model);
+                let gradients = GradientsParams::from_grads(total.backward(), &model);
+                let (mut gradients, loss, all_stop) = match is_alone {
+                    true => (gradients, Number::OnDevice(total), false),
+                    false => combine(cluster, &model, gradients, (total, share, stop))
+                        .map(|(gradients, loss, stop)| (gradients, Number::Known(loss), stop))?,
+                };
                 if let Some(limit) = config.max_gradient_norm {
                     gradients = clip(gradients, &model, limit);
                 }
-                Ok((self.stepper.step(model, gradients, learning_rate, done), read(total)?))
+                Ok((self.stepper.step(model, gradients, rate(done), done), loss, all_stop))
             };
-            let (updated, loss);
+            let (updated, loss, all_stop);
             (updated, next) = overlap(update, || (done < end).then(|| prepare(done)));
-            (model, loss) = updated?;
+            (model, loss, all_stop) = updated?;
 
-            if !loss.is_finite() {
-                return Err(Error::Diverged { step: done, steps, what: format!("the loss is {loss}") });
+            if let Some(earlier) = unreported.take() {
+                stop |= report(done - 1, earlier)?;
             }
-            if (self.trainer.observer)(Progress { step: done, steps, loss, learning_rate }).is_break() {
+            match lag {
+                true => unreported = Some(loss.under_way()),
+                false => stop |= report(done, loss)?,
+            }
+            if all_stop || stop && is_alone {
                 break;
             }
         }
         // Burn parks the last update of running statistics with this thread, where saving would miss it. This settles it.
         drop(model.valid());
+        if !is_alone {
+            model = share_statistics(cluster, model, &device)?;
+        }
         // No loss has yet seen the last update.
-        match sum_of_weights(&model).map_or(Ok(0.0), read)?.is_finite() {
+        let weights = sum_of_weights(&model).map_or(Number::Known(0.0), Number::OnDevice).under_way();
+        unreported.map(|last| report(done, last)).transpose()?;
+        match weights.read()?.is_finite() {
             true => Ok(Self { model, done, ..self }),
             false => Err(Error::Diverged { step: done, steps, what: "the weights are not all finite".into() }),
         }
     }
 }
 
-fn read(value: Tensor<1>) -> Result<f64, Error> {
-    Ok(value.try_into_scalar().map_err(|error| fseb_objectives::Error::Device(error.to_string()))?)
+/// One number, wherever it is.
+enum Number {
+    OnDevice(Tensor<1>),
+    UnderWay(ReadBack),
+    Known(f64),
+}
+
+impl Number {
+    /// From now on, it goes along with any other read.
+    fn under_way(self) -> Self {
+        if let Self::OnDevice(value) = self { Self::UnderWay(ReadBack::of(value.unsqueeze())) } else { self }
+    }
+
+    fn read(self) -> Result<f64, Error> {
+        match self {
+            Self::OnDevice(_) => self.under_way().read(),
+            Self::UnderWay(value) => Ok(value.wait()?.sum().into()),
+            Self::Known(value) => Ok(value),
+        }
+    }
 }
 
 impl<M, O, S: ?Sized> fmt::Debug for Run<'_, M, O, S> {

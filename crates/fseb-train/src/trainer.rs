@@ -6,7 +6,7 @@ use burn::module::Module;
 use fseb_data::{Seed, Source};
 use fseb_objectives::{Input, Objective};
 
-use crate::{Error, Run, TrainConfig};
+use crate::{Alone, Cluster, Error, Run, TrainConfig};
 
 /// What an observer is told after each step.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -30,14 +30,17 @@ pub struct Trainer<'a> {
     pub(crate) config: TrainConfig,
     pub(crate) observer: Observer<'a>,
     pub(crate) threads: Option<NonZeroUsize>,
+    pub(crate) cluster: &'a dyn Cluster,
+    pub(crate) lag: Option<bool>,
 }
 
 impl<'a> Trainer<'a> {
     pub(crate) fn new(config: TrainConfig) -> Self {
-        Self { config, observer: Box::new(|_| ControlFlow::Continue(())), threads: None }
+        Self { config, observer: Box::new(|_| ControlFlow::Continue(())), threads: None, cluster: &Alone, lag: None }
     }
 
-    /// Calls `observer` after each step. If it breaks, training ends there and returns the model as it is.
+    /// Calls `observer` after each step. If it breaks, training ends there and returns the model as it is; or one
+    /// step later, in a cluster or [with a lag](Self::with_lag).
     pub fn with_observer(self, observer: impl FnMut(Progress) -> ControlFlow<()> + Send + 'a) -> Self {
         Self { observer: Box::new(observer), ..self }
     }
@@ -45,6 +48,21 @@ impl<'a> Trainer<'a> {
     /// Uses so many threads. The default is the size of rayon's current pool, which `RAYON_NUM_THREADS` sets.
     pub fn with_threads(self, threads: NonZeroUsize) -> Self {
         Self { threads: Some(threads), ..self }
+    }
+
+    /// Trains together with the other processes of `cluster`, which must all start from the same model, data, settings
+    /// and seed.
+    ///
+    /// Each takes its shard of every batch, and draws context points, noise and augmentation of its own. Their weights
+    /// stay identical. Batch norms see only a shard, and their running statistics are averaged whenever the run pauses.
+    pub fn with_cluster(self, cluster: &'a dyn Cluster) -> Self {
+        Self { cluster, ..self }
+    }
+
+    /// Whether a step's loss is read, and the observer told, only once the next step is under way. The loss then
+    /// travels with what that step reads anyway, and a GPU is not left idle. The default is to lag on all but the CPU.
+    pub fn with_lag(self, lag: bool) -> Self {
+        Self { lag: Some(lag), ..self }
     }
 
     /// Trains `model`, which must be on an autodiff device.

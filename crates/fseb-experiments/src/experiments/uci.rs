@@ -75,10 +75,12 @@ impl Experiment for Uci {
         ensure!(!tables.is_empty(), "setup.datasets names no table");
         run.bar.repeat(tables.len() * setup.splits.get());
 
+        // The processes of a cluster must train in one order.
+        let workers = if run.cluster.ranks() == 1 { rayon::current_num_threads() } else { 1 };
         let (mut rows, mut plot) = (Vec::new(), Vec::new());
         for (set, table) in tables {
             let splits = Set::splits(table.examples()).take(setup.splits.get());
-            let outcomes = in_parallel(splits, |index, (train, test)| {
+            let outcomes = in_parallel(splits, workers, |index, (train, test)| {
                 // These networks are too small to gain much from threads, so the splits get one each.
                 let part = &format!("{set}-{index}-");
                 let run = Run { seed: run.seed.fork("split", index), part, threads: Some(NonZeroUsize::MIN), ..*run };
@@ -147,6 +149,7 @@ fn run_split(run: &Run<Uci>, mut train: Table, mut held: Table) -> Result<(Score
 /// The result of each job, in order. Rayon would not do: a worker that waits for a trainer takes on further jobs.
 fn in_parallel<J, R: Send>(
     jobs: impl Iterator<Item = J> + Send,
+    workers: usize,
     work: impl Fn(usize, J) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
     let jobs = Mutex::new(jobs.enumerate());
@@ -155,7 +158,7 @@ fn in_parallel<J, R: Send>(
         jobs.map(|(index, job)| Ok((index, work(index, job)?))).collect::<Result<Vec<_>>>()
     };
     let parts = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..rayon::current_num_threads()).map(|_| scope.spawn(worker)).collect();
+        let workers: Vec<_> = (0..workers).map(|_| scope.spawn(worker)).collect();
         let join = |worker: std::thread::ScopedJoinHandle<_>| {
             worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         };

@@ -119,7 +119,9 @@ impl Classifier {
         scaled.insert("ood_auroc".into(), Detection::between(&inside, &outside, Uncertainty::Entropy)?.auroc().into());
         scores.extend(scaled.into_iter().map(|(key, value)| (format!("calibrated_{key}"), value)));
 
-        classifier.model(classes, &calibration)?.save_over(run.folder.path("model"))?;
+        if let Some(folder) = run.folder {
+            classifier.model(classes, &calibration)?.save_over(folder.path("model"))?;
+        }
         let scores = classifier.fitted.with_cost(scores);
         Ok((classifier, scores))
     }

@@ -1,5 +1,5 @@
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use fseb_context::PointId;
 use ndarray::{Array1, Array2};
@@ -13,26 +13,37 @@ const CAPACITY: usize = 1 << 26;
 #[derive(Debug, Default)]
 pub(super) struct FeatureCache(Mutex<HashMap<PointId, Array1<f32>>>);
 
+/// Some points, each with its features if they are known.
+#[derive(Debug)]
+pub(super) struct Lookup(Vec<(Option<PointId>, Option<Array1<f32>>)>);
+
+impl Lookup {
+    pub(super) fn missing(&self) -> Vec<usize> {
+        (0..self.0.len()).filter(|&row| self.0[row].1.is_none()).collect()
+    }
+}
+
 impl FeatureCache {
-    /// The features of each point. `compute` is given the rows that are not known, unless there are none.
-    pub(super) fn features(
-        &self,
-        ids: &[Option<PointId>],
-        compute: impl FnOnce(&[usize]) -> Result<Array2<f32>, Error>,
-    ) -> Result<Array2<f32>, Error> {
-        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut rows: Vec<_> = ids.iter().map(|id| lock().get(id.as_ref()?).cloned()).collect();
-        let missing: Vec<_> = (0..ids.len()).filter(|&row| rows[row].is_none()).collect();
-        if !missing.is_empty() {
-            let (computed, mut known) = (compute(&missing)?, lock());
-            for (&row, features) in missing.iter().zip(computed.outer_iter()) {
-                if let Some(id) = ids[row].filter(|_| known.len() * features.len() < CAPACITY) {
-                    known.insert(id, features.to_owned());
-                }
-                rows[row] = Some(features.to_owned());
+    pub(super) fn look_up(&self, ids: &[Option<PointId>]) -> Lookup {
+        let known = self.lock();
+        Lookup(ids.iter().map(|&id| (id, id.and_then(|id| known.get(&id).cloned()))).collect())
+    }
+
+    /// The features of each point, given those of the ones that were missing.
+    pub(super) fn complete(&self, Lookup(mut points): Lookup, computed: Array2<f32>) -> Result<Array2<f32>, Error> {
+        let mut known = self.lock();
+        for ((id, missing), features) in points.iter_mut().filter(|point| point.1.is_none()).zip(computed.outer_iter())
+        {
+            if let Some(id) = id.filter(|_| known.len() * features.len() < CAPACITY) {
+                known.insert(id, features.to_owned());
             }
+            *missing = Some(features.to_owned());
         }
-        let rows: Vec<_> = rows.iter().flatten().map(|row| row.view()).collect();
+        let rows: Vec<_> = points.iter().filter_map(|(_, features)| Some(features.as_ref()?.view())).collect();
         ndarray::stack(ndarray::Axis(0), &rows).map_err(|error| Error::Other(error.into()))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<PointId, Array1<f32>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -8,7 +8,7 @@ use burn::tensor::{Device, Tensor, TensorData};
 use fseb_kernel::{Factor, GaussianHead, Precision};
 use ndarray::{Array2, Axis};
 
-use crate::{Error, to_host};
+use crate::{Error, ReadBack};
 
 /// A training batch and then its context points, as one batch. In two, a batch norm would tell them apart by their
 /// statistics, and the effect would be gone at test time.
@@ -40,6 +40,25 @@ fn with_gradient(value: Tensor<1>, slope: Tensor<1>) -> Tensor<1> {
     slope.clone() - slope.without_autodiff() + value
 }
 
+/// These rows of what was computed from the joint batch.
+pub(crate) fn rows_of(rows: &[Range<usize>], joint: &Tensor<2>) -> Tensor<2> {
+    let part = |rows: &Range<usize>| joint.clone().narrow(0, rows.start, rows.len());
+    match rows {
+        [rows] => part(rows),
+        parts => Tensor::cat(parts.iter().map(part).collect(), 0),
+    }
+}
+
+/// A Gaussian head on the regularised rows, on the device and on its way to the host.
+pub(crate) struct Head([Tensor<2>; 4], [ReadBack; 4]);
+
+impl Head {
+    pub(crate) fn new(mean: Tensor<2>, features: Tensor<2>, [weights, bias]: [Tensor<2>; 2]) -> Self {
+        let parts = [mean, features, weights, bias];
+        Self(parts.clone(), parts.map(ReadBack::of))
+    }
+}
+
 impl Draw {
     pub(super) fn new(rows: Vec<Range<usize>>, factor: Factor, tau_f: f64, examples: f64, device: &Device) -> Self {
         let (precision, low_rank) = match factor.precision() {
@@ -49,18 +68,9 @@ impl Draw {
         Self { rows, factor, precision: upload(&precision, device), low_rank, tau_f, examples }
     }
 
-    /// The regularised rows of what was computed from the joint batch.
-    pub(crate) fn rows_of(&self, joint: &Tensor<2>) -> Tensor<2> {
-        let part = |rows: &Range<usize>| joint.clone().narrow(0, rows.start, rows.len());
-        match &self.rows[..] {
-            [rows] => part(rows),
-            parts => Tensor::cat(parts.iter().map(part).collect(), 0),
-        }
-    }
-
     /// `τ_f/2 · Σ_k f_kᵀ K⁻¹ f_k / N`, from the outputs on the joint batch. Nothing is read back from the device.
     pub(crate) fn penalty(&self, outputs: &Tensor<2>) -> Tensor<1> {
-        let outputs = self.rows_of(outputs);
+        let outputs = rows_of(&self.rows, outputs);
         let (matrix, constant) = (self.precision.clone(), outputs.clone().without_autodiff());
         let solved = match self.low_rank {
             false => matrix.matmul(constant),
@@ -70,16 +80,10 @@ impl Draw {
         with_gradient(slope.clone().without_autodiff() / 2.0, slope)
     }
 
-    /// The divergence of a Gaussian head from the prior, over `N`, from its mean and features on the regularised rows.
-    pub(crate) fn divergence(
-        &self,
-        mean: Tensor<2>,
-        features: Tensor<2>,
-        [weights, bias]: [Tensor<2>; 2],
-    ) -> Result<Tensor<1>, Error> {
-        let (device, parts) = (mean.device(), [mean, features, weights, bias]);
-        let host =
-            parts.iter().map(|part| Ok(to_host(part.clone())?.mapv(f64::from))).collect::<Result<Vec<_>, Error>>()?;
+    /// The divergence of a Gaussian head from the prior, over `N`.
+    pub(crate) fn divergence(&self, Head(parts, host): Head) -> Result<Tensor<1>, Error> {
+        let device = parts[0].device();
+        let host = host.into_iter().map(|part| Ok(part.wait()?.mapv(f64::from))).collect::<Result<Vec<_>, Error>>()?;
         if host.iter().flatten().any(|value| !value.is_finite()) {
             // Training has diverged, and should learn of it as with every other objective.
             return Ok(Tensor::full([1], f32::NAN, &device));

@@ -5,21 +5,20 @@ mod config;
 mod draw;
 
 use std::fmt;
+use std::ops::Range;
 
 use burn::tensor::Device;
 use fseb_context::{Context, Sampler};
 use fseb_data::{Rows, Seed};
 use fseb_kernel::Kernel;
-use ndarray::Array2;
 
-use cache::FeatureCache;
+use cache::{FeatureCache, Lookup};
 pub use config::{FeatureScale, PriorConfig, Strength};
-use draw::Draw;
-pub(crate) use draw::Joint;
+pub(crate) use draw::{Draw, Head, Joint, rows_of};
 
 use crate::error::{check_count, check_not_negative};
 use crate::frozen::freeze;
-use crate::{Error, Input, Network, device_of, to_host};
+use crate::{Error, Input, Network, ReadBack, device_of, to_host};
 
 /// The context points from which batch-norm statistics and the feature scale are estimated.
 const ESTIMATION_POINTS: usize = 128;
@@ -104,36 +103,65 @@ impl<N: Network> FunctionPrior<N> {
         examples: f64,
         seed: Seed,
     ) -> Result<Joint<N::Input>, Error> {
-        let of_training = self.config.training_points.then(|| self.features(training.clone())).transpose()?;
-        let mut joint = Joint { inputs: training, draws: Vec::new() };
+        let (inputs, pending) = self.start(training, batches, seed)?;
+        Ok(Joint { inputs, draws: self.finish(pending, examples)? })
+    }
+
+    /// The first half of [`join`](Self::join), which does not wait for the device.
+    pub(crate) fn start(&self, mut inputs: N::Input, batches: usize, seed: Seed) -> Result<(N::Input, Pending), Error> {
+        let training = self.config.training_points.then(|| self.features(inputs.clone())).transpose()?;
+        let (shared, mut pending) =
+            (training.is_some().then(|| 0..inputs.rows()), Pending { training, batches: Vec::new() });
         for batch in 0..batches {
             let drawn = sample(&self.sampler, self.config.context_points, seed.fork("context", batch))?;
-            let (context, start) = (N::Input::upload(drawn.points(), &self.device), joint.inputs.rows());
-            let mut features = self.cache.features(drawn.ids(), |rows| match rows.len() == context.rows() {
-                true => self.features(context.clone()),
-                false => self.features(N::Input::upload(&drawn.points().take_rows(rows)?, &self.device)),
-            })?;
-            joint.inputs = joint.inputs.join(context)?;
+            let (context, known) = (N::Input::upload(drawn.points(), &self.device), self.cache.look_up(drawn.ids()));
+            let computed = match known.missing() {
+                rows if rows.is_empty() => None,
+                rows if rows.len() == context.rows() => Some(self.features(context.clone())?),
+                rows => Some(self.features(N::Input::upload(&drawn.points().take_rows(&rows)?, &self.device))?),
+            };
+            let own = inputs.rows()..inputs.rows() + context.rows();
+            inputs = inputs.join(context)?;
+            pending.batches.push((shared.clone().into_iter().chain([own]).collect(), known, computed));
+        }
+        Ok((inputs, pending))
+    }
 
-            let mut rows = Vec::new();
-            if let Some(of_training) = &of_training {
-                rows.push(0..of_training.nrows());
-                features = of_training.clone().chain_rows(features)?;
+    /// The second half, which factorises the kernel of each batch.
+    pub(crate) fn finish(&self, Pending { training, batches }: Pending, examples: f64) -> Result<Vec<Draw>, Error> {
+        let training = training.map(ReadBack::wait).transpose()?;
+        let draw = |(rows, known, computed): (_, _, Option<ReadBack>)| {
+            let mut features =
+                self.cache.complete(known, computed.map(ReadBack::wait).transpose()?.unwrap_or_default())?;
+            if let Some(training) = &training {
+                features = training.clone().chain_rows(features)?;
             }
-            rows.push(start..joint.inputs.rows());
             let tau_f = match self.config.strength {
                 Strength::Relative(strength) => strength * examples / features.nrows() as f64,
                 Strength::TauF(tau_f) => tau_f,
             };
-            let factor = self.kernel.factor(features.mapv(f64::from).view())?;
-            joint.draws.push(Draw::new(rows, factor, tau_f, examples, &self.device));
-        }
-        Ok(joint)
+            Ok(Draw::new(rows, self.kernel.factor(features.mapv(f64::from).view())?, tau_f, examples, &self.device))
+        };
+        batches.into_iter().map(draw).collect()
     }
 
-    fn features(&self, inputs: N::Input) -> Result<Array2<f32>, Error> {
+    fn features(&self, inputs: N::Input) -> Result<ReadBack, Error> {
         self.network.check(&inputs)?;
-        to_host(self.network.features(inputs.without_autodiff()))
+        Ok(ReadBack::of(self.network.features(inputs.without_autodiff())))
+    }
+}
+
+/// The frozen features of a step's regularised points, on their way to the host.
+#[derive(Debug)]
+pub(crate) struct Pending {
+    training: Option<ReadBack>,
+    /// For each batch of context points: its regularised rows of the joint batch, and its known and other features.
+    batches: Vec<(Vec<Range<usize>>, Lookup, Option<ReadBack>)>,
+}
+
+impl Pending {
+    pub(crate) fn rows(&self) -> impl Iterator<Item = &[Range<usize>]> {
+        self.batches.iter().map(|batch| &batch.0[..])
     }
 }
 

@@ -1,14 +1,11 @@
 use burn::tensor::Device;
 use fseb_context::Sampler;
-use fseb_data::{Batch, Rows, Seed};
+use fseb_data::Seed;
 
 use super::posterior::{Layout, Noise};
-use super::{EbVi, FsVi, PsVi, Variational, ViStep};
+use super::{EbVi, FsVi, PsVi, Variational};
 use crate::error::check_count;
-use crate::objective::check_batch;
-use crate::{
-    Categorical, Error, FunctionPrior, Input, Likelihood, Network, PriorConfig, PsMap, PsMapConfig, device_of,
-};
+use crate::{Categorical, Error, Input, Likelihood, Network, PriorConfig, PsMap, PsMapConfig, device_of};
 
 /// The settings of the three variational objectives. Each reads those that its formula has.
 #[derive(Debug, Clone, PartialEq)]
@@ -122,17 +119,5 @@ pub(super) struct Common<L> {
 impl<L> Common<L> {
     pub(super) fn noise(&self, passes: usize, seed: Seed) -> Vec<Noise> {
         (0..passes).map(|pass| self.layout.noise(seed, pass, &self.device)).collect()
-    }
-
-    pub(super) fn prepare<N: Network, Y: Rows>(
-        &self,
-        prior: &FunctionPrior<N>,
-        batch: Batch<N::Input, Y>,
-        passes: usize,
-        seed: Seed,
-    ) -> Result<ViStep<N::Input, Y>, Error> {
-        check_batch(&batch)?;
-        let joint = prior.join(batch.inputs, self.draws.context_batches, self.base.examples, seed)?;
-        Ok(ViStep { joint, targets: batch.targets, noise: self.noise(passes, seed) })
     }
 }

@@ -2,8 +2,8 @@ use burn::tensor::Tensor;
 use fseb_data::{Batch, Rows, Seed};
 
 use super::config::Common;
-use super::{Variational, ViStep, mean};
-use crate::objective::checked_outputs;
+use super::{EbViStep, Variational, mean};
+use crate::objective::{check_batch, checked_outputs};
 use crate::{Categorical, Error, FunctionPrior, Likelihood, Loss, Network, Objective};
 
 /// `eb-vi`: the loss of [`EbMap`](crate::EbMap), averaged over draws of the weights.
@@ -27,13 +27,20 @@ impl<N: Network, L> EbVi<N, L> {
 impl<N: Network, L: Likelihood> Objective<Variational<N>> for EbVi<N, L> {
     type Input = N::Input;
     type Targets = L::Targets;
-    type Step = ViStep<N::Input, L::Targets>;
+    type Step = EbViStep<N::Input, L::Targets>;
 
     fn prepare(&self, batch: Batch<N::Input, L::Targets>, seed: Seed) -> Result<Self::Step, Error> {
-        self.common.prepare(&self.prior, batch, self.common.draws.likelihood.max(self.common.draws.penalty), seed)
+        check_batch(&batch)?;
+        let Common { base, draws, .. } = &self.common;
+        let joint = self.prior.join(batch.inputs, draws.context_batches, base.examples, seed)?;
+        Ok(EbViStep {
+            joint,
+            targets: batch.targets,
+            noise: self.common.noise(draws.likelihood.max(draws.penalty), seed),
+        })
     }
 
-    fn evaluate(&self, model: &Variational<N>, ViStep { joint, targets, noise }: Self::Step) -> Result<Loss, Error> {
+    fn evaluate(&self, model: &Variational<N>, EbViStep { joint, targets, noise }: Self::Step) -> Result<Loss, Error> {
         let Common { base, draws, .. } = &self.common;
         let (mut nlls, mut penalties, mut squares) = (Vec::new(), Vec::new(), Vec::new());
         for (pass, noise) in noise.iter().enumerate() {

@@ -1,8 +1,10 @@
-use burn::tensor::Tensor;
 use fseb_data::{Batch, Rows, Seed};
 
 use super::config::Common;
-use super::{Variational, ViStep, mean};
+use super::posterior::Noise;
+use super::{Variational, mean};
+use crate::objective::check_batch;
+use crate::prior::{Head, Pending, rows_of};
 use crate::{Categorical, Error, FunctionPrior, Likelihood, Loss, Network, Objective};
 
 /// `fs-vi` (Rudner et al., 2022): `sampled NLL + Σ_k KL(N(m_k, S_k) ‖ N(0, K/τ_f)) / N`.
@@ -23,32 +25,45 @@ impl<N: Network, L> FsVi<N, L> {
     }
 }
 
+/// A prepared step of [`FsVi`].
+#[derive(Debug)]
+pub struct FsViStep<X, Y> {
+    inputs: X,
+    /// The head must go to the host in any case, so the prior's features wait and go with it.
+    pending: Pending,
+    targets: Y,
+    noise: Vec<Noise>,
+}
+
 impl<N: Network, L: Likelihood> Objective<Variational<N>> for FsVi<N, L> {
     type Input = N::Input;
     type Targets = L::Targets;
-    type Step = ViStep<N::Input, L::Targets>;
+    type Step = FsViStep<N::Input, L::Targets>;
 
     fn prepare(&self, batch: Batch<N::Input, L::Targets>, seed: Seed) -> Result<Self::Step, Error> {
-        self.common.prepare(&self.prior, batch, self.common.draws.likelihood, seed)
+        check_batch(&batch)?;
+        let draws = self.common.draws;
+        let (inputs, pending) = self.prior.start(batch.inputs, draws.context_batches, seed)?;
+        Ok(FsViStep { inputs, pending, targets: batch.targets, noise: self.common.noise(draws.likelihood, seed) })
     }
 
-    fn evaluate(&self, model: &Variational<N>, ViStep { joint, targets, noise }: Self::Step) -> Result<Loss, Error> {
-        model.mean().check(&joint.inputs)?;
-        let (mut nlls, mut divergences) = (Vec::new(), Vec::<Tensor<1>>::new());
+    fn evaluate(&self, model: &Variational<N>, step: Self::Step) -> Result<Loss, Error> {
+        let FsViStep { inputs, pending, targets, noise } = step;
+        model.mean().check(&inputs)?;
+        let (mut nlls, mut heads) = (Vec::new(), Vec::new());
         for (pass, noise) in noise.iter().enumerate() {
             let (network, _) = model.perturbed(noise);
-            let features = network.features(joint.inputs.clone());
+            let features = network.features(inputs.clone());
             let outputs = network.apply_head(features.clone().narrow(0, 0, targets.row_count()));
             nlls.push(self.common.base.likelihood.nll(outputs, &targets)?);
-            for draw in joint.draws.iter().filter(|_| pass == 0) {
-                let features = draw.rows_of(&features);
-                divergences.push(draw.divergence(
-                    model.mean().apply_head(features.clone()),
-                    features,
-                    model.head_variances(),
-                )?);
+            for rows in pending.rows().filter(|_| pass == 0) {
+                let features = rows_of(rows, &features);
+                heads.push(Head::new(model.mean().apply_head(features.clone()), features, model.head_variances()));
             }
         }
+        let draws = self.prior.finish(pending, self.common.base.examples)?;
+        let divergences =
+            draws.iter().zip(heads).map(|(draw, head)| draw.divergence(head)).collect::<Result<_, _>>()?;
         Ok(Loss::new(mean(nlls)).plus("function", mean(divergences)))
     }
 }

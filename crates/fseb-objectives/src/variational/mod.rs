@@ -8,7 +8,7 @@ mod ps_vi;
 
 pub use config::ViConfig;
 pub use eb_vi::EbVi;
-pub use fs_vi::FsVi;
+pub use fs_vi::{FsVi, FsViStep};
 pub use posterior::{Sigma, Variational};
 pub use ps_vi::PsVi;
 
@@ -18,9 +18,9 @@ use fseb_data::Batch;
 use crate::prior::Joint;
 use posterior::Noise;
 
-/// A prepared step of [`EbVi`] or [`FsVi`].
+/// A prepared step of [`EbVi`].
 #[derive(Debug)]
-pub struct ViStep<X, Y> {
+pub struct EbViStep<X, Y> {
     joint: Joint<X>,
     targets: Y,
     noise: Vec<Noise>,

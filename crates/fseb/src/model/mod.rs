@@ -89,7 +89,8 @@ impl Model {
         folder::write(folder.as_ref(), &self.files()?, true)
     }
 
-    fn files(&self) -> Result<Vec<(&'static str, Vec<u8>)>> {
+    /// The manifest, the calibration, the weights and any report.
+    pub(crate) fn files(&self) -> Result<Vec<(&'static str, Vec<u8>)>> {
         let weights = match &self.networks {
             Networks::Table(networks) => networks.weights()?,
             Networks::Photos(networks) => networks.weights()?,

@@ -185,7 +185,7 @@ impl Seat<'_> {
             .with_max_steps(recipe.steps)
             .with_schedule(Schedule::one_cycle(0.05))
             .with_max_gradient_norm(1.0);
-        let trainer = config.init()?.with_threads(self.threads).with_observer(|now| {
+        let trainer = config.init()?.with_threads(self.threads).with_cluster(session.cluster).with_observer(|now| {
             *losses() += now.loss;
             if progress(now.step as f64 / now.steps as f64).is_ok() {
                 ControlFlow::Continue(())
@@ -198,7 +198,7 @@ impl Seat<'_> {
         let restore = |bytes: &[u8]| {
             Checkpoint::from_bytes(bytes).map_err(Into::into).and_then(|saved| Ok((stopping.restored(&saved)?, saved)))
         };
-        if let Some((restored, checkpoint)) = session.store.load(&self.name, restore)? {
+        if let Some((restored, checkpoint)) = session.load(&self.name, restore)? {
             (stopping, run) = (restored, run.resume(&checkpoint)?);
         }
 
@@ -215,7 +215,8 @@ impl Seat<'_> {
         };
         let is_over = |stopping: &Stopping, step| step == recipe.steps || stopping.record.is_stale(step);
         let mut due = Instant::now() + CHECKPOINT_EVERY;
-        while !is_over(&stopping, run.step()) {
+        // Machines of different kinds may round differently, so one decides for all.
+        while !session.cluster.agree(is_over(&stopping, run.step()))? {
             // Often at first, since a network can overfit a small table within a hundred steps.
             let (before, stride) = (run.step(), (run.step() / 6).min(recipe.steps / 25).max(recipe.pause_steps));
             run = run.advance(stride)?;

@@ -21,7 +21,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use fseb_train::Backend;
+use fseb_train::{Alone, Backend, Cluster};
 use ndarray::ArrayView2;
 
 pub use config::{Config, Method, TaskKind};
@@ -105,6 +105,7 @@ type Observer<'a> = Box<dyn Fn(Event) -> ControlFlow<()> + Send + Sync + 'a>;
 pub struct Training<'a> {
     config: Config,
     backend: Backend,
+    cluster: &'a dyn Cluster,
     observer: Observer<'a>,
     out: Option<(PathBuf, Existing)>,
 }
@@ -112,12 +113,24 @@ pub struct Training<'a> {
 impl<'a> Training<'a> {
     /// On the CPU, silently, and without saving anything.
     pub fn new(config: Config) -> Self {
-        Self { config, backend: Backend::default(), observer: Box::new(|_| ControlFlow::Continue(())), out: None }
+        Self {
+            config,
+            backend: Backend::default(),
+            cluster: &Alone,
+            observer: Box::new(|_| ControlFlow::Continue(())),
+            out: None,
+        }
     }
 
     /// Trains on this backend.
     pub fn with_backend(self, backend: Backend) -> Self {
         Self { backend, ..self }
+    }
+
+    /// Trains together with the other processes of `cluster`, each of which must be given the same data and settings.
+    /// All get the model, but only rank 0 calls its observer, saves and keeps checkpoints.
+    pub fn with_cluster(self, cluster: &'a dyn Cluster) -> Self {
+        Self { cluster, ..self }
     }
 
     /// Calls `observer`, from any thread. If it breaks, training soon ends with [`Error::Stopped`](crate::Error::Stopped).

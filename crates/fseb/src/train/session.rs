@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use burn::tensor::Device;
 use fseb_data::Seed;
+use fseb_train::Cluster;
 use sha2::{Digest, Sha256};
 
 use super::store::Store;
@@ -17,7 +18,9 @@ pub(super) struct Session<'a> {
     pub config: Config,
     /// With autodiff.
     pub device: Device,
+    pub cluster: &'a dyn Cluster,
     pub seed: Seed,
+    /// Only rank 0 keeps anything.
     pub store: Store,
     pub fingerprint: String,
     observer: Observer<'a>,
@@ -28,15 +31,17 @@ pub(super) struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// Refuses all that can be refused before the data is read.
-    pub(super) fn open(Training { config, backend, observer, out }: Training<'a>, photos: bool) -> Result<Self> {
+    pub(super) fn open(training: Training<'a>, photos: bool) -> Result<Self> {
+        let Training { config, backend, cluster, observer, out } = training;
+        let out = out.filter(|_| cluster.rank() == 0);
         config.check()?;
         config.check_for(photos)?;
         if let Some((folder, existing)) = &out {
             folder::check_free(folder, existing.replace || existing.resume)?;
         }
-        let (device, seed) = (backend.device()?.autodiff(), Seed::new(config.seed));
+        let (device, seed) = (backend.device_in(cluster)?.autodiff(), Seed::new(config.seed));
         let (store, fingerprint, said, stopped) = <_>::default();
-        Ok(Self { config, device, seed, store, fingerprint, observer, out, said, stopped })
+        Ok(Self { config, device, cluster, seed, store, fingerprint, observer, out, said, stopped })
     }
 
     /// Opens the checkpoints, for the data with this digest. If the training to resume has ended, that is its model.
@@ -44,6 +49,23 @@ impl<'a> Session<'a> {
         // The digest covers the held-out data, wherever that is now.
         data.update(serde_json::to_vec(&Config { validation: None, ..self.config.clone() })?);
         self.fingerprint = hex(data);
+        if self.cluster.broadcast(self.fingerprint.clone().into())? != self.fingerprint.as_bytes() {
+            return Err(Error::Unfit("this process has other data or settings than rank 0".into()));
+        }
+        let finished = self.open_store()?;
+        if !self.cluster.agree(finished.is_some())? {
+            return Ok(None);
+        }
+        let file = |index: usize| {
+            let read =
+                || finished.as_ref().map(|model| Ok::<_, Error>(model.files()?.swap_remove(index).1)).transpose();
+            self.cluster.from_first(read).map(Option::unwrap_or_default)
+        };
+        let [manifest, calibration, weights] = [file(0)?, file(1)?, file(2)?];
+        finished.map_or_else(|| Model::from_bytes_on(&manifest, &calibration, &weights, &self.device), Ok).map(Some)
+    }
+
+    fn open_store(&mut self) -> Result<Option<Model>> {
         let Some((folder, existing)) = &self.out else { return Ok(None) };
         let done = existing.resume.then(|| Model::load_on(folder, &self.device).ok()).flatten();
         if let Some(model) = done.filter(|model| model.manifest.fingerprint == self.fingerprint) {
@@ -64,6 +86,15 @@ impl<'a> Session<'a> {
             }));
         }
         Ok(None)
+    }
+
+    /// What `parse` makes of the checkpoint of this name, if rank 0 has one.
+    pub(super) fn load<T>(&self, name: &str, parse: impl Fn(&[u8]) -> Result<T>) -> Result<Option<T>> {
+        let mut parsed = None;
+        let read =
+            || self.store.load(name, |bytes| parse(bytes).map(|found| parsed = Some(found)).map(|()| bytes.to_vec()));
+        let bytes = self.cluster.from_first(read)?;
+        parsed.map(Ok).or_else(|| bytes.map(|bytes| parse(&bytes))).transpose()
     }
 
     /// Saves the model, if that was asked for.
@@ -110,7 +141,7 @@ impl<'a> Session<'a> {
     }
 
     fn tell(&self, event: Event) {
-        if (self.observer)(event).is_break() {
+        if self.cluster.rank() == 0 && (self.observer)(event).is_break() {
             self.stop();
         }
     }

@@ -57,7 +57,8 @@ pub(super) fn train<N: Network>(
         .enumerate()
         .flat_map(|(team, splits)| (0..splits.len()).map(move |member| (team, member)))
         .collect();
-    let workers = if briefs.iter().all(|brief| brief.small) { rayon::current_num_threads().min(jobs.len()) } else { 1 };
+    let side_by_side = session.cluster.ranks() == 1 && briefs.iter().all(|brief| brief.small);
+    let workers = if side_by_side { rayon::current_num_threads().min(jobs.len()) } else { 1 };
     let threads = NonZeroUsize::new(rayon::current_num_threads() / workers).unwrap_or(NonZeroUsize::MIN);
 
     let (thousandths, total) = (Vec::from_iter(jobs.iter().map(|_| AtomicUsize::new(0))), AtomicUsize::new(0));

@@ -70,7 +70,7 @@ impl Embedding {
                 saved.ok_or_else(|| Error::Unfit("it holds no features".into()))
             };
             let start = found.nrows();
-            if let Some(saved) = session.store.load(&name, parse)? {
+            if let Some(saved) = session.load(&name, parse)? {
                 found = found.chain_rows(saved)?;
                 continue;
             }

@@ -1,0 +1,118 @@
+//! What this build can run on, on this machine.
+
+use burn::tensor::Device;
+
+use crate::{Backend, Cluster, Error};
+
+/// What does the arithmetic of a device.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// A graphics card, or a processor's own graphics.
+    Gpu,
+    /// The processor.
+    Cpu,
+    /// The processor, through a driver that imitates a GPU. It is good for tests, and far too slow for work.
+    SoftwareRenderer,
+}
+
+/// A device that was found, from [`Backend::devices`].
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct FoundDevice {
+    /// The backend that reaches it.
+    pub backend: Backend,
+    /// What it is.
+    pub kind: DeviceKind,
+    /// What its driver calls it.
+    pub name: String,
+    /// The device. Call `.autodiff()` on it to train.
+    pub device: Device,
+}
+
+impl Backend {
+    /// Its devices on this machine; none if it is not built. This opens each GPU, which can take a second.
+    pub fn devices(self) -> Vec<FoundDevice> {
+        let on_processor = |name: String| {
+            Vec::from_iter(self.device().map(|device| FoundDevice {
+                backend: self,
+                kind: DeviceKind::Cpu,
+                name,
+                device,
+            }))
+        };
+        match self {
+            Self::Cpu => on_processor(format!(
+                "{} kernels, {} threads",
+                fseb_cpu::Engine::default(),
+                rayon::current_num_threads()
+            )),
+            Self::Ndarray => on_processor("ndarray".into()),
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu => self.cards(burn::tensor::DeviceType::Wgpu),
+            #[cfg(feature = "cuda")]
+            Self::Cuda => self.cards(burn::tensor::DeviceType::Cuda),
+            #[allow(unreachable_patterns, reason = "it is when every backend is built")]
+            _ => Vec::new(),
+        }
+    }
+
+    #[cfg(any(feature = "wgpu", feature = "cuda"))]
+    fn cards(self, of: burn::tensor::DeviceType) -> Vec<FoundDevice> {
+        let describe = |device: Device| {
+            let identity = device.identity()?;
+            let is_card = self == Self::Cuda || identity.physical.is_some();
+            let kind = if is_card { DeviceKind::Gpu } else { DeviceKind::SoftwareRenderer };
+            Some(FoundDevice { backend: self, kind, name: identity.name, device })
+        };
+        // Burn panics when it cannot load a driver's library.
+        let list = || Device::enumerate(of).into_vec().into_iter().filter_map(describe).collect();
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(list)).unwrap_or_default()
+    }
+
+    /// The backend that is likely to be fastest here: `cuda` or else `wgpu` if it finds a GPU, and otherwise `cpu` or
+    /// else `ndarray`. A software renderer is never chosen.
+    pub fn auto() -> Result<Self, Error> {
+        choose(|backend| backend.devices().into_iter().map(|found| found.kind).min())
+    }
+
+    /// The device for this process of `cluster`: the machine's GPUs are dealt out in turn.
+    pub fn device_in(self, cluster: &dyn Cluster) -> Result<Device, Error> {
+        let mut gpus = if cluster.ranks() > 1 { self.devices() } else { Vec::new() };
+        gpus.retain(|found| found.kind == DeviceKind::Gpu);
+        match gpus.len() {
+            0 => self.device(),
+            count => Ok(gpus.swap_remove(cluster.local_rank() as usize % count).device),
+        }
+    }
+}
+
+fn choose(best_of: impl Fn(Backend) -> Option<DeviceKind>) -> Result<Backend, Error> {
+    let is_fit = |&backend: &Backend| best_of(backend).is_some_and(|kind| kind != DeviceKind::SoftwareRenderer);
+    [Backend::Cuda, Backend::Wgpu, Backend::Cpu, Backend::Ndarray].into_iter().find(is_fit).ok_or(Error::NoBackend)
+}
+
+/// Whether reading from `device` costs nothing, as far as this crate's features tell.
+pub(crate) fn is_host(device: &Device) -> bool {
+    let device = device.clone().without_autodiff();
+    [Backend::Cpu, Backend::Ndarray].iter().any(|backend| backend.device().is_ok_and(|host| host == device))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gpu_comes_first_and_a_software_renderer_never() {
+        let among = |wgpu, cpu| {
+            choose(|backend| match backend {
+                Backend::Wgpu => Some(wgpu),
+                Backend::Cpu => cpu,
+                _ => None,
+            })
+        };
+        assert_eq!(among(DeviceKind::Gpu, Some(DeviceKind::Cpu)).unwrap(), Backend::Wgpu);
+        assert_eq!(among(DeviceKind::SoftwareRenderer, Some(DeviceKind::Cpu)).unwrap(), Backend::Cpu);
+        assert!(matches!(among(DeviceKind::SoftwareRenderer, None), Err(Error::NoBackend)));
+    }
+}
