@@ -26,3 +26,16 @@ fn a_saved_model_loads_on_every_backend() {
         }
     }
 }
+
+#[test]
+fn devices_has_a_line_for_every_backend_and_auto_takes_no_software_renderer() {
+    let [printed, _] = Desk::new().exits(0, "devices");
+    let lines = |backend: String| printed.lines().filter(move |line| line.starts_with(&backend));
+    for backend in Backend::ALL {
+        let first = lines(backend.to_string()).next().unwrap();
+        assert_eq!(first.contains("not in this build"), !backend.is_built(), "{printed}");
+    }
+    let chosen = printed.trim().rsplit(' ').next().unwrap();
+    assert!(lines(chosen.into()).any(|line| line.contains(" GPU: ") || line.contains(" processor: ")), "{printed}");
+    assert!(printed.lines().all(|line| !line.contains("llvmpipe") || line.contains("software renderer")), "{printed}");
+}

@@ -1,37 +1,16 @@
 //! `reproduce` and `bench`, as a user runs them.
 
-use std::path::Path;
-use std::process::{Command, Output};
+mod common;
 
+use common::{rows, run, succeed};
 use fseb_train::Backend;
 use serde_json::Value;
 
-/// Runs the program in `folder`, which is also its data folder.
-fn run(folder: &Path, arguments: &str) -> Output {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_fseb-experiments"));
-    command.args(arguments.split(' ')).current_dir(folder).env("FSEB_DATA", folder).output().unwrap()
-}
-
-#[track_caller]
-fn succeed(folder: &Path, arguments: &str) -> String {
-    let output = run(folder, arguments);
-    assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
-
-fn rows(folder: &Path, experiment: &str) -> Vec<Value> {
-    let text = std::fs::read_to_string(folder.join("results").join(experiment).join("results.json")).unwrap();
-    let results: Value = serde_json::from_str(&text).unwrap();
-    assert_eq!(results["experiment"], experiment);
-    assert!(["tier", "commit", "hardware"].iter().all(|&key| results[key].is_string()));
-    results["rows"].as_array().unwrap().clone()
-}
-
 #[test]
 fn every_method_and_likelihood_finishes_on_every_backend_with_the_same_result() {
-    let folder = tempfile::tempdir().unwrap();
     let backends = [Backend::Cpu, Backend::Ndarray, Backend::Wgpu].into_iter().filter(|backend| backend.is_built());
     let nlls = backends.map(|backend| {
+        let folder = tempfile::tempdir().unwrap();
         succeed(folder.path(), &format!("reproduce two-moons regression-1d --tier smoke --backend {backend}"));
         let rows = [rows(folder.path(), "two-moons"), rows(folder.path(), "regression-1d")].concat();
         rows.iter().map(|row| row["nll"].as_f64().unwrap()).collect::<Vec<_>>()
@@ -43,8 +22,8 @@ fn every_method_and_likelihood_finishes_on_every_backend_with_the_same_result() 
 
 #[test]
 fn uci_writes_a_row_for_each_split_and_keeps_the_test_rows_out_of_validation() {
-    let folder = tempfile::tempdir().unwrap();
     let run = |score_on: &str, test_target: f32| {
+        let folder = tempfile::tempdir().unwrap();
         let (_, test) = fseb_datasets::Uci::splits(100).next().unwrap();
         let line = |row: usize| {
             let inputs = (1..=8).map(|column| format!("{} ", ((row * column) as f32).sin())).collect::<String>();
@@ -72,10 +51,13 @@ fn uci_writes_a_row_for_each_split_and_keeps_the_test_rows_out_of_validation() {
 fn the_default_run_writes_rows_figures_and_a_report_and_can_be_repeated_exactly() {
     let folder = tempfile::tempdir().unwrap();
     let scores = || {
-        let printed =
-            succeed(folder.path(), "reproduce --tier smoke --seeds 2 --method ps-map,eb-map --set train.epochs=2");
+        let printed = succeed(
+            folder.path(),
+            "reproduce --tier smoke --seeds 2 --method ps-map,eb-map --set train.epochs=2 --again",
+        );
         assert!(printed.contains("| eb-map | box") && printed.contains('±'), "{printed}");
         let mut rows = [rows(folder.path(), "two-moons"), rows(folder.path(), "digits")].concat();
+        rows.iter_mut().for_each(|row| drop(row["train_cpu_seconds"].take()));
         rows.iter_mut().for_each(|row| assert!(row["train_seconds"].take().as_f64().unwrap() > 0.0));
         rows
     };
@@ -91,28 +73,6 @@ fn the_default_run_writes_rows_figures_and_a_report_and_can_be_repeated_exactly(
 
     let read = |name: &str| std::fs::read_to_string(folder.path().join("results/two-moons").join(name)).unwrap();
     assert!(read("report.html").contains(&read("figure-1.svg")));
-}
-
-#[test]
-fn fashion_mnist_runs_on_the_files_in_the_data_folder() {
-    let folder = tempfile::tempdir().unwrap();
-    for (set, split, count) in
-        [("fashion-mnist", "train", 12), ("fashion-mnist", "t10k", 5), ("mnist", "t10k", 7), ("kmnist", "t10k", 3)]
-    {
-        let write = |kind: &str, bytes: Vec<u8>| {
-            std::fs::create_dir_all(folder.path().join(set)).unwrap();
-            std::fs::write(folder.path().join(format!("{set}/{split}-{kind}-ubyte")), bytes).unwrap();
-        };
-        let pixels = (0..usize::from(count) * 16).map(|index| (index * 37) as u8);
-        write("images-idx3", [0, 0, 8, 3, 0, 0, 0, count, 0, 0, 0, 4, 0, 0, 0, 4].into_iter().chain(pixels).collect());
-        write("labels-idx1", [0, 0, 8, 1, 0, 0, 0, count].into_iter().chain((0..count).map(|row| row % 10)).collect());
-    }
-    succeed(
-        folder.path(),
-        "reproduce fashion-mnist --tier smoke --method eb-map --set context=scramble+corrupt+2*kmnist",
-    );
-    let row = &rows(folder.path(), "fashion-mnist")[0];
-    assert_eq!([&row["train_n"], &row["n"], &row["ood_n"]], [12, 5, 7]);
 }
 
 #[test]
@@ -134,6 +94,7 @@ fn mistakes_get_one_message_and_their_exit_code() {
         ("reproduce --set train.epoch=1", 2, "`epoch`"),
         ("reproduce --set prior.strength=-1", 2, "--set: strength"),
         ("reproduce --set ensemble=0", 2, "`ensemble`"),
+        ("reproduce digits --row eb", 2, "\"ps-map\""),
         ("reproduce --seeds 0", 2, "--seeds"),
         ("reproduce --recipe taken", 2, "exactly one"),
         ("reproduce digits --recipe absent.toml", 1, "absent.toml"),

@@ -16,7 +16,7 @@ fn a_resumed_run_ends_with_the_weights_and_statistics_of_an_unbroken_one() {
     let data = Dataset::new(images, (0..12).map(|row| row % 2).collect::<Vec<_>>()).unwrap();
     let model = || VggConfig::new([8, 8, 1], 2).init(SEED, &Backend::Cpu.device().unwrap().autodiff()).unwrap();
     let objective = || EbMapConfig::new(12).init(&model(), scrambled(data.shared_inputs()).unwrap(), SEED).unwrap();
-    for optimizer in [Optimizer::sgd(), Optimizer::adamw_with(0.1)] {
+    for optimizer in [Optimizer::sgd(), Optimizer::adamw_with(0.1), Optimizer::muon_with(0.9, 0.1)] {
         let trainer = || TrainConfig::new(3, optimizer, 0.01).with_batch_size(4).init().unwrap();
         let unbroken = trainer().fit(model(), &objective(), &data, SEED).unwrap();
 
