@@ -12,9 +12,9 @@ use crate::{Error, RemoteFile, Store};
 pub(crate) type Member = (PathBuf, Vec<u8>);
 
 impl Store {
-    /// Whether this machine has `archive`, or its file `name` unpacked beside where it belongs.
-    pub(crate) fn has_member(&self, archive: &RemoteFile, name: &str) -> bool {
-        self.find(&archive.beside(name)).or_else(|| self.find(archive)).is_some()
+    /// Whether this machine has `archive`, or these of its files unpacked beside where it belongs.
+    pub(crate) fn has_members(&self, archive: &RemoteFile, mut names: impl Iterator<Item = String>) -> bool {
+        self.find(archive).is_some() || names.all(|name| self.find(&archive.beside(&name)).is_some())
     }
 
     /// Some files of `archive`: unpacked ones if all are there, and otherwise from the archive, which stays packed.

@@ -22,13 +22,16 @@ impl Cifar10C {
 
     /// Whether this machine has it, so that [`load`](Self::load) would download nothing.
     pub fn is_in(self, store: &Store) -> bool {
-        store.has_member(&self.archive(), "CIFAR-10-C/labels.npy")
+        store.has_members(&self.archive(), Corruption::ALL.iter().flat_map(|&corruption| Self::names(corruption)))
+    }
+
+    fn names(corruption: Corruption) -> [String; 2] {
+        [&corruption.to_string().replace('-', "_"), "labels"].map(|name| format!("CIFAR-10-C/{name}.npy"))
     }
 
     /// The images, in `[0, 1]`, and their labels, for each severity from 1 to 5.
     pub fn load(self, corruption: Corruption, store: &Store) -> Result<Vec<Dataset<Images>>, Error> {
-        let names = [&corruption.to_string().replace('-', "_"), "labels"].map(|name| format!("CIFAR-10-C/{name}.npy"));
-        let files = store.members(&self.archive(), &names)?;
+        let files = store.members(&self.archive(), &Self::names(corruption))?;
         let (pixels, labels) = read(&files[0], &files[1])?;
         if labels.len() % Corruption::SEVERITIES != 0 {
             return Err(Error::format(&files[0].0, format!("its {} images are not five equal parts", labels.len())));

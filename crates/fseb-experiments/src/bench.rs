@@ -27,7 +27,7 @@ const SEED: Seed = Seed::new(0);
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Arguments {
-    /// mlp on 2 columns; cnn or vgg on 28×28×1; airbench, resnet18, resnet34 or resnet50 on 32×32×3
+    /// mlp on 2 columns; cnn, vgg or vgg-wide on 28×28×1; airbench, resnet18, resnet34 or resnet50 on 32×32×3
     #[arg(long)]
     net: Architecture,
     /// The method
@@ -42,7 +42,7 @@ pub(crate) struct Arguments {
     /// Steps to time
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = positive())]
     steps: usize,
-    /// cpu, ndarray, wgpu or cuda; or auto, which takes a GPU if there is one
+    /// cpu, ndarray, wgpu or cuda; or auto, which takes a GPU if --features has a backend that finds one
     #[arg(long, default_value_t)]
     backend: Backend,
     /// On the cpu backend: avx512, avx2, neon, portable or stock

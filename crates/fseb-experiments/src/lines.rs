@@ -49,8 +49,8 @@ pub(crate) struct Line<'a> {
     pub rows: Vec<&'a Row>,
 }
 
-/// The lines of `recipe` that have runs, and then the other runs of `tier`, labelled with how they differ from it.
-pub(crate) fn lines<'a>(recipe: &[Entry], rows: &'a [Row], tier: &str) -> Vec<Line<'a>> {
+/// The lines of `recipe` that have runs, and then the other runs, labelled with how they differ from it.
+pub(crate) fn lines<'a>(recipe: &[Entry], rows: &'a [Row]) -> Vec<Line<'a>> {
     let mut lines: Vec<(usize, Line)> = Vec::new();
     for row in rows {
         let is_alike = |other: &Row| (&other.settings, &other.origin.backend) == (&row.settings, &row.origin.backend);
@@ -63,9 +63,6 @@ pub(crate) fn lines<'a>(recipe: &[Entry], rows: &'a [Row], tier: &str) -> Vec<Li
             recipe.iter().enumerate().min_by_key(|(_, entry)| (entry.method != row.method, changes(entry).len()));
         let Some((place, entry)) = nearest else { break };
         let changes = changes(entry);
-        if !changes.is_empty() && row.origin.tier != tier {
-            continue;
-        }
         let place = if changes.is_empty() { place } else { recipe.len() };
         let shown = changes.iter().filter(|(key, _)| !["method", "context", "ensemble"].contains(&&**key));
         let backend = Some(row.origin.backend.clone()).filter(|backend| backend != "cpu");

@@ -1,7 +1,7 @@
 //! `cargo xtask results`: the tables and figures of the manual, from the results that are kept in `docs/results`.
 //!
-//! In a page, what stands between `<!-- generated: NAME PART -->` and `<!-- end -->` is replaced. A part is `headline`,
-//! `scores`, `figures` or `runs`.
+//! In a page, what stands between `<!-- generated: NAME TIER PART -->` and `<!-- end -->` is replaced. A part is
+//! `headline`, `scores`, `figures` or `runs`. Only runs that are rows of today's recipe are shown.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -38,15 +38,18 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         let mut pieces = text.split(BEGIN);
         let mut new = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
-            let marked = piece
-                .split_once(" -->")
-                .and_then(|(marker, rest)| Some((marker.split_once(' ')?, rest.split_once(END)?.1)));
-            let ((name, part), rest) =
-                marked.with_context(|| format!("{page}: a generated part has no name or no end"))?;
+            let (marker, rest) = piece.split_once(" -->").unwrap_or_default();
+            let (&[name, tier, part], Some((_, rest))) =
+                (&marker.split(' ').collect::<Vec<_>>()[..], rest.split_once(END))
+            else {
+                bail!("{page}: a generated part lacks its name, tier, part or end");
+            };
             let experiment = Name::from_str(name, false).map_err(|error| anyhow!("{page}: {error}"))?;
-            let block = with_experiment!(experiment, block(&root, part, &mut files))
-                .with_context(|| format!("{page}, {name}"))?;
-            new += &format!("{BEGIN}{name} {part} -->\n{}\n{END}{rest}", block.trim_end());
+            let block = with_experiment!(experiment, block(&root, tier, part, &mut files));
+            new += &format!(
+                "{BEGIN}{marker} -->\n{}\n{END}{rest}",
+                block.with_context(|| format!("{page}, {name}"))?.trim_end()
+            );
         }
         files.push((page.into(), new));
     }
@@ -62,18 +65,16 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-fn block<E: Experiment>(root: &Path, part: &str, files: &mut Files) -> Result<String> {
+fn block<E: Experiment>(root: &Path, tier: &str, part: &str, files: &mut Files) -> Result<String> {
     let about = E::ABOUT;
     let results = Results::read(&root.join(format!("docs/results/{}.json", about.name)), about.name)?;
-    ensure!(!results.rows.is_empty(), "docs/results has no runs of it");
-    let Results { origin, rows, .. } = runner::current::<E>(results)?;
-    let recipe = recipe::resolve::<E::Setup>(about.recipe, &origin.tier, &[], E::CONTEXTS)?;
+    let mut rows = runner::current::<E>(results)?.rows;
+    let recipe = recipe::resolve::<E::Setup>(about.recipe, tier, &[], E::CONTEXTS)?;
     let recipe = recipe.iter().map(Settings::entry).collect::<Result<Vec<_>>>()?;
-    if let Some(row) = rows.iter().find(|row| recipe.iter().all(|entry| entry.settings != row.settings)) {
-        bail!("the run {} is no row of today's recipe; repeat it, or take it out of docs/results", row.run);
-    }
+    rows.retain(|row| recipe.iter().any(|entry| entry.settings == row.settings));
+    ensure!(!rows.is_empty(), "docs/results has no run of today's {tier} recipe");
 
-    let lines = lines(&recipe, &rows, &origin.tier);
+    let lines = lines(&recipe, &rows);
     let table = |group: usize| {
         markdown(&Summary::new(&lines, about.columns[group]).table(if group == 0 { about.published } else { &[] }))
     };

@@ -32,7 +32,7 @@ pub(crate) struct Arguments {
     /// Run each row with the seeds 0 to N − 1
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=10_000))]
     pub seeds: u64,
-    /// cpu, ndarray, wgpu or cuda; or auto, which takes a GPU if there is one
+    /// cpu, ndarray, wgpu or cuda; or auto, which takes a GPU if --features has a backend that finds one
     #[arg(long, default_value_t)]
     pub backend: Backend,
     /// Write each experiment to DIR/NAME
@@ -44,7 +44,7 @@ pub(crate) struct Arguments {
     /// Change a setting of every row, such as train.epochs=5; may be repeated
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<Override>,
-    /// Repeat finished runs, as after a change to the code or the data
+    /// Repeat finished runs and start interrupted ones anew, as after a change to the code or the data
     #[arg(long)]
     pub again: bool,
     /// The time between two checkpoints
@@ -78,6 +78,9 @@ fn plan<E: Experiment>(arguments: &Arguments) -> Result<Planned<'_>> {
     };
     let rows = recipe::resolve(&text, &arguments.tier, &arguments.set, E::CONTEXTS).context(source.clone())?;
     let entries = rows.iter().map(Settings::entry).collect::<Result<Vec<_>>>()?;
+    // Lines are labelled with how they differ from the recipe as it is written, if that is whole without `--set`.
+    let written = recipe::resolve::<E::Setup>(&text, &arguments.tier, &[], E::CONTEXTS);
+    let written = written.map_or(Ok(entries.clone()), |rows| rows.iter().map(Settings::entry).collect())?;
 
     let titles: Vec<_> = entries.iter().map(Entry::title).collect();
     if let Some(title) = arguments.row.iter().find(|title| !titles.contains(title)) {
@@ -95,13 +98,18 @@ fn plan<E: Experiment>(arguments: &Arguments) -> Result<Planned<'_>> {
         return Err(Usage(format!("{source} has no row for --method; add --set method=NAME to change its rows")).into());
     }
     Ok(Box::new(move |cluster| {
-        execute::<E>(&Vec::from_iter(wanted.iter().map(|&index| &rows[index])), &entries, arguments, cluster)
+        execute::<E>(
+            &Vec::from_iter(wanted.iter().map(|&index| &rows[index])),
+            [&written, &entries],
+            arguments,
+            cluster,
+        )
     }))
 }
 
 fn execute<E: Experiment>(
     wanted: &[&Settings<E::Setup>],
-    recipe: &[Entry],
+    [written, asked]: [&[Entry]; 2],
     arguments: &Arguments,
     cluster: &dyn Cluster,
 ) -> Result<()> {
@@ -109,14 +117,23 @@ fn execute<E: Experiment>(
         return runner::assist::<E::Runs>(wanted, arguments, cluster);
     }
     let of_runs = Folder::create(arguments.out.join(E::Runs::ABOUT.name))?;
-    let results = runner::complete::<E::Runs>(wanted, &of_runs, arguments, cluster)?;
-    let results = Results { experiment: E::ABOUT.name.into(), rows: E::rows(results.rows)?, ..results };
+    let (results, diverged) = runner::complete::<E::Runs>(wanted, &of_runs, arguments, cluster)?;
+    let outcome = diverged.map_or(Ok(()), Err);
+    if results.rows.is_empty() {
+        return outcome;
+    }
+    let mut results = Results { experiment: E::ABOUT.name.into(), rows: E::rows(results.rows)?, ..results };
     let folder = Folder::create(arguments.out.join(E::ABOUT.name))?;
     if E::ABOUT.name != E::Runs::ABOUT.name {
         folder.write(results::FILE, results.to_json()?)?;
     }
 
-    let lines = lines(recipe, &results.rows, &arguments.tier);
+    // Whoever is choosing settings should not be shown test scores.
+    results.rows.retain(|row| {
+        row.settings["setup"]["score_on"] == asked[0].settings["setup"]["score_on"] && row.origin.tier == arguments.tier
+            || asked.iter().any(|entry| entry.settings == row.settings)
+    });
+    let lines = lines(written, &results.rows);
     // A run whose folder has been deleted stays in the table, and is left out of these.
     let plot = |line: &Line| {
         let bytes = std::fs::read(of_runs.path("runs").join(&line.rows[0].run).join(runner::PLOT)).ok()?;
@@ -125,5 +142,5 @@ fn execute<E: Experiment>(
     let plots: Vec<_> = lines.iter().filter_map(plot).collect();
     let mut figures = if plots.is_empty() { Vec::new() } else { E::plots(&plots) };
     figures.extend((E::ABOUT.figures)(&lines));
-    output::publish(E::ABOUT, &lines, &figures, &folder)
+    output::publish(E::ABOUT, &lines, &figures, &folder).and(outcome)
 }

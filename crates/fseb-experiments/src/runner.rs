@@ -24,12 +24,14 @@ pub(crate) const PLOT: &str = "plot.json";
 const CHECKPOINTS: &str = "checkpoints";
 
 /// Runs each of `rows` with each seed, and returns all that has ever finished in `folder`. It is for rank 0.
+///
+/// A run that diverges does not hold up the others. The error of the first is returned beside the results.
 pub(crate) fn complete<E: Experiment>(
     rows: &[&Settings<E::Setup>],
     folder: &Folder,
     arguments: &Arguments,
     cluster: &dyn Cluster,
-) -> Result<Results> {
+) -> Result<(Results, Option<anyhow::Error>)> {
     let origin = Origin {
         tier: arguments.tier.clone(),
         commit: machine::commit(),
@@ -44,7 +46,7 @@ pub(crate) fn complete<E: Experiment>(
 
     // A run that another process is making comes round again at the end, and is then waited for.
     let jobs = (0..rows.len()).flat_map(|index| (0..arguments.seeds).map(move |seed| (index, seed, false)));
-    let mut jobs: VecDeque<_> = jobs.collect();
+    let (mut jobs, mut diverged) = (VecDeque::from_iter(jobs), None);
     while let Some((index, seed, wait)) = jobs.pop_front() {
         let entry = rows[index].entry()?;
         let (key, title) =
@@ -62,11 +64,25 @@ pub(crate) fn complete<E: Experiment>(
             continue;
         }
 
+        if arguments.again && own.path(CHECKPOINTS).exists() {
+            std::fs::remove_dir_all(own.path(CHECKPOINTS))?;
+        }
         let config = json!({ "seed": seed, "backend": origin.backend, "settings": entry.settings });
         own.write("config.json", format!("{config:#}\n"))?;
         cluster.broadcast(serde_json::to_vec(&Some((index, seed)))?)?;
         let bar = Bar::new(&title, entry.ensemble as usize);
-        let (scores, plot) = make::<E>(rows[index], seed, Some(&own), &bar, arguments, cluster).context(title)?;
+        let made = make::<E>(rows[index], seed, Some(&own), &bar, arguments, cluster).context(title.clone());
+        drop(bar);
+        let (scores, plot) = match made {
+            Err(error)
+                if cluster.ranks() == 1 && matches!(error.downcast_ref(), Some(fseb_train::Error::Diverged { .. })) =>
+            {
+                eprintln!("{title}: diverged");
+                diverged.get_or_insert(error);
+                continue;
+            }
+            made => made?,
+        };
         if !plot.is_null() {
             own.write(PLOT, plot.to_string())?;
         }
@@ -92,7 +108,7 @@ pub(crate) fn complete<E: Experiment>(
         std::fs::remove_dir_all(own.path(CHECKPOINTS))?;
     }
     cluster.broadcast(serde_json::to_vec(&None::<()>)?)?;
-    read()
+    Ok((read()?, diverged))
 }
 
 /// Takes part in each run that rank 0 announces, in silence.

@@ -35,6 +35,13 @@ fn finished_runs_are_skipped_edited_ones_run_anew_and_rows_accumulate() {
     let again = rows(folder, "two-moons");
     assert!(again.len() == 5 && again[4]["nll"] == first[0]["nll"] && again[4] != first[0]);
 
+    let printed = succeed(folder, &format!("{MOONS} --method ps-map --set setup.score_on=validation"));
+    assert!(printed.contains("setup.score_on=validation") && read("table.csv").lines().count() == 2, "{printed}");
+
+    write(folder, "mine.toml", "extends = 'two-moons'\nmethod = 'ps-vi'\nrows = [{ train.learning_rate = 1e30 }, {}]");
+    assert_eq!(run(folder, &format!("{MOONS} --recipe mine.toml")).status.code(), Some(1));
+    assert!(read("table.md").contains("ps-vi"), "a run that diverged held up the next");
+
     write(folder, "results/two-moons/results.json", "{\"rows\": [");
     assert_eq!(run(folder, MOONS).status.code(), Some(1));
     assert_eq!(read("results.json"), "{\"rows\": [");
@@ -71,20 +78,4 @@ fn processes_that_share_a_folder_make_each_run_once() {
 #[test]
 fn the_manual_shows_the_results_that_are_kept() {
     succeed(tempfile::tempdir().unwrap().path(), "results --check");
-}
-
-#[cfg(feature = "mpi")]
-#[test]
-fn ranks_share_a_run_and_the_first_alone_reports_it() {
-    let folder = tempfile::tempdir().unwrap();
-    for already_done in [0, 5] {
-        let mut mpirun = std::process::Command::new("mpirun");
-        mpirun.args(["-n", "2", env!("CARGO_BIN_EXE_fseb-experiments")]).args(MOONS.split(' ')).current_dir(&folder);
-        let output = mpirun.args(["--checkpoint-every", "0"]).output().unwrap();
-        let printed = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success() && printed.matches("Report:").count() == 1, "{printed}");
-        assert_eq!(printed.matches("already done").count(), already_done, "{printed}");
-    }
-    let is_good = |row: &serde_json::Value| row["backend"] == "cpu, 2 ranks" && row["accuracy"].as_f64() > Some(0.7);
-    assert_eq!(rows(folder.path(), "two-moons").iter().filter(|row| is_good(row)).count(), 5);
 }

@@ -12,7 +12,8 @@ use crate::{
     Airbench, AirbenchConfig, Cnn, CnnConfig, Depth, Error, Mlp, MlpConfig, ResNet, ResNetConfig, Stem, Vgg, VggConfig,
 };
 
-/// A network of the zoo, by name: `mlp`, `cnn`, `vgg`, `airbench`, `resnet18`, `resnet34` or `resnet50`.
+/// A network of the zoo, by name: `mlp`, `cnn`, `vgg`, `vgg-wide`, `airbench`, `resnet18`,
+/// `resnet34` or `resnet50`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Architecture {
@@ -22,6 +23,8 @@ pub enum Architecture {
     Cnn,
     /// A [`Vgg`].
     Vgg,
+    /// A [`Vgg`] with twice the channels.
+    WideVgg,
     /// An [`Airbench`].
     Airbench,
     /// A [`ResNet`], with the small stem if no side is over 64 pixels and otherwise the ImageNet stem.
@@ -34,6 +37,7 @@ impl Architecture {
         Self::Mlp,
         Self::Cnn,
         Self::Vgg,
+        Self::WideVgg,
         Self::Airbench,
         Self::ResNet(Depth::R18),
         Self::ResNet(Depth::R34),
@@ -47,6 +51,7 @@ impl Architecture {
             Self::Mlp => ImageModel::Mlp(MlpConfig::new(height * width * channels, outputs).init(seed, device)?),
             Self::Cnn => ImageModel::Cnn(CnnConfig::new(image, outputs).init(seed, device)?),
             Self::Vgg => ImageModel::Vgg(VggConfig::new(image, outputs).init(seed, device)?),
+            Self::WideVgg => ImageModel::Vgg(VggConfig::new(image, outputs).with_width(64).init(seed, device)?),
             Self::Airbench => ImageModel::Airbench(AirbenchConfig::new(image, outputs).init(seed, device)?),
             Self::ResNet(depth) => {
                 let stem = if height.max(width) <= 64 { Stem::Small } else { Stem::ImageNet };
@@ -66,6 +71,7 @@ impl fmt::Display for Architecture {
             Self::Mlp => "mlp",
             Self::Cnn => "cnn",
             Self::Vgg => "vgg",
+            Self::WideVgg => "vgg-wide",
             Self::Airbench => "airbench",
             Self::ResNet(Depth::R18) => "resnet18",
             Self::ResNet(Depth::R34) => "resnet34",

@@ -17,24 +17,30 @@ use crate::shape::{check_rows, halved, halving};
 pub struct VggConfig {
     image: [usize; 3],
     outputs: usize,
+    width: usize,
 }
 
 impl VggConfig {
     /// For images of `[height, width, channels]`.
     pub fn new(image: [usize; 3], outputs: usize) -> Self {
-        Self { image, outputs }
+        Self { image, outputs, width: 32 }
+    }
+
+    /// Sets the channels of the first convolution, in proportion to which the others grow. The default is 32.
+    pub fn with_width(self, width: usize) -> Self {
+        Self { width, ..self }
     }
 
     /// Draws the initial weights.
     pub fn init(&self, seed: Seed, device: &Device) -> Result<Vgg, Error> {
-        check_sizes(&self.image, self.outputs)?;
+        check_sizes(&[&self.image[..], &[self.width]].concat(), self.outputs)?;
         let (mut init, [height, width]) = (Init::new(seed, device), halved(self.image, 3));
-        let channels = [self.image[2], 32, 64, 64, 128, 128];
+        let channels = [self.image[2], self.width, 2 * self.width, 2 * self.width, 4 * self.width, 4 * self.width];
         let (convs, norms) = channels.array_windows().map(|&channels| init.conv_norm(channels, 3, 1)).unzip();
         Ok(Vgg {
             convs,
             norms,
-            dense: init.linear(128 * height * width, 128, false),
+            dense: init.linear(channels[5] * height * width, 128, false),
             dense_norm: init.norm(128),
             head: init.linear(128, self.outputs, true),
             image: self.image,
@@ -42,8 +48,8 @@ impl VggConfig {
     }
 }
 
-/// Five 3×3 convolutions of 32, 64, 64, 128 and 128 channels, of which the first, third and fifth are pooled, and a
-/// dense layer of 128. Each has batch norm and ReLU.
+/// Five 3×3 convolutions, by default of 32, 64, 64, 128 and 128 channels, of which the first, third and fifth are
+/// pooled, and a dense layer of 128. Each has batch norm and ReLU.
 #[derive(Module, Debug)]
 pub struct Vgg {
     convs: Vec<Conv2d>,

@@ -22,11 +22,11 @@ impl Experiment for Cifar10C {
     const ABOUT: &About = &About {
         name: "cifar-10-c",
         text: "The models of the CIFAR-10 experiment on corrupted test images (Hendrycks and Dietterich, 2019), as in \
-            Figures 2 and 3 of the paper. The table gives means over the five severities. A corruption that is marked \
-            as regenerated was made anew with the published parameters, since the official files were not on the \
+            Figures 2 and 3 of the paper. The table gives means over the five severities of seven of its 19 corruptions, on the \
+            first of the test images. One that is marked as regenerated was made anew with the published parameters, since the official files were not on the \
             machine. A star marks one whose like some line's context points have too.",
         recipe: Cifar10::ABOUT.recipe,
-        columns: &[&[ACCURACY, SELECTIVE_AUC, NLL, ECE]],
+        columns: &[&[ACCURACY, SELECTIVE_AUC, NLL, ECE, Column::number("n", "Images", 0)]],
         figures,
         ..About::NONE
     };

@@ -128,7 +128,8 @@ impl<'a> Training<'a> {
     }
 
     /// Trains together with the other processes of `cluster`, each of which must be given the same data and settings.
-    /// All get the model, but only rank 0 calls its observer, saves and keeps checkpoints.
+    /// All get the model, but only rank 0 calls its observer, saves and keeps checkpoints. After an error in one
+    /// process, a stop by the observer included, the others wait for it: end the job, as `fseb_mpi::Job::fail` does.
     pub fn with_cluster(self, cluster: &'a dyn Cluster) -> Self {
         Self { cluster, ..self }
     }
