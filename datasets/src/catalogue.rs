@@ -1,6 +1,7 @@
 use fseb_data::{Dataset, Images};
 
-use crate::{Error, RemoteFile, Store, read_idx};
+use crate::idx::read_idx;
+use crate::{Error, RemoteFile, Store};
 
 /// A part of a data set, as its makers divided it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use fseb_data::{Dataset, Images};
 use crate::Error;
 
 /// Grey images in `[0, 1]` and their labels, from a pair of files in MNIST's IDX format, gzipped or not.
-pub fn read_idx(images: &Path, labels: &Path) -> Result<Dataset<Images>, Error> {
+pub(crate) fn read_idx(images: &Path, labels: &Path) -> Result<Dataset<Images>, Error> {
     let ([count, height, width], pixels) = read_bytes(images)?;
     let ([label_count], classes) = read_bytes(labels)?;
     if label_count != count {

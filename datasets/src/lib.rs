@@ -1,13 +1,9 @@
-//! The data sets of the FS-EB experiments.
+#![doc = include_str!("../README.md")]
 //!
-//! [`two_moons`] and [`gapped_curve`] are generated and [`digits`] is embedded. The [`Mnist`] family, [`Cifar`]
-//! and its shifted test sets, [`Svhn`] and the [`Uci`] tables are files that a [`Store`] finds on this machine or downloads.
+//! ## Where to start
 //!
-//! ```
-//! let digits = fseb_datasets::digits()?;
-//! assert_eq!(digits.inputs().dim(), (1797, 8, 8, 1));
-//! # Ok::<(), fseb_datasets::Error>(())
-//! ```
+//! [`two_moons`] and [`gapped_curve`] are generated and [`digits`] is embedded. The [`Mnist`] family, [`Cifar`] and its
+//! shifted test sets, [`Svhn`] and the [`Uci`] tables are files that a [`Store`] finds on this machine or downloads.
 
 mod archive;
 mod catalogue;
@@ -30,7 +26,6 @@ pub use corruption::Corruption;
 pub use curve::{CURVE_PIECES, gapped_curve};
 pub use digits::digits;
 pub use error::Error;
-pub use idx::read_idx;
 pub use moons::two_moons;
 pub use shifted::{Cifar10C, Cifar10Point1};
 pub use store::{DownloadProgress, RemoteFile, Store};

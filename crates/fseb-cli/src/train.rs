@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fseb::trainer::Cluster;
 use fseb::{Backend, Config, Error, Existing, Method, TaskKind, Training};
 
@@ -16,14 +17,6 @@ Examples:
   fseb train visits.csv --target outcome --group patient --ignore notes --out model
   fseb train photos/ --out model
   fseb train photos/ --fine-tune --context unrelated-photos/ --out model";
-
-const METHODS: [(&str, Method); 5] = [
-    ("eb-map", Method::EbMap),
-    ("ps-map", Method::PsMap),
-    ("eb-vi", Method::EbVi),
-    ("fs-vi", Method::FsVi),
-    ("ps-vi", Method::PsVi),
-];
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -88,7 +81,7 @@ pub(crate) struct Arguments {
 #[command(next_help_heading = "The recipe (each is chosen from the data unless given)")]
 struct Recipe {
     /// How to train; ps-map is ordinary training [default: eb-map]
-    #[arg(long, value_parser = one_of(&METHODS))]
+    #[arg(long, value_parser = methods())]
     method: Option<Method>,
     /// Tables: mlp or linear. Photos: a ResNet's hub name or safetensors file [default: timm/resnet18.a1_in1k], or cnn,
     /// vgg, resnet18 and the like from scratch
@@ -115,6 +108,10 @@ struct Recipe {
     /// cpu, ndarray, wgpu or cuda; or auto, which takes a GPU if there is one
     #[arg(long, default_value_t)]
     backend: Backend,
+}
+
+fn methods() -> impl TypedValueParser<Value = Method> {
+    PossibleValuesParser::new(Method::ALL.iter().map(|method| method.name())).try_map(|name| name.parse())
 }
 
 /// The settings in a file, and its target.

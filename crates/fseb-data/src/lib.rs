@@ -1,20 +1,9 @@
-//! Data on the host: data sets, splits, transforms and the random streams that drive them.
+#![doc = include_str!("../README.md")]
 //!
-//! Tables are `[rows, columns]` and images are `[N, H, W, C]`. Anything that implements [`Rows`] can stand in
-//! for either, such as an array of integer tokens. The features `table` and `photo` add readers of users' files.
+//! ## Where to start
 //!
-//! ```
-//! use fseb_data::{Dataset, Seed, Standardiser};
-//! use ndarray::Array2;
-//!
-//! let inputs = Array2::from_shape_fn((20, 3), |(row, column)| (row * column) as f32);
-//! let data = Dataset::new(inputs, (0..20).map(|row| row % 2).collect::<Vec<usize>>())?;
-//! let (train, test) = data.split_stratified(0.2, Seed::new(0))?;
-//! let standardiser = Standardiser::fit(train.inputs().view())?;
-//! let test_inputs = standardiser.standardise(test.inputs().to_owned())?;
-//! assert_eq!(test_inputs.dim(), (4, 3));
-//! # Ok::<(), fseb_data::Error>(())
-//! ```
+//! A [`Dataset`] holds tables as `[rows, columns]` and images as `[N, H, W, C]`. Anything that implements [`Rows`] can
+//! stand in for either, such as an array of integer tokens.
 
 mod augment;
 mod corrupt;

@@ -10,14 +10,13 @@ use fseb_cpu::Engine;
 use fseb_data::{Augment, Dataset, Images, Seed, Source, Standardiser};
 use fseb_models::{Architecture, MlpConfig};
 use fseb_objectives::{Categorical, ReadBack};
-use fseb_train::{Backend, Cluster, Optimizer, Schedule, TrainConfig, Trainer};
+use fseb_train::{Backend, Cluster, Method, MethodConfig, Optimizer, Schedule, TrainConfig, Trainer};
 use ndarray::Array2;
 use rand::RngExt;
 use serde::Serialize;
 
 use crate::machine;
-use crate::method::{Method, Problem};
-use crate::settings::{Posterior, Prior};
+use crate::settings::Posterior;
 
 /// Steps that are run before the timed ones.
 const WARM_UP: usize = 3;
@@ -30,7 +29,7 @@ pub(crate) struct Arguments {
     /// mlp on 2 columns; cnn, vgg or vgg-wide on 28×28×1; airbench, resnet18, resnet34 or resnet50 on 32×32×3
     #[arg(long)]
     net: Architecture,
-    /// The method
+    /// ps-map, eb-map, eb-vi, fs-vi or ps-vi
     #[arg(long)]
     method: Method,
     /// Training examples a step
@@ -124,19 +123,15 @@ pub(crate) fn run(arguments: &Arguments, cluster: &dyn Cluster) -> Result<()> {
 /// and puts them through the prior.
 fn train(arguments: &Arguments, trainer: Trainer, device: &Device) -> Result<()> {
     let examples = BATCHES * arguments.batch;
-    let prior = Prior { tau_theta: 1.0, context_points: Some(arguments.context_batch), ..Prior::default() };
-    let settings = (&prior, &Posterior::default());
+    let mut config = Posterior::default().over(MethodConfig::new(arguments.method, Categorical));
+    (config.tau_theta, config.prior.context_points) = (1.0, arguments.context_batch);
     let (mut stream, labels) = (SEED.stream("data"), Vec::from_iter((0..examples).map(|row| row % 2)));
     let [height, width, channels] = match arguments.net {
         Architecture::Mlp => {
             let data = Dataset::new(Array2::from_shape_simple_fn((examples, 2), || stream.random()), labels)?;
-            let problem = Problem {
-                model: &|seed| Ok(MlpConfig::new(2, 2).init(seed, device)?),
-                likelihood: Categorical,
-                data: &data,
-                contexts: &|| Ok(Box::new(UniformBox::around(data.inputs().view(), 4.0)?)),
-            };
-            return arguments.method.fit(&problem, settings, trainer, SEED).map(drop);
+            let (network, contexts) =
+                (MlpConfig::new(2, 2).init(SEED, device)?, UniformBox::around(data.inputs().view(), 4.0)?);
+            return Ok(config.fit(network, Some(Box::new(contexts)), &data, SEED, trainer).map(drop)?);
         }
         Architecture::Airbench | Architecture::ResNet(_) => [32, 32, 3],
         _ => [28, 28, 1],
@@ -144,13 +139,10 @@ fn train(arguments: &Arguments, trainer: Trainer, device: &Device) -> Result<()>
     let data =
         Dataset::new(Images::from_shape_simple_fn((examples, height, width, channels), || stream.random()), labels)?;
     let standardiser = Standardiser::fit(data.inputs().view())?;
-    let problem = Problem {
-        model: &|seed| Ok(arguments.net.init([height, width, channels], 10, seed, device)?),
-        likelihood: Categorical,
-        data: &data.clone().then(Augment::new(1, true)).then(standardiser.clone()),
-        contexts: &|| Ok(Box::new(scrambled(data.shared_inputs())?.then(standardiser.clone()))),
-    };
-    arguments.method.fit(&problem, settings, trainer, SEED).map(drop)
+    let network = arguments.net.init([height, width, channels], 10, SEED, device)?;
+    let contexts = scrambled(data.shared_inputs())?.then(standardiser.clone());
+    let data = data.then(Augment::new(1, true)).then(standardiser);
+    Ok(config.fit(network, Some(Box::new(contexts)), &data, SEED, trainer).map(drop)?)
 }
 
 /// The best of a few short runs on every thread at once.

@@ -8,7 +8,7 @@ use fseb_data::Rows;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use crate::method::Boxed;
+use crate::run::Boxed;
 
 /// The weights and names in a `spec` such as `2*shuffle+box`, which must be among `known`.
 pub(crate) fn parts<'a>(spec: &'a str, known: &[&str]) -> Result<Vec<(f64, &'a str)>> {

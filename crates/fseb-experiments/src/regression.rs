@@ -9,8 +9,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::contexts::TableContexts;
-use crate::method::Problem;
-use crate::run::{Fitted, Run};
+use crate::run::{Fitted, Problem, Run};
 use crate::settings::MlpSettings;
 use crate::table::Column;
 

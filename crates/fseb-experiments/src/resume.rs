@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use burn::module::Module;
 use fseb_data::{Seed, Source};
-use fseb_objectives::{Input, Objective};
-use fseb_train::{Checkpoint, Cluster, Trainer};
+use fseb_objectives::{Network, Objective};
+use fseb_train::{Checkpoint, Cluster, Ensemble, Fit, Trainer};
 use serde::{Deserialize, Serialize};
 
 use crate::folder::Folder;
 use crate::machine;
-use crate::method::Fit;
 use crate::progress::Bar;
+use crate::run::Host;
 
 /// The time that went into steps which were kept.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
@@ -30,8 +30,10 @@ impl Cost {
     }
 }
 
-pub(crate) struct Resumable<'a> {
+pub(crate) struct Resumable<'a, S: ?Sized> {
     pub trainer: Trainer<'a>,
+    pub data: &'a S,
+    pub seed: Seed,
     pub cluster: &'a dyn Cluster,
     pub bar: &'a Bar,
     /// On rank 0, where checkpoints go and how often.
@@ -42,14 +44,16 @@ pub(crate) struct Resumable<'a> {
     pub cost: &'a mut Cost,
 }
 
-impl Fit for Resumable<'_> {
-    fn fit<M, O, S>(self, model: M, objective: &O, data: &S, seed: Seed) -> Result<M>
-    where
-        M: Module,
-        O: Objective<M>,
-        S: Source<Inputs = <O::Input as Input>::Host, Targets = O::Targets> + ?Sized,
-    {
-        let Self { trainer, cluster, bar, checkpoints, name, cost } = self;
+impl<N: Network, S: Source<Inputs = Host<N>> + ?Sized> Fit<N, S::Targets> for Resumable<'_, S> {
+    type Output = Result<Ensemble<N>>;
+
+    fn fit<M: Module, O: Objective<M, Input = N::Input, Targets = S::Targets>>(
+        self,
+        model: M,
+        objective: &O,
+        ensemble: impl Fn(&M) -> Result<Ensemble<N>, fseb_train::Error>,
+    ) -> Self::Output {
+        let Self { trainer, data, seed, cluster, bar, checkpoints, name, cost } = self;
         let (start, cpu_start, mut paused) = (Instant::now(), machine::cpu_seconds(), Instant::now());
         let trainer = trainer.with_cluster(cluster).with_observer(|progress| {
             bar.observe(progress);
@@ -81,6 +85,6 @@ impl Fit for Resumable<'_> {
             folder.write(&name, checkpoint.to_bytes()?)?;
         }
         *cost = cost.plus(spent());
-        Ok(run.into_model())
+        Ok(ensemble(run.model())?)
     }
 }

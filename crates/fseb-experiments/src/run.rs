@@ -6,19 +6,33 @@ use std::time::Duration;
 
 use anyhow::Result;
 use burn::tensor::Device;
-use fseb_data::Seed;
+use fseb_context::Sampler;
+use fseb_data::{Seed, Source};
 use fseb_datasets::Store;
 use fseb_metrics::Predictions;
-use fseb_objectives::{Likelihood, Network};
-use fseb_train::{Cluster, Ensemble};
+use fseb_objectives::{Input, Likelihood, Network};
+use fseb_train::{Cluster, Ensemble, Fit, MethodConfig};
 use ndarray::{Array3, Axis};
 
 use crate::folder::Folder;
-use crate::method::{Host, Problem};
+use crate::method::Method;
+use crate::outlier_exposure::OutlierExposure;
 use crate::progress::Bar;
 use crate::results::Scores;
 use crate::resume::{Cost, Resumable};
 use crate::settings::Settings;
+
+pub(crate) type Host<N> = <<N as Network>::Input as Input>::Host;
+pub(crate) type Boxed<X> = Box<dyn Sampler<X>>;
+
+/// What is trained, and on what.
+pub(crate) struct Problem<'a, N: Network, L: Likelihood> {
+    pub model: &'a dyn Fn(Seed) -> Result<N>,
+    pub likelihood: L,
+    pub data: &'a dyn Source<Inputs = Host<N>, Targets = L::Targets>,
+    /// Called only for the methods that have context points.
+    pub contexts: &'a dyn Fn() -> Result<Boxed<Host<N>>>,
+}
 
 pub(crate) struct Run<'a, S> {
     pub settings: &'a Settings<S>,
@@ -56,9 +70,24 @@ impl<S> Run<'_, S> {
                 None => trainer,
             };
             let name = format!("{}member-{member}.safetensors", self.part);
-            let training =
-                Resumable { trainer, cluster: self.cluster, bar, checkpoints: self.checkpoints, name, cost: &mut cost };
-            method.fit(problem, (prior, posterior), training, seed)
+            let (network, data, likelihood) = ((problem.model)(seed)?, problem.data, problem.likelihood.clone());
+            let (cluster, checkpoints, examples) = (self.cluster, self.checkpoints, data.examples());
+            let training = Resumable { trainer, data, seed, cluster, bar, checkpoints, name, cost: &mut cost };
+            let Method::Library(method) = *method else {
+                let objective = OutlierExposure::<N, L> {
+                    likelihood,
+                    contexts: (problem.contexts)()?,
+                    points: prior.config().context_points,
+                    weight: prior.strength.unwrap_or(0.5),
+                    l2: prior.tau_theta / examples as f64,
+                    device: self.device.clone(),
+                };
+                return training.fit(network, &objective, |network: &N| Ok(Ensemble::of(network)));
+            };
+            let mut config = posterior.over(MethodConfig::new(method, likelihood));
+            (config.tau_theta, config.prior) = (prior.tau_theta, prior.config());
+            let contexts = method.has_contexts().then(problem.contexts).transpose()?;
+            config.fit_with(network, contexts, examples, seed, training)?
         })?;
         // Trainings that run side by side share the process's clock.
         cost.cpu_seconds = cost.cpu_seconds.filter(|_| self.threads.is_none());

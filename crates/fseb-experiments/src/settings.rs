@@ -6,8 +6,8 @@ use anyhow::{Result, bail, ensure};
 use burn::tensor::Device;
 use fseb_data::Seed;
 use fseb_models::{Activation, Mlp, MlpConfig};
-use fseb_objectives::{PriorConfig, PsMapConfig};
-use fseb_train::TrainConfig;
+use fseb_objectives::{PriorConfig, PsMapConfig, Sigma};
+use fseb_train::{MethodConfig, TrainConfig};
 use serde::{Deserialize, Serialize};
 
 use crate::lines::Entry;
@@ -113,6 +113,18 @@ pub(crate) struct Posterior {
     pub context_batches: NonZeroUsize,
     pub penalty_draws: NonZeroUsize,
     pub prediction_draws: NonZeroUsize,
+}
+
+impl Posterior {
+    /// `config`, with these settings.
+    pub(crate) fn over<L>(&self, mut config: MethodConfig<L>) -> MethodConfig<L> {
+        config.sigma = if self.learn_sigma { Sigma::Learned(self.sigma) } else { Sigma::Fixed(self.sigma) };
+        config.likelihood_draws = self.likelihood_draws.get();
+        config.context_batches = self.context_batches.get();
+        config.penalty_draws = self.penalty_draws.get();
+        config.prediction_draws = self.prediction_draws.get();
+        config
+    }
 }
 
 impl Default for Posterior {

@@ -178,7 +178,7 @@ mod tests {
         };
         let rows = [row(0, 2, 0.5), row(0, 1, 0.75), row(1, 1, 1.0)];
         let (context, label, settings) = ("box".into(), "=a|b".into(), rows[1].settings.clone());
-        let lines = lines(&[Entry { method: Method::EbMap, ensemble: 1, context, label, settings }], &rows);
+        let lines = lines(&[Entry { method: Method::EB_MAP, ensemble: 1, context, label, settings }], &rows);
         let summary =
             Summary::new(&lines, &[Column::percent("accuracy", "Accuracy %"), Column::number("rmse", "RMSE", 1)]);
 

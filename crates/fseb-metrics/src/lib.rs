@@ -1,4 +1,6 @@
-//! Scores of a model's predictions, from any framework.
+#![doc = include_str!("../README.md")]
+//!
+//! ## Where to start
 //!
 //! [`Predictions`] checks probabilities or logits once. Set against labels, they give accuracy, likelihood,
 //! calibration and selective prediction; [`Detection`] scores how well their uncertainty tells outside inputs
@@ -7,19 +9,6 @@
 //!
 //! Rows that a model did not train on also calibrate it: see [`Evaluation::temperature`], [`ConformalSets`],
 //! [`ConformalIntervals`], and [`HeldOutScores`] for a threshold to abstain at.
-//!
-//! ```
-//! use fseb_metrics::{Detection, Predictions, Uncertainty};
-//! use ndarray::array;
-//!
-//! let inside = Predictions::from_logits(array![[4.0, 0.0], [0.0, 3.0], [2.0, 0.0]].view())?;
-//! let scores = inside.against(&[0, 1, 1])?.summary();
-//! assert_eq!(scores.accuracy, 2.0 / 3.0);
-//!
-//! let outside = Predictions::from_logits(array![[0.1, 0.0]].view())?;
-//! assert_eq!(Detection::between(&inside, &outside, Uncertainty::Entropy)?.auroc(), 1.0);
-//! # Ok::<(), fseb_metrics::Error>(())
-//! ```
 
 mod calibration;
 mod conformal;

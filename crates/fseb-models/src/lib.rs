@@ -1,21 +1,9 @@
-//! Networks for FS-EB: an [`Mlp`], three small convolutional networks, [`Cnn`], [`Vgg`] and [`Airbench`],
-//! and [`ResNet`]s.
+#![doc = include_str!("../README.md")]
 //!
-//! Images are `[N, H, W, C]`, of any size. Initial weights follow PyTorch's defaults and are drawn on the host, so
-//! a seed gives the same network on every backend. The layers are those of `fseb-cpu`: tuned kernels on the `cpu`
-//! backend and stock Burn operations elsewhere, over the same parameters. This crate turns on no backend.
+//! ## Where to start
 //!
-//! ```no_run
-//! use burn::tensor::{Device, Tensor};
-//! use fseb_data::Seed;
-//! use fseb_models::VggConfig;
-//! use fseb_objectives::Network;
-//!
-//! let device = Device::default();
-//! let model = VggConfig::new([28, 28, 1], 10).init(Seed::new(0), &device)?;
-//! assert_eq!(model.outputs(Tensor::zeros([8, 28, 28, 1], &device)).dims(), [8, 10]);
-//! # Ok::<(), fseb_models::Error>(())
-//! ```
+//! [`Mlp`], [`Cnn`], [`Vgg`], [`Airbench`] and [`ResNet`] each have a config. [`Architecture`] picks one by name, and
+//! [`Weights`] reads and writes safetensors.
 
 mod airbench;
 mod cnn;

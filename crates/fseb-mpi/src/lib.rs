@@ -1,24 +1,4 @@
-//! Training on a cluster, over MPI.
-//!
-//! Start the program with `mpirun -n K` or Slurm's `srun`, and hand [`Job::cluster`] to a
-//! [`Trainer`](fseb_train::Trainer::with_cluster). Each process then takes its shard of every batch and draws its own
-//! context points, and the gradients are summed.
-//!
-//! ```
-//! use fseb_mpi::Job;
-//! use fseb_train::{Optimizer, TrainConfig};
-//!
-//! let job = Job::join()?;
-//! let trainer = TrainConfig::new(10, Optimizer::sgd(), 0.1).init()?.with_cluster(job.cluster());
-//! // Train as ever. Only the first process should print and save.
-//! assert_eq!(job.cluster().rank(), 0);
-//! # drop(trainer);
-//! job.finish();
-//! # Ok::<(), fseb_train::Error>(())
-//! ```
-//!
-//! MPI itself is behind the feature `mpi`, which needs Open MPI or MPICH, and libclang. Without it, or without a
-//! launcher, a job is this process alone, so one program serves a laptop and a cluster.
+#![doc = include_str!("../README.md")]
 
 #[cfg(feature = "mpi")]
 mod world;

@@ -1,31 +1,10 @@
-//! Function-Space Empirical Bayes (Rudner, Kapoor, Qiu and Wilson, ICML 2023) for any Burn module.
+#![doc = include_str!("../README.md")]
 //!
-//! Implement [`Network`] for your module, pick a sampler of context points from [`context`], and take the loss
-//! from an [`Objective`]: [`EbMap`], or the baseline [`PsMap`]. Wrapped in [`Variational`], the same module is a
-//! Bayesian network for [`EbVi`], [`FsVi`] and [`PsVi`]. Each takes the [`Categorical`] or the [`Gaussian`] likelihood.
-//! This crate turns on no backend.
+//! ## Where to start
 //!
-//! ```no_run
-//! use burn::optim::{AdamWConfig, GradientsParams};
-//! use fseb_objectives::context::UniformBox;
-//! use fseb_objectives::{Batch, EbMapConfig, Error, Network, Objective, Seed};
-//! # use burn::tensor::Tensor;
-//!
-//! # fn train<N: Network<Input = Tensor<2>>>(
-//! #     mut model: N, table: ndarray::Array2<f32>, batches: Vec<(Tensor<2>, Vec<usize>)>,
-//! # ) -> Result<N, Error> {
-//! let seed = Seed::new(0);
-//! let contexts = UniformBox::around(table.view(), 4.0)?;
-//! let objective = EbMapConfig::new(table.nrows()).init(&model, contexts, seed)?;
-//! let mut optimizer = AdamWConfig::new().init();
-//! for (step, (inputs, targets)) in batches.into_iter().enumerate() {
-//!     let loss = objective.loss(&model, Batch { inputs, targets }, seed.at(step))?;
-//!     let gradients = GradientsParams::from_grads(loss.total().backward(), &model);
-//!     model = optimizer.step(0.01, model, gradients);
-//! }
-//! # Ok(model)
-//! # }
-//! ```
+//! Implement [`Network`], pick a sampler from [`context`], and take the loss from an [`Objective`]: [`EbMap`], or the
+//! baseline [`PsMap`]. Wrapped in [`Variational`], the same module is a Bayesian network for [`EbVi`], [`FsVi`] and
+//! [`PsVi`]. Each takes the [`Categorical`] or the [`Gaussian`] likelihood.
 
 mod eb_map;
 mod error;

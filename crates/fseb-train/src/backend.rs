@@ -6,11 +6,10 @@ use burn::tensor::Device;
 use crate::Error;
 
 /// Where tensors live. Each is a cargo feature of the same name, and is chosen at run time among those built.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Backend {
     /// Burn's Flex backend, with the tuned layers of `fseb-cpu`.
-    #[default]
     Cpu,
     /// Burn's older CPU backend, which is far slower on convolutions.
     Ndarray,
@@ -59,6 +58,13 @@ impl Backend {
             #[allow(unreachable_patterns, reason = "it is when every backend is built")]
             _ => Err(Error::BackendNotBuilt(self)),
         }
+    }
+}
+
+/// `cpu`; or in a build without it, the first of [`Backend::ALL`] that is built.
+impl Default for Backend {
+    fn default() -> Self {
+        Self::ALL.iter().copied().find(|backend| backend.is_built()).unwrap_or(Self::Cpu)
     }
 }
 

@@ -1,4 +1,4 @@
-use crate::Backend;
+use crate::{Backend, Method};
 
 /// Why training could not start or go on.
 #[derive(Debug, thiserror::Error)]
@@ -14,6 +14,12 @@ pub enum Error {
         /// The values that it may have.
         expected: &'static str,
     },
+    /// The name is not that of a method.
+    #[error("there is no method {0:?}; choose from ps-map, eb-map, eb-vi, fs-vi, ps-vi")]
+    UnknownMethod(String),
+    /// The method was given no sampler.
+    #[error("{0} needs a sampler of context points")]
+    NoContexts(Method),
     /// The name is not that of a backend.
     #[error("there is no backend {0:?}; choose from auto, cpu, ndarray, wgpu, cuda")]
     UnknownBackend(String),

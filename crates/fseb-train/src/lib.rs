@@ -1,24 +1,9 @@
-//! A choice of device and one training loop, for any [`Objective`](fseb_objectives::Objective).
+#![doc = include_str!("../README.md")]
 //!
-//! ```
-//! use fseb_context::UniformBox;
-//! use fseb_data::{Dataset, Seed};
-//! use fseb_models::MlpConfig;
-//! use fseb_objectives::EbMapConfig;
-//! use fseb_train::{Backend, Optimizer, TrainConfig, predict};
-//! use ndarray::array;
+//! ## Where to start
 //!
-//! let data = Dataset::new(array![[-1.0], [-0.8], [0.9], [1.1]], vec![0, 0, 1, 1])?;
-//! let (seed, device) = (Seed::new(0), Backend::Cpu.device()?.autodiff());
-//! let model = MlpConfig::new(1, 2).init(seed, &device)?;
-//! let objective = EbMapConfig::new(4).init(&model, UniformBox::around(data.inputs().view(), 4.0)?, seed)?;
-//!
-//! let trainer = TrainConfig::new(100, Optimizer::adamw(), 0.01).init()?;
-//! let model = trainer.fit(model, &objective, &data, seed)?;
-//! let logits = predict(&model, &array![[1.0]])?;
-//! assert!(logits[[0, 1]] > logits[[0, 0]]);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+//! [`TrainConfig`] makes a [`Trainer`], whose [`Run`] can pause and give a [`Checkpoint`]. [`MethodConfig`] trains by a
+//! method that is chosen at run time.
 
 mod backend;
 mod batches;
@@ -28,6 +13,7 @@ mod config;
 mod devices;
 mod ensemble;
 mod error;
+mod method;
 mod optimizer;
 mod orthogonalise;
 mod overlap;
@@ -44,6 +30,7 @@ pub use config::TrainConfig;
 pub use devices::{DeviceKind, FoundDevice};
 pub use ensemble::{Ensemble, Member};
 pub use error::Error;
+pub use method::{Fit, Method, MethodConfig};
 pub use optimizer::Optimizer;
 pub use predict::predict;
 pub use run::Run;

@@ -126,7 +126,7 @@ impl Scores {
     }
 
     /// Adds how well the uncertainties of ordinary and of outside inputs tell them apart.
-    pub fn with_outside(self, inside: &[f64], outside: &[f64]) -> Result<Self> {
+    pub(crate) fn with_outside(self, inside: &[f64], outside: &[f64]) -> Result<Self> {
         let detection = Detection::new(inside, outside)?;
         Ok(Self {
             ood_auroc: Some(detection.auroc()),

@@ -43,7 +43,7 @@ impl Experiment for Ablation {
 
 /// The scores against each of two settings, from the lines that differ from the first `eb-map` in that alone.
 fn sweeps(lines: &[Line]) -> Vec<Captioned> {
-    let Some(base) = lines.iter().find(|line| line.entry.method == Method::EbMap) else { return Vec::new() };
+    let Some(base) = lines.iter().find(|line| line.entry.method == Method::EB_MAP) else { return Vec::new() };
     let mut panels = Vec::new();
     for (key, label, radix) in
         [("strength", "log₁₀ of the strength", 10.0), ("context_points", "log₂ of the context points", 2.0)]

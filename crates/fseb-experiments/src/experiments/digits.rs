@@ -10,10 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::{About, Experiment};
 use crate::classification::{self, ACCURACY, Curves, ECE, NLL};
 use crate::contexts::TableContexts;
-use crate::method::Problem;
 use crate::output::Captioned;
 use crate::results::Scores;
-use crate::run::Run;
+use crate::run::{Problem, Run};
 use crate::settings::{MlpSettings, ScoreOn};
 use crate::table::Column;
 

@@ -8,7 +8,7 @@ use fseb_datasets::Corruption;
 use super::ImageSetup;
 use super::pipeline::Inputs;
 use crate::contexts::mixture;
-use crate::method::Boxed;
+use crate::run::Boxed;
 use crate::settings::Settings;
 
 /// The most images that are taken from another data set, as in the paper.

@@ -17,10 +17,9 @@ use pipeline::Pipeline;
 
 use crate::classification::{self, ACCURACY, Curves, ECE, NLL, SELECTIVE_AUC};
 use crate::lines::Line;
-use crate::method::Problem;
 use crate::output::Captioned;
 use crate::results::{Scores, scores_of};
-use crate::run::{Classified, Fitted, Run};
+use crate::run::{Classified, Fitted, Problem, Run};
 use crate::settings::ScoreOn;
 use crate::table::Column;
 

@@ -1,8 +1,7 @@
-use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
 
 use fseb_data::table::Format;
+use fseb_train::Method;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -109,55 +108,4 @@ pub enum TaskKind {
     Classify,
     /// A number.
     Regress,
-}
-
-/// A way to train. [`objectives`](crate::objectives) has the formulas.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Method {
-    /// Ordinary training, without context points.
-    PsMap,
-    /// FS-EB.
-    #[default]
-    EbMap,
-    /// FS-EB with a distribution over the weights.
-    EbVi,
-    /// Function-space variational inference.
-    FsVi,
-    /// Mean-field variational inference, without context points.
-    PsVi,
-}
-
-impl Method {
-    /// Every method.
-    pub const ALL: &[Self] = &[Self::PsMap, Self::EbMap, Self::EbVi, Self::FsVi, Self::PsVi];
-
-    /// Whether it trains on context points.
-    pub fn has_contexts(self) -> bool {
-        !matches!(self, Self::PsMap | Self::PsVi)
-    }
-}
-
-impl fmt::Display for Method {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::PsMap => "ps-map",
-            Self::EbMap => "eb-map",
-            Self::EbVi => "eb-vi",
-            Self::FsVi => "fs-vi",
-            Self::PsVi => "ps-vi",
-        })
-    }
-}
-
-impl FromStr for Method {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let known = Self::ALL.iter().copied().find(|known| known.to_string() == name);
-        known.ok_or_else(|| {
-            Error::Setting(format!("there is no method {name:?}; choose from ps-map, eb-map, eb-vi, fs-vi, ps-vi"))
-        })
-    }
 }

@@ -8,11 +8,11 @@ use fseb_data::{Batch, Rows, Seed};
 use fseb_models::{Activation, Mlp, MlpConfig};
 use ndarray::Array2;
 
-use super::Method;
 use super::member::{Drawn, Examples, Lesson, Recipe};
 use super::plan::{Plan, Split};
 use super::session::Session;
 use super::team::{self, Brief, Team};
+use crate::Method;
 use crate::Result;
 use crate::model::manifest::Role;
 use crate::task::Task;

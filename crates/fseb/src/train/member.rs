@@ -10,14 +10,10 @@ use burn::tensor::Tensor;
 use fseb_context::{Context, Sampler};
 use fseb_data::{Batch, Rows, Seed, Source};
 use fseb_models::Weights;
-use fseb_objectives::{
-    Categorical, EbMapConfig, Gaussian, Input, Likelihood, Network, Objective, PriorConfig, PsMapConfig, Sigma,
-    Variational, ViConfig,
-};
-use fseb_train::{Checkpoint, Optimizer, Schedule, TrainConfig};
+use fseb_objectives::{Categorical, Gaussian, Input, Likelihood, Network, Objective, Sigma};
+use fseb_train::{Checkpoint, Ensemble, Fit, Method, MethodConfig, Optimizer, Schedule, TrainConfig};
 use serde::Serialize;
 
-use super::Method;
 use super::session::Session;
 use super::stopping::Stopping;
 use crate::Result;
@@ -53,7 +49,7 @@ pub(super) struct Recipe {
 
 impl Recipe {
     pub(super) fn draws(&self) -> usize {
-        if matches!(self.method, Method::PsMap | Method::EbMap) { 1 } else { DRAWS }
+        if self.method.is_variational() { DRAWS } else { 1 }
     }
 
     /// With the settings that the user gave, for a network that trains on so many rows.
@@ -142,104 +138,16 @@ impl Likelihood for OfTask {
 impl Seat<'_> {
     /// The best weights, and then the last if the recipe keeps them.
     pub(super) fn train<N: Network>(&self, lesson: Lesson<N>) -> Result<Vec<Stopping>> {
-        let (Lesson { network, training, held_out, parts, contexts }, recipe, seed) = (lesson, self.recipe, self.seed);
-        let (likelihood, data) =
-            (OfTask { regress: matches!(self.task, Task::Regress { .. }) }, (&training, &held_out, &parts[..]));
-        let prior = PriorConfig::default().with_strength(recipe.strength).with_context_points(recipe.context_points);
-        let itself = |network: &N| Ok(vec![network.valid()]);
-        if recipe.method == Method::PsMap {
-            let config = PsMapConfig::new(training.count).with_tau_theta(recipe.tau_theta).with_likelihood(likelihood);
-            return self.run(network, &config.init()?, data, itself);
-        }
-        if recipe.method == Method::EbMap {
-            let config = EbMapConfig::new(training.count).with_tau_theta(recipe.tau_theta).with_likelihood(likelihood);
-            let objective = config.with_prior(prior).init(&network, contexts, seed)?;
-            return self.run(network, &objective, data, itself);
-        }
+        let (Lesson { network, training, held_out, parts, contexts }, recipe) = (lesson, self.recipe);
+        let mut config =
+            MethodConfig::new(recipe.method, OfTask { regress: matches!(self.task, Task::Regress { .. }) });
+        config.tau_theta = if recipe.method == Method::PsVi { recipe.tau_theta.max(0.1) } else { recipe.tau_theta };
+        config.prior = config.prior.with_strength(recipe.strength).with_context_points(recipe.context_points);
         // A learned σ needs a long run and a prior that fits the network. Early stopping gives it neither.
-        let model = Variational::new(network, Sigma::Fixed(recipe.sigma))?;
-        let tau_theta = if recipe.method == Method::PsVi { recipe.tau_theta.max(0.1) } else { recipe.tau_theta };
-        let config =
-            ViConfig::new(training.count).with_tau_theta(tau_theta).with_likelihood(likelihood).with_prior(prior);
-        let draws = |model: &Variational<N>| {
-            (0..DRAWS).map(|draw| Ok(model.valid().draw(seed.fork("kept", 0), draw)?)).collect()
-        };
-        match recipe.method {
-            Method::EbVi => self.run(model.clone(), &config.init_eb_vi(&model, contexts, seed)?, data, draws),
-            Method::FsVi => self.run(model.clone(), &config.init_fs_vi(&model, contexts, seed)?, data, draws),
-            _ => self.run(model.clone(), &config.init_ps_vi(&model)?, data, draws),
-        }
-    }
-
-    fn run<N: Network, M: Module, O: Objective<M, Input = N::Input, Targets = Vec<f32>>>(
-        &self,
-        model: M,
-        objective: &O,
-        (training, held_out, parts): (&Examples<Host<N>>, &Examples<Host<N>>, &[usize]),
-        draws: impl Fn(&M) -> Result<Vec<N>>,
-    ) -> Result<Vec<Stopping>> {
-        let (Self { session, recipe, progress, .. }, losses) = (self, Mutex::new(0.0));
-        let losses = || losses.lock().unwrap_or_else(PoisonError::into_inner);
-        let config = TrainConfig::new(usize::MAX, Optimizer::adamw_with(recipe.weight_decay), recipe.learning_rate)
-            .with_batch_size(recipe.batch_size)
-            .with_max_steps(recipe.steps)
-            .with_schedule(Schedule::one_cycle(0.05))
-            .with_max_gradient_norm(1.0);
-        let trainer = config.init()?.with_threads(self.threads).with_cluster(session.cluster).with_observer(|now| {
-            *losses() += now.loss;
-            if progress(now.step as f64 / now.steps as f64).is_ok() {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            }
-        });
-        let (mut run, mut stopping) =
-            (trainer.start(model, objective, training, self.seed)?, Stopping::new(held_out.count, self.task));
-        let restore = |bytes: &[u8]| {
-            Checkpoint::from_bytes(bytes).map_err(Into::into).and_then(|saved| Ok((stopping.restored(&saved)?, saved)))
-        };
-        if let Some((restored, checkpoint)) = session.load(&self.name, restore)? {
-            (stopping, run) = (restored, run.resume(&checkpoint)?);
-        }
-
-        let look = |stopping: &mut Stopping, model: &M, step, loss| -> Result<()> {
-            let networks = draws(model)?;
-            let (found, targets) = self.predict(&networks, held_out)?;
-            let held: Vec<_> = targets.into_iter().zip(parts.iter().copied()).collect();
-            if stopping.observe(self.task, &found, &held, step, loss) {
-                for (draw, network) in networks.iter().enumerate() {
-                    stopping.weights.insert_all(&format!("{draw}."), Weights::of(network)?);
-                }
-            }
-            Ok(())
-        };
-        let is_over = |stopping: &Stopping, step| step == recipe.steps || stopping.record.is_stale(step);
-        let mut due = Instant::now() + CHECKPOINT_EVERY;
-        // Machines of different kinds may round differently, so one decides for all.
-        while !session.cluster.agree(is_over(&stopping, run.step()))? {
-            // Often at first, since a network can overfit a small table within a hundred steps.
-            let (before, stride) = (run.step(), (run.step() / 6).min(recipe.steps / 25).max(recipe.pause_steps));
-            run = run.advance(stride)?;
-            progress(run.step() as f64 / recipe.steps as f64)?;
-            let loss = std::mem::take(&mut *losses()) / (run.step() - before) as f64;
-            look(&mut stopping, run.model(), run.step(), loss)?;
-            let now = Instant::now();
-            if now >= due || is_over(&stopping, run.step()) {
-                session.store.save(&self.name, || {
-                    let mut checkpoint = run.checkpoint()?;
-                    stopping.attach_to(&mut checkpoint)?;
-                    Ok(checkpoint.to_bytes()?)
-                })?;
-                due = Instant::now() + CHECKPOINT_EVERY.max(20 * now.elapsed());
-            }
-        }
-        let mut kept = vec![stopping];
-        if recipe.keep_last {
-            let mut last = Stopping::new(held_out.count, self.task);
-            look(&mut last, run.model(), run.step(), 0.0)?;
-            kept.push(last);
-        }
-        progress(1.0).map(|()| kept)
+        config.sigma = Sigma::Fixed(recipe.sigma);
+        config.prediction_draws = DRAWS;
+        let own = StoppingEarly { seat: self, training: &training, held_out: &held_out, parts: &parts };
+        config.fit_with(network, Some(contexts), training.count, self.seed, own)?
     }
 
     /// The outputs of each network, and the targets.
@@ -258,5 +166,88 @@ impl Seat<'_> {
             targets.extend(batch.targets);
         }
         Ok((found, targets))
+    }
+}
+
+/// The loop of a [`Seat`], which pauses to look at the held-out examples and to write checkpoints.
+struct StoppingEarly<'a, X> {
+    seat: &'a Seat<'a>,
+    training: &'a Examples<'a, X>,
+    held_out: &'a Examples<'a, X>,
+    parts: &'a [usize],
+}
+
+impl<N: Network> Fit<N, Vec<f32>> for StoppingEarly<'_, Host<N>> {
+    type Output = Result<Vec<Stopping>>;
+
+    fn fit<M: Module, O: Objective<M, Input = N::Input, Targets = Vec<f32>>>(
+        self,
+        model: M,
+        objective: &O,
+        ensemble: impl Fn(&M) -> Result<Ensemble<N>, fseb_train::Error>,
+    ) -> Self::Output {
+        let Self { seat, training, held_out, parts } = self;
+        let (Seat { session, recipe, progress, .. }, losses) = (seat, Mutex::new(0.0));
+        let losses = || losses.lock().unwrap_or_else(PoisonError::into_inner);
+        let config = TrainConfig::new(usize::MAX, Optimizer::adamw_with(recipe.weight_decay), recipe.learning_rate)
+            .with_batch_size(recipe.batch_size)
+            .with_max_steps(recipe.steps)
+            .with_schedule(Schedule::one_cycle(0.05))
+            .with_max_gradient_norm(1.0);
+        let trainer = config.init()?.with_threads(seat.threads).with_cluster(session.cluster).with_observer(|now| {
+            *losses() += now.loss;
+            if progress(now.step as f64 / now.steps as f64).is_ok() {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        });
+        let (mut run, mut stopping) =
+            (trainer.start(model, objective, training, seat.seed)?, Stopping::new(held_out.count, seat.task));
+        let restore = |bytes: &[u8]| {
+            Checkpoint::from_bytes(bytes).map_err(Into::into).and_then(|saved| Ok((stopping.restored(&saved)?, saved)))
+        };
+        if let Some((restored, checkpoint)) = session.load(&seat.name, restore)? {
+            (stopping, run) = (restored, run.resume(&checkpoint)?);
+        }
+
+        let look = |stopping: &mut Stopping, model: &M, step, loss| -> Result<()> {
+            let networks = ensemble(model)?.networks().collect::<Result<Vec<_>, _>>()?;
+            let (found, targets) = seat.predict(&networks, held_out)?;
+            let held: Vec<_> = targets.into_iter().zip(parts.iter().copied()).collect();
+            if stopping.observe(seat.task, &found, &held, step, loss) {
+                for (draw, network) in networks.iter().enumerate() {
+                    stopping.weights.insert_all(&format!("{draw}."), Weights::of(network)?);
+                }
+            }
+            Ok(())
+        };
+        let is_over = |stopping: &Stopping, step| step == recipe.steps || stopping.record.is_stale(step);
+        let mut due = Instant::now() + CHECKPOINT_EVERY;
+        // Machines of different kinds may round differently, so one decides for all.
+        while !session.cluster.agree(is_over(&stopping, run.step()))? {
+            // Often at first, since a network can overfit a small table within a hundred steps.
+            let (before, stride) = (run.step(), (run.step() / 6).min(recipe.steps / 25).max(recipe.pause_steps));
+            run = run.advance(stride)?;
+            progress(run.step() as f64 / recipe.steps as f64)?;
+            let loss = std::mem::take(&mut *losses()) / (run.step() - before) as f64;
+            look(&mut stopping, run.model(), run.step(), loss)?;
+            let now = Instant::now();
+            if now >= due || is_over(&stopping, run.step()) {
+                session.store.save(&seat.name, || {
+                    let mut checkpoint = run.checkpoint()?;
+                    stopping.attach_to(&mut checkpoint)?;
+                    Ok(checkpoint.to_bytes()?)
+                })?;
+                due = Instant::now() + CHECKPOINT_EVERY.max(20 * now.elapsed());
+            }
+        }
+        let mut kept = vec![stopping];
+        if recipe.keep_last {
+            let mut last = Stopping::new(held_out.count, seat.task);
+            look(&mut last, run.model(), run.step(), 0.0)?;
+            kept.push(last);
+        }
+        progress(1.0).map(|()| kept)
     }
 }

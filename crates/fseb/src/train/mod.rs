@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 use fseb_train::{Alone, Backend, Cluster};
 use ndarray::ArrayView2;
 
-pub use config::{Config, Method, TaskKind};
+pub use config::{Config, TaskKind};
 pub use photos::Pretrained;
 use session::Session;
 
@@ -111,7 +111,7 @@ pub struct Training<'a> {
 }
 
 impl<'a> Training<'a> {
-    /// On the CPU, silently, and without saving anything.
+    /// On the default [`Backend`], silently, and without saving anything.
     pub fn new(config: Config) -> Self {
         Self {
             config,

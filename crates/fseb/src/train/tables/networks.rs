@@ -8,14 +8,15 @@ use fseb_metrics::Detection;
 use fseb_models::{Activation, Mlp, MlpConfig};
 
 use super::contexts::{Compact, Disturbance};
+use crate::Method;
 use crate::model::manifest::Role;
 use crate::tables::schema::Coding;
 use crate::task::{Task, novelty};
+use crate::train::detector;
 use crate::train::member::{Examples, Lesson, Recipe};
 use crate::train::plan::{Plan, Split};
 use crate::train::session::Session;
 use crate::train::team::{self, Brief, Team};
-use crate::train::{Method, detector};
 use crate::{Error, Result};
 
 /// The most inputs of a network.
