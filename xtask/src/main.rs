@@ -1,6 +1,8 @@
 //! `cargo xtask`: runs cargo with the right profile and features. It has no dependencies, so it builds in a second.
 #![expect(clippy::print_stdout, clippy::print_stderr)]
 
+mod installs;
+
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -13,9 +15,11 @@ Commands:
   results    Bring the tables and figures of the manual up to date with docs/results
   bench      Time a training step
   test       Run every test; further arguments go to `cargo test`
+  installs   Package the crates, install the command and build new projects on them, outside the checkout;
+             name some of packages, git, metrics, kernel, objectives and wgpu to check only those
 
 `cargo xtask reproduce --help` and `cargo xtask bench --help` list their options.
-These cargo options are taken by all:
+These cargo options are taken by all, but `installs` takes only the profile, for `cargo install`:
       --features <LIST>  Also build these, such as `lapack`; `--backend` turns on its own
       --profile <NAME>   Build with this profile [default: release]";
 
@@ -31,12 +35,19 @@ fn main() -> ExitCode {
     let features = features.split([',', ' ']).filter(|name| !name.is_empty()).chain(backend.as_deref());
     let features = features.map(|name| format!("--features={name}"));
 
+    let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace");
     let (cargo_command, passed): (&[&str], _) = match arguments.first().and_then(|command| command.to_str()) {
         Some("reproduce" | "results" | "bench") => {
             // Named as a binary and not as a package, so that dependencies get the features of the whole workspace.
             (&["run", "--bin", "fseb-experiments"], [&["--".into()], &arguments[..]].concat())
         }
         Some("test") => (&["test", "--workspace"], arguments[1..].to_vec()),
+        Some("installs") => {
+            let checked = installs::run(checkout, &arguments[1..], &profile);
+            return checked
+                .inspect_err(|error| eprintln!("error: {error}"))
+                .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        }
         Some("help" | "--help" | "-h") => {
             println!("{USAGE}");
             return ExitCode::SUCCESS;
@@ -48,15 +59,9 @@ fn main() -> ExitCode {
         }
     };
 
-    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let mut cargo = cargo();
     cargo.args(cargo_command).args(["--profile", &profile]).args(features);
-    cargo.arg("--manifest-path").arg(Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("Cargo.toml")).args(passed);
-    // What `cargo run` set for this program would reach build scripts, and make them run again.
-    for (name, _) in std::env::vars_os() {
-        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
-            cargo.env_remove(name);
-        }
-    }
+    cargo.arg("--manifest-path").arg(checkout.join("Cargo.toml")).args(passed);
     match cargo.status() {
         Ok(status) => ExitCode::from(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1)),
         Err(error) => {
@@ -64,6 +69,17 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn cargo() -> Command {
+    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    // What `cargo run` set for this program would reach build scripts, and make them run again.
+    for (name, _) in std::env::vars_os() {
+        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+            cargo.env_remove(name);
+        }
+    }
+    cargo
 }
 
 /// Removes `--flag VALUE` or `--flag=VALUE`, and returns the value.
