@@ -133,7 +133,7 @@ where
                 }
                 let gradients = GradientsParams::from_grads(total.backward(), &model);
                 let (mut gradients, loss, all_stop) = match is_alone {
-                    true => (gradients, Number::OnDevice(total), false),
+                    true => (gradients, Number::OnDevice(total.into()), false),
                     false => combine(cluster, &model, gradients, (total, share, stop))
                         .map(|(gradients, loss, stop)| (gradients, Number::Known(loss), stop))?,
                 };
@@ -163,7 +163,7 @@ where
             model = share_statistics(cluster, model, &device)?;
         }
         // No loss has yet seen the last update.
-        let weights = sum_of_weights(&model).map_or(Number::Known(0.0), Number::OnDevice).under_way();
+        let weights = sum_of_weights(&model).map_or(Number::Known(0.0), |sum| Number::OnDevice(sum.into())).under_way();
         unreported.map(|last| report(done, last)).transpose()?;
         match weights.read()?.is_finite() {
             true => Ok(Self { model, done, ..self }),
@@ -174,7 +174,7 @@ where
 
 /// One number, wherever it is.
 enum Number {
-    OnDevice(Tensor<1>),
+    OnDevice(Box<Tensor<1>>),
     UnderWay(ReadBack),
     Known(f64),
 }
