@@ -23,8 +23,8 @@ Examples:
   fseb train penguins.csv --target species --out model
   fseb predict model new.csv > predictions.csv
 
-  fseb train photos/ --out model          (one folder for each class)
-  fseb predict model new-photos/";
+  fseb train photos/ --out photo-model          (one folder for each class)
+  fseb predict photo-model new-photos/";
 
 /// Train a model that knows when it doesn't know, from a table or a folder of photos
 #[derive(Debug, Parser)]

@@ -35,7 +35,7 @@ pub(crate) struct Arguments {
     /// A table or a folder of classes to hold out, in place of a share of the data
     #[arg(long, value_name = "DATA")]
     validation: Option<PathBuf>,
-    /// A TOML file of these settings, with _ for -; flags overrule it
+    /// A TOML file of these settings, with _ for -; flags overrule it, and add to its lists
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
@@ -91,7 +91,7 @@ struct Recipe {
     #[arg(long, value_name = "SPEC")]
     context: Option<String>,
     /// How hard the outputs are pulled to "I don't know" there, such as 0.05
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
     strength: Option<f64>,
     /// Train every network N times, from different seeds, and average them
     #[arg(long, value_name = "N")]
@@ -100,7 +100,7 @@ struct Recipe {
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
     /// The peak learning rate
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
     learning_rate: Option<f64>,
     /// On the CPU, one seed gives one model [default: 0]
     #[arg(long, value_name = "N")]

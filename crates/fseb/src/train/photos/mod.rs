@@ -100,8 +100,9 @@ impl Trained {
             } else {
                 format!(", and {} unrelated photos", album.unrelated().len())
             };
+            let of_head = if pretrained.is_some() { "shuffled features, " } else { "" };
             session.note(format!(
-                "{method}, with scrambled photos, shuffled features, noise and blanks as context points{unrelated}"
+                "{method}, with scrambled photos, {of_head}noise and blanks as context points{unrelated}"
             ));
         }
         let mut start = None;

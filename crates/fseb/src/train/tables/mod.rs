@@ -145,7 +145,7 @@ impl Teams {
             recipes.insert(roster.role.name().into(), serde_json::to_value(team.recipe)?);
             if roster.role != Role::Detector {
                 let (count, inputs, stop) = (team.records.len(), roster.role.name(), team.usual_stop());
-                session.note(format!("{count} on {inputs} inputs did best at about step {stop}; held-out rows give them a share of {share}"));
+                session.note(format!("the networks on {inputs} inputs, {count} in all, did best at about step {stop}; held-out rows give them a share of {share}"));
             }
             if share > 0.0 {
                 roster.share = share;
