@@ -56,7 +56,7 @@ fn run_folder(folder: &Path, experiment: &str, row: &serde_json::Value) -> std::
 #[test]
 fn a_run_leaves_logits_that_score_alike_and_a_model_that_predicts_alike() {
     let folder = with_data();
-    let set = "--set context=scramble+corrupt+2*kmnist --set setup.grey_cifar=true";
+    let set = "--set context=scramble+corrupt+2*kmnist --set setup.distort_contexts=true --set setup.grey_cifar=true";
     succeed(folder.path(), &format!("reproduce fashion-mnist --tier smoke --method eb-map,fs-vi {set}"));
     let rows = rows(folder.path(), "fashion-mnist");
     assert_eq!(rows.len(), 2);
