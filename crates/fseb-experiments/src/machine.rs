@@ -18,7 +18,11 @@ pub(crate) fn hardware(backend: Backend, cluster: &dyn Cluster) -> String {
         _ => backend.devices().into_iter().min_by_key(|found| found.kind).map(|found| found.name).unwrap_or_default(),
     };
     let ranks = if cluster.ranks() > 1 { format!("{} ranks of ", cluster.ranks()) } else { String::new() };
-    format!("{processor}, {ranks}{} threads, {backend} backend ({device})", rayon::current_num_threads())
+    let threads = match rayon::current_num_threads() {
+        1 => "1 thread".into(),
+        count => format!("{count} threads"),
+    };
+    format!("{processor}, {ranks}{threads}, {backend} backend ({device})")
 }
 
 /// The commit of the checkout that this was built from, marked if that has changes.
