@@ -17,6 +17,8 @@ pub enum Activation {
     Tanh,
     /// `x` above 0, and `eˣ − 1` below.
     Elu,
+    /// `x·Φ(x)`, where `Φ` is the standard normal distribution function (Hendrycks and Gimpel, 2016).
+    Gelu,
 }
 
 /// The windows of a max-pool, as `[down, across]`. A window that would overhang the padding is dropped.
@@ -46,12 +48,12 @@ impl MaxPool {
 pub(crate) struct Tail<'a> {
     pub norm: Option<&'a BatchNorm>,
     pub residual: Option<Tensor<4>>,
-    pub activation: Activation,
     pub pool: Option<MaxPool>,
+    pub activation: Activation,
 }
 
-/// A convolution on `[N, H, W, C]`, then optionally batch norm, a residual sum, an activation and a max-pool, in
-/// that order.
+/// A convolution on `[N, H, W, C]`, then optionally batch norm, a residual sum, a max-pool and an activation, in
+/// that order. Every activation but GELU is monotone, so for those the order of the last two makes no difference.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Conv<'a> {

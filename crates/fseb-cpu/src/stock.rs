@@ -1,5 +1,7 @@
 //! The layers in stock Burn operations: their definition, and what runs wherever the kernels do not.
 
+use std::f32::consts::FRAC_1_SQRT_2;
+
 use burn::nn::Linear;
 use burn::nn::conv::Conv2d;
 use burn::tensor::Tensor;
@@ -18,7 +20,6 @@ pub(crate) fn conv(conv: &Conv2d, tail: Tail, images: Tensor<4>) -> Tensor<4> {
     if let Some(residual) = tail.residual {
         x = x + residual.permute(CHANNELS_FIRST);
     }
-    // Every activation is monotone, so it can follow the pool and see fewer values.
     if let Some(pool) = tail.pool {
         x = max_pool2d(x, MaxPoolOptions::new(pool.size).with_stride(pool.stride).with_padding(pool.padding));
     }
@@ -42,5 +43,7 @@ fn activate<const D: usize>(activation: Activation, x: Tensor<D>) -> Tensor<D> {
         Activation::Relu => relu(x),
         Activation::Tanh => x.tanh(),
         Activation::Elu => x.clone().mask_where(x.clone().lower_scalar(0.0), x.clamp_max(0.0).exp() - 1.0),
+        // Most backends differentiate an approximation in Burn's own `gelu`.
+        Activation::Gelu => x.clone() * ((x * FRAC_1_SQRT_2).erf() + 1.0) * 0.5,
     }
 }

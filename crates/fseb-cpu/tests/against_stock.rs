@@ -65,7 +65,8 @@ struct Options {
 
 fn options() -> impl Strategy<Value = Options> {
     let mode = select(&[Mode::Train, Mode::Train, Mode::FrozenNorm, Mode::FrozenWeights, Mode::Inference][..]);
-    let activation = select(&[Activation::Identity, Activation::Relu, Activation::Tanh, Activation::Elu][..]);
+    let activation =
+        select(&[Activation::Identity, Activation::Relu, Activation::Tanh, Activation::Elu, Activation::Gelu][..]);
     (mode, any::<[bool; 2]>(), activation).prop_map(|(mode, [bias, norm], activation)| Options {
         mode,
         bias,

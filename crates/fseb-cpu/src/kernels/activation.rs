@@ -1,30 +1,81 @@
 use pulp::Simd;
 
-use super::simd::{Vector, splat};
+use super::simd::{Lanes, Vector, splat};
 use crate::Activation;
 
 /// The activation of `x`. A NaN stays one, so that a broken run shows in its loss.
 #[inline(always)]
-pub(super) fn activate<S: Simd>(activation: Activation, x: Vector<S>) -> Vector<S> {
+fn activate<S: Simd>(activation: Activation, x: Vector<S>) -> Vector<S> {
     let zero = splat(x.0, 0.0);
     match activation {
         Activation::Identity => x,
         Activation::Relu => zero.if_above(x, zero, x),
         Activation::Tanh => tanh(x),
         Activation::Elu => zero.if_above(x, exp_m1(x), x),
+        Activation::Gelu => gelu_and_slope(x)[0],
     }
 }
 
-/// The gradient before the activation, from the one after it and the activation's output.
+/// Whether the backward pass needs the activation's slopes to be saved. The others follow from the output.
+pub(super) fn needs_slopes(activation: Activation) -> bool {
+    activation == Activation::Gelu
+}
+
+/// Stores the activation of `x` in `output`. `slopes` is given only to an activation that [`needs_slopes`].
 #[inline(always)]
-pub(super) fn pass_back<S: Simd>(activation: Activation, gradient: Vector<S>, output: Vector<S>) -> Vector<S> {
-    let zero = splat(output.0, 0.0);
+pub(super) fn store_activated<S: Simd, const FULL: bool>(
+    activation: Activation,
+    x: Vector<S>,
+    at: Lanes<S, FULL>,
+    output: &mut [f32],
+    slopes: Option<&mut [f32]>,
+) {
+    match slopes {
+        Some(slopes) => {
+            let [value, slope] = gelu_and_slope(x);
+            at.store(output, value);
+            at.store(slopes, slope);
+        }
+        None => at.store(output, activate(activation, x)),
+    }
+}
+
+/// The gradient before the activation, from the one after it. `saved` is the activation's output, or its slope if it
+/// [`needs_slopes`].
+#[inline(always)]
+pub(super) fn pass_back<S: Simd>(activation: Activation, gradient: Vector<S>, saved: Vector<S>) -> Vector<S> {
+    let zero = splat(saved.0, 0.0);
     match activation {
         Activation::Identity => gradient,
-        Activation::Relu => output.if_above(zero, gradient, zero),
-        Activation::Tanh => gradient - gradient * output * output,
-        Activation::Elu => output.if_above(zero, gradient, gradient.mul_add(output, gradient)),
+        Activation::Relu => saved.if_above(zero, gradient, zero),
+        Activation::Tanh => gradient - gradient * saved * saved,
+        Activation::Elu => saved.if_above(zero, gradient, gradient.mul_add(saved, gradient)),
+        Activation::Gelu => gradient * saved,
     }
+}
+
+/// `x·Φ(x)` and its derivative `Φ(x) + x·φ(x)`, which share one exponential.
+///
+/// The tail `1 − Φ(|x|)` is formula 26.2.17 of Abramowitz and Stegun, whose error is below 10⁻⁷.
+#[inline(always)]
+fn gelu_and_slope<S: Simd>(x: Vector<S>) -> [Vector<S>; 2] {
+    /// `1/√(2π)`.
+    const PEAK_DENSITY: f32 = 0.398_942_3;
+    let simd = x.0;
+    let zero = splat(simd, 0.0);
+    let one = splat(simd, 1.0);
+
+    let distance = x.if_above(zero, x, zero - x);
+    // Far out the density is taken as 0, since subnormal numbers would slow down every later product.
+    let density = distance.if_above(splat(simd, 6.0), zero, exp(x * x * -0.5) * PEAK_DENSITY);
+    let t = one / one.plus(0.231_641_9, distance);
+    let mut series = splat(simd, 1.330_274_5);
+    for coefficient in [-1.821_255_9, 1.781_477_9, -0.356_563_78, 0.319_381_53] {
+        series = series.mul_add(t, splat(simd, coefficient));
+    }
+    let tail = density * series * t;
+    let below = x.if_above(zero, one - tail, tail);
+    [x * below, x.mul_add(density, below)]
 }
 
 /// `tanh x = m / (m + 2)` with `m = e²ˣ − 1`, which keeps its relative accuracy near 0.

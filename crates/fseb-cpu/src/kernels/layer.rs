@@ -3,8 +3,9 @@
 use pulp::Simd;
 
 use super::Isa;
+use super::activation::needs_slopes;
 use super::buffer::Buffer;
-use super::finish::{Finish, Moments, Pooled, Pooling, ProductGradient, RunMoments, combine, pass_back_and_sum};
+use super::finish::{Finish, Finished, Moments, Pooling, ProductGradient, RunMoments, combine, pass_back_and_sum};
 use super::product::{Product, Window};
 use crate::Activation;
 
@@ -46,6 +47,7 @@ pub(crate) struct Forward {
 pub(crate) struct Saved {
     /// With a norm: the product, and how it was mapped.
     norm: Option<(Buffer, Affine)>,
+    slopes: Option<Buffer>,
     winners: Option<Buffer>,
     winning_products: Option<Buffer>,
 }
@@ -127,10 +129,12 @@ impl Layer {
         let (by_batch, keep_product) = (norm.is_some() && affine.is_none(), norm.is_some() && tracked);
 
         // Where nothing needs the bare product, the rest of the layer is folded into the pass that computes it.
-        let folded = (!by_batch && !keep_product && self.pool.is_none()).then(|| plain.through(affine.as_ref()));
+        let keep_slopes = tracked && needs_slopes(self.activation);
+        let can_fold = !by_batch && !keep_product && !keep_slopes && self.pool.is_none();
+        let folded = can_fold.then(|| plain.through(affine.as_ref()));
         let (product, runs) = self.product.forward(simd, input, weights, &|offset, run: &mut [f32]| {
             if let Some(finish) = folded {
-                finish.run(simd, offset, None, run);
+                finish.run(simd, offset, None, run, None);
             }
             by_batch.then(|| RunMoments::of(simd, run, channels))
         });
@@ -145,19 +149,19 @@ impl Layer {
             Moments { mean: with_bias, variance }
         });
         let finish = plain.through(affine.as_ref());
-        let Pooled { output, winners, products } = match self.pooling() {
-            Some(pooling) => pooling.forward(simd, finish, &product, [tracked, keep_product]),
-            None => Pooled { output: finish.copy(simd, &product), winners: None, products: None },
+        let Finished { output, slopes, winners, products } = match self.pooling() {
+            Some(pooling) => pooling.forward(simd, finish, &product, tracked, keep_product),
+            None => finish.copy(simd, &product, tracked),
         };
         let norm = affine.map(|affine| (product, affine));
-        Forward { output, moments, saved: Saved { norm, winners, winning_products: products } }
+        Forward { output, moments, saved: Saved { norm, slopes, winners, winning_products: products } }
     }
 
     fn backward_with<S: Simd>(
         &self,
         simd: S,
         [input, weights, output]: [&[f32]; 3],
-        Saved { norm, winners, winning_products }: Saved,
+        Saved { norm, slopes, winners, winning_products }: Saved,
         gradient: &mut [f32],
         wanted: Wanted,
     ) -> Gradients {
@@ -165,7 +169,8 @@ impl Layer {
         let centred = norm
             .as_ref()
             .map(|(product, affine)| (&winning_products.as_ref().unwrap_or(product)[..], &affine.mean[..]));
-        let sums = pass_back_and_sum(simd, (self.activation, output), centred, gradient, channels);
+        let sums =
+            pass_back_and_sum(simd, self.activation, slopes.as_deref().unwrap_or(output), centred, gradient, channels);
         let (gradient, pool) = (&*gradient, self.pooling().zip(winners));
         let unpool = || {
             let (pooling, winners) = pool.as_ref()?;

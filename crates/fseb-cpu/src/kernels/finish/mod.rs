@@ -9,8 +9,10 @@ mod pool;
 pub(crate) use moments::Moments;
 pub(super) use moments::RunMoments;
 pub(super) use pointwise::{combine, pass_back_and_sum};
-pub(super) use pool::{Pooled, Pooling};
+pub(super) use pool::Pooling;
 
+use super::activation::needs_slopes;
+use super::buffer::Buffer;
 use crate::Activation;
 
 /// The map from a product to a layer's output, but for the pool.
@@ -21,6 +23,24 @@ pub(super) struct Finish<'a> {
     /// For the whole batch.
     pub residual: Option<&'a [f32]>,
     pub activation: Activation,
+}
+
+impl Finish<'_> {
+    /// Room for `len` slopes of the activation, if a backward pass will follow and needs them.
+    fn slope_buffer(&self, len: usize, tracked: bool) -> Option<Buffer> {
+        (tracked && needs_slopes(self.activation)).then(|| Buffer::new(len))
+    }
+}
+
+/// The output of a layer, and what its gradient needs.
+pub(super) struct Finished {
+    pub output: Buffer,
+    /// The slope of the activation at each output.
+    pub slopes: Option<Buffer>,
+    /// Which member of its pool's window each output came from: the first of the largest.
+    pub winners: Option<Buffer>,
+    /// The product there.
+    pub products: Option<Buffer>,
 }
 
 /// The gradient in a product, `gradient·scale + product·slope + offset`, by channel. The last two terms come from
@@ -40,4 +60,10 @@ const AHEAD: usize = 4096;
 /// The values in a task of whole pixels.
 fn task_len(channels: usize) -> usize {
     super::pack::TASK_VALUES.div_ceil(channels) * channels
+}
+
+/// The chunks of an optional buffer, or as many `None`.
+fn chunks(buffer: &mut Option<Buffer>, len: usize, count: usize) -> Vec<Option<&mut [f32]>> {
+    let mut chunks = buffer.as_mut().map(|buffer| buffer.chunks_mut(len));
+    (0..count).map(|_| chunks.as_mut().and_then(Iterator::next)).collect()
 }

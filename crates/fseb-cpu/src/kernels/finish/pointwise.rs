@@ -1,9 +1,9 @@
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::{AHEAD, Finish, PIXEL_BLOCK, ProductGradient, task_len};
+use super::{AHEAD, Finish, Finished, PIXEL_BLOCK, ProductGradient, chunks, task_len};
 use crate::Activation;
-use crate::kernels::activation::{activate, pass_back};
+use crate::kernels::activation::{pass_back, store_activated};
 use crate::kernels::buffer::Buffer;
 use crate::kernels::pack::LEAF;
 use crate::kernels::simd::splat;
@@ -29,7 +29,14 @@ macro_rules! for_pixels {
 
 impl Finish<'_> {
     /// Finishes the run of pixels that begins at `offset` of the batch: from `product` if given, else in place.
-    pub(in crate::kernels) fn run<S: Simd>(self, simd: S, offset: usize, product: Option<&[f32]>, out: &mut [f32]) {
+    pub(in crate::kernels) fn run<S: Simd>(
+        self,
+        simd: S,
+        offset: usize,
+        product: Option<&[f32]>,
+        out: &mut [f32],
+        mut slopes: Option<&mut [f32]>,
+    ) {
         let (len, channels) = (out.len(), self.scale.len());
         let residual = self.residual.map(|residual| &residual[offset..offset + len]);
         vectorized!(simd, {
@@ -46,21 +53,24 @@ impl Finish<'_> {
                         at.at(AHEAD).prefetch(residual.as_ptr());
                         value = value + at.load(residual);
                     }
-                    at.store(out, activate(self.activation, value));
+                    store_activated(self.activation, value, at, out, slopes.as_deref_mut());
                 }
             );
         });
     }
 
     /// Finishes a whole product, and leaves it as it is.
-    pub(in crate::kernels) fn copy<S: Simd>(self, simd: S, product: &[f32]) -> Buffer {
-        let (mut output, len) = (Buffer::new(product.len()), task_len(self.scale.len()));
-        output.par_chunks_mut(len).zip(product.par_chunks(len)).with_max_len(LEAF).enumerate().for_each(
-            |(task, (out, product))| {
-                self.run(simd, task * len, Some(product), out);
+    pub(in crate::kernels) fn copy<S: Simd>(self, simd: S, product: &[f32], tracked: bool) -> Finished {
+        let len = task_len(self.scale.len());
+        let mut output = Buffer::new(product.len());
+        let mut slopes = self.slope_buffer(product.len(), tracked);
+        let targets = output.par_chunks_mut(len).zip(chunks(&mut slopes, len, product.len().div_ceil(len)));
+        targets.zip(product.par_chunks(len)).with_max_len(LEAF).enumerate().for_each(
+            |(task, ((out, slopes), product))| {
+                self.run(simd, task * len, Some(product), out, slopes);
             },
         );
-        output
+        Finished { output, slopes, winners: None, products: None }
     }
 }
 
@@ -72,10 +82,12 @@ pub(in crate::kernels) struct GradientSums {
     pub weighted: Vec<f32>,
 }
 
-/// Takes `gradient` back through the activation, in place, and sums it. `centred` holds the product and its mean.
+/// Takes `gradient` back through the activation, in place, and sums it. `saved` is what [`pass_back`] takes, and
+/// `centred` holds the product and its mean.
 pub(in crate::kernels) fn pass_back_and_sum<S: Simd>(
     simd: S,
-    (activation, output): (Activation, &[f32]),
+    activation: Activation,
+    saved: &[f32],
     centred: Option<(&[f32], &[f32])>,
     gradient: &mut [f32],
     channels: usize,
@@ -83,7 +95,7 @@ pub(in crate::kernels) fn pass_back_and_sum<S: Simd>(
     let step = task_len(channels);
     let parts = gradient.par_chunks_mut(step).with_max_len(LEAF).enumerate().map(|(task, gradient)| {
         let (len, mut plain, mut weighted) = (gradient.len(), vec![0.0; channels], vec![0.0; channels]);
-        let output = &output[task * step..][..len];
+        let saved = &saved[task * step..][..len];
         let centred = centred.map(|(product, mean)| (&product[task * step..][..len], mean));
         vectorized!(simd, {
             for_pixels!(
@@ -95,8 +107,8 @@ pub(in crate::kernels) fn pass_back_and_sum<S: Simd>(
                     at.at(AHEAD).prefetch(gradient.as_ptr());
                     let mut value = at.load(gradient);
                     if activation != Activation::Identity {
-                        at.at(AHEAD).prefetch(output.as_ptr());
-                        value = pass_back(activation, value, at.load(output));
+                        at.at(AHEAD).prefetch(saved.as_ptr());
+                        value = pass_back(activation, value, at.load(saved));
                         at.store(gradient, value);
                     }
                     first = first + value;

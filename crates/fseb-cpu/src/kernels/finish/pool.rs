@@ -3,8 +3,8 @@ use std::ops::Range;
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::{AHEAD, Finish, ProductGradient};
-use crate::kernels::activation::activate;
+use super::{AHEAD, Finish, Finished, ProductGradient, chunks};
+use crate::kernels::activation::store_activated;
 use crate::kernels::buffer::Buffer;
 use crate::kernels::pack::{LEAF, TASK_VALUES};
 use crate::kernels::product::Window;
@@ -20,21 +20,6 @@ pub(in crate::kernels) struct Pooling {
     overlaps: bool,
     channels: usize,
     image: usize,
-}
-
-/// The output of a pool, and what its gradient needs.
-pub(in crate::kernels) struct Pooled {
-    pub output: Buffer,
-    /// Which member of its window each output came from: the first of the largest.
-    pub winners: Option<Buffer>,
-    /// The product there.
-    pub products: Option<Buffer>,
-}
-
-/// The chunks of an optional buffer, or as many `None`.
-fn chunks(buffer: &mut Option<Buffer>, len: usize, count: usize) -> Vec<Option<&mut [f32]>> {
-    let mut chunks = buffer.as_mut().map(|buffer| buffer.chunks_mut(len));
-    (0..count).map(|_| chunks.as_mut().and_then(Iterator::next)).collect()
 }
 
 impl Pooling {
@@ -67,25 +52,29 @@ impl Pooling {
         self.windows.len() * self.channels
     }
 
-    /// Finishes and pools a product, and keeps the winners and their products if asked to.
+    /// Finishes and pools a product, and keeps what a backward pass needs if the layer is `tracked`.
     pub(in crate::kernels) fn forward<S: Simd>(
         &self,
         simd: S,
         finish: Finish,
         product: &[f32],
-        keep: [bool; 2],
-    ) -> Pooled {
+        tracked: bool,
+        keep_products: bool,
+    ) -> Finished {
         let (count, len, channels) = (product.len() / self.image, self.pooled_image(), self.channels);
         let mut output = Buffer::new(count * len);
-        let [mut winners, mut products] = keep.map(|keep| keep.then(|| Buffer::new(count * len)));
+        let mut slopes = finish.slope_buffer(count * len, tracked);
+        let mut winners = tracked.then(|| Buffer::new(count * len));
+        let mut products = keep_products.then(|| Buffer::new(count * len));
         let kept = chunks(&mut winners, len, count).into_par_iter().zip(chunks(&mut products, len, count));
         let images = output
             .par_chunks_mut(len)
+            .zip(chunks(&mut slopes, len, count))
             .zip(kept)
             .enumerate()
             .with_min_len(self.task_images())
             .with_max_len(LEAF * self.task_images());
-        images.for_each(|(image, (output, (mut winners, mut products)))| {
+        images.for_each(|(image, ((output, mut slopes), (mut winners, mut products)))| {
             let product = &product[image * self.image..][..self.image];
             let residual = finish.residual.map(|residual| &residual[image * self.image..][..self.image]);
             vectorized!(simd, {
@@ -113,7 +102,7 @@ impl Pooling {
                             }
                         }
                         let at = lanes.at(index * channels);
-                        at.store(output, activate(finish.activation, best));
+                        store_activated(finish.activation, best, at, output, slopes.as_deref_mut());
                         if let Some(winners) = &mut winners {
                             at.store(winners, winner);
                         }
@@ -124,7 +113,7 @@ impl Pooling {
                 }
             });
         });
-        Pooled { output, winners, products }
+        Finished { output, slopes, winners, products }
     }
 
     /// Hands each pooled `gradient` to its winner. With `terms`, `out` holds the product and becomes the gradient in
