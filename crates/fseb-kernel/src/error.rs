@@ -31,6 +31,14 @@ pub enum Error {
         /// The input's rows.
         rows: usize,
     },
+    /// The weight of a point is zero, negative, infinite or NaN.
+    #[error("the weight of point {row} is {value}, but must be finite and positive")]
+    Weight {
+        /// The first such point, counted from 0.
+        row: usize,
+        /// Its weight.
+        value: f64,
+    },
     /// A head has not one variance for each weight and bias.
     #[error("a head of {features} features and {outputs} outputs needs {features}×{outputs} and {outputs} variances")]
     Variances {

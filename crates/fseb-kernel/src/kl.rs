@@ -36,6 +36,8 @@ pub struct Divergence {
 
 impl Factor {
     /// The divergence of `head` from this prior, as FS-VI (Rudner et al., 2022) uses it.
+    ///
+    /// If the points have [weights](Self::with_weights), they divide the `I/τ_f` of `S_k` as they do that of the prior.
     pub fn divergence(&self, head: GaussianHead, tau_f: f64) -> Result<Divergence, Error> {
         let ((points, width), outputs) = (head.features.dim(), head.mean.ncols());
         if head.weight_variance.dim() != (width, outputs) || head.bias_variance.len() != outputs {
@@ -54,7 +56,7 @@ impl Factor {
         let unit = Kernel::new(tau_f, 0.0)?.with_solver(self.solver());
         for (variance, mut in_variance) in variances.columns().into_iter().zip(in_variances.columns_mut()) {
             // τ_f·S_k has the form of a kernel. The gradient in S_k is ½(τ_f K⁻¹ − S_k⁻¹); this is twice that times G.
-            let posterior = unit.factor((&features * &variance.sqrt()).view())?;
+            let posterior = unit.factor(self.scaled(&features * &variance.sqrt()).view())?.weighted_like(self);
             let pull = (&by_prior - posterior.solve(features.view())?) * tau_f;
             value += (traces.dot(&variance) - posterior.ln_det()) / 2.0;
             in_variance.assign(&((&features * &pull).sum_axis(Axis(0)) / 2.0));

@@ -1,7 +1,7 @@
 //! What holds for every kernel, and what is refused.
 
 use fseb_kernel::{Error, Form, GaussianHead, Kernel, Precision, Solver};
-use ndarray::{Array2, Axis, array, s};
+use ndarray::{Array1, Array2, Axis, array, s};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -93,6 +93,44 @@ proptest! {
     }
 
     #[test]
+    fn weights_divide_the_variance_of_each_point((kernel, h, f) in problem()) {
+        let weights = Array1::from_shape_fn(h.nrows(), |point| 0.05 + (point % 4) as f64);
+        let factor = kernel.factor(h.view())?.with_weights(weights.view())?;
+        let scales = weights.sqrt().insert_axis(Axis(1));
+        let weighted = kernel.matrix(h.view())? / &scales / scales.t();
+        prop_assert!(close(&weighted.dot(&factor.solve(f.view())?), &f));
+        let Precision::Dense(inverse) = factor.precision() else { panic!("a weighted precision is dense") };
+        prop_assert!(close(&weighted.dot(&inverse), &Array2::eye(h.nrows())));
+        prop_assert!((factor.ln_det() + weights.ln().sum() - kernel.factor(h.view())?.ln_det()).abs() < 1e-8);
+    }
+
+    /// A divergence does not change when both of its distributions are stretched alike.
+    #[test]
+    fn a_weighted_divergence_is_the_plain_one_of_scaled_outputs((kernel, h, f) in problem()) {
+        let weights = Array1::from_shape_fn(h.nrows(), |point| 0.05 + (point % 4) as f64);
+        let scales = weights.sqrt().insert_axis(Axis(1));
+        let features = h.cos();
+        let variances = Array2::from_elem((h.ncols(), f.ncols()), 0.3);
+        let no_bias = Array1::zeros(f.ncols());
+        let head = GaussianHead {
+            mean: f.view(),
+            features: features.view(),
+            weight_variance: variances.view(),
+            bias_variance: no_bias.view(),
+        };
+        let weighted = kernel.factor(h.view())?.with_weights(weights.view())?.divergence(head, 1.5)?;
+
+        let scaled_mean = &f * &scales;
+        let scaled_features = &features * &scales;
+        let scaled = GaussianHead { mean: scaled_mean.view(), features: scaled_features.view(), ..head };
+        let plain = kernel.factor(h.view())?.divergence(scaled, 1.5)?;
+        prop_assert!((weighted.value - plain.value).abs() < 1e-7);
+        prop_assert!(close(&weighted.mean, &(plain.mean * &scales)));
+        prop_assert!(close(&weighted.features, &(plain.features * &scales)));
+        prop_assert!(close(&weighted.weight_variance, &plain.weight_variance));
+    }
+
+    #[test]
     fn the_automatic_scale_ignores_the_size_of_the_features((_, h, _) in problem(), size in 1e-3..1e4) {
         let matrix = |h: &Array2<f64>| Kernel::scaled_to(h.view(), 0.0).unwrap().matrix(h.view()).unwrap();
         prop_assert!(close(&matrix(&h), &matrix(&(&h * size))));
@@ -129,4 +167,7 @@ fn bad_input_is_refused_with_its_cause() {
     assert_eq!(refusal(array![[1e200], [1e200]]), Error::IllConditioned);
     let factor = kernel.factor(array![[1.0], [2.0]].view()).unwrap();
     assert_eq!(factor.solve(array![[1.0]].view()), Err(Error::Rows { points: 2, rows: 1 }));
+    let weighted = |weights: &[f64]| factor.clone().with_weights(weights.into()).unwrap_err();
+    assert_eq!(weighted(&[1.0]), Error::Rows { points: 2, rows: 1 });
+    assert_eq!(weighted(&[1.0, 0.0]), Error::Weight { row: 1, value: 0.0 });
 }

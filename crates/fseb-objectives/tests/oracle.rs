@@ -88,6 +88,29 @@ fn regularised_training_points_act_and_count_as_context_points() {
     assert_close(&terms(prior.with_training_points(true), context), &terms(prior, both), 1e-5);
 }
 
+#[test]
+fn a_training_weight_of_one_is_the_papers_formula_and_one_of_zero_leaves_the_contexts_alone() {
+    let prior = paper().with_strength(0.3);
+    let with = |prior| terms(prior, matrix(&case()["context"]));
+    assert_eq!(with(prior.with_training_weight(1.0)), with(prior.with_training_points(true)));
+    assert_eq!(with(prior.with_training_weight(0.0)), with(prior));
+}
+
+/// With `K = I`, the term is `strength/2` times the weighted mean of the squared outputs.
+#[test]
+fn a_training_weight_scales_each_training_point_and_its_part_in_the_count() {
+    let inputs = matrix(&case()["x"]);
+    let context = matrix(&case()["context"]);
+    let squares = |points: &Array2<f32>| {
+        let outputs =
+            fseb_objectives::Network::outputs(&network(&case()["theta"]), Tensor::<2>::upload(points, &device()));
+        host(outputs.square().sum())[0]
+    };
+    let mean = (0.1 * squares(&inputs) + squares(&context)) / (0.1 * inputs.nrows() as f32 + context.nrows() as f32);
+    let prior = paper().with_feature_scale(0.0).with_strength(0.3).with_training_weight(0.1);
+    assert_close(&terms(prior, context)[1..2], &[0.3 / 2.0 * mean], 1e-5);
+}
+
 /// With a head that copies given outputs out of the input, the objective's penalty is the kernel's.
 #[test]
 fn the_penalty_on_the_device_matches_the_oracle_in_single_precision() {

@@ -145,6 +145,7 @@ fn bad_settings_and_batches_are_refused_with_their_cause() {
         (3, default.with_tau_f(f64::NAN), "tau_f"),
         (3, default.with_feature_scale(-1.0), "feature_scale"),
         (3, default.with_context_points(0), "context_points"),
+        (3, default.with_training_weight(-1.0), "training_weight"),
     ] {
         assert!(init(examples, prior).unwrap_err().to_string().contains(name), "{name}");
     }

@@ -3,7 +3,8 @@
 #[non_exhaustive]
 pub enum Strength {
     /// `τ_f·M/N`, for `M` regularised points a step and `N` training examples: the weight of the mean penalty of a
-    /// point beside the mean NLL. It carries over between data sets. Start at 0.05.
+    /// point beside the mean NLL. It carries over between data sets. Start at 0.05. A training point counts in `M`
+    /// by its [weight](PriorConfig::training_weight).
     Relative(f64),
     /// `τ_f` itself.
     TauF(f64),
@@ -34,6 +35,11 @@ pub struct PriorConfig {
     pub context_points: usize,
     /// Whether the training batch is regularised too. It is not by default.
     pub training_points: bool,
+    /// The weight of a training point in the penalty, where a context point has 1. The default is 1, as in the paper.
+    ///
+    /// Training points need only a weak pull to calibrate a network, and context points need a strong one to be
+    /// detected. A weight well below 1 gives both in one run.
+    pub training_weight: f64,
 }
 
 impl Default for PriorConfig {
@@ -44,6 +50,7 @@ impl Default for PriorConfig {
             bias: 0.0,
             context_points: 32,
             training_points: false,
+            training_weight: 1.0,
         }
     }
 }
@@ -77,5 +84,15 @@ impl PriorConfig {
     /// Sets [`training_points`](Self::training_points).
     pub fn with_training_points(self, training_points: bool) -> Self {
         Self { training_points, ..self }
+    }
+
+    /// Regularises the training batch too, with this [`training_weight`](Self::training_weight).
+    pub fn with_training_weight(self, training_weight: f64) -> Self {
+        Self { training_points: true, training_weight, ..self }
+    }
+
+    /// Whether the training batch has a part in the penalty.
+    pub(super) fn regularises_training_points(&self) -> bool {
+        self.training_points && self.training_weight > 0.0
     }
 }

@@ -11,6 +11,7 @@ use burn::tensor::Device;
 use fseb_context::{Context, Sampler};
 use fseb_data::{Rows, Seed};
 use fseb_kernel::Kernel;
+use ndarray::{Array1, s};
 
 use cache::{FeatureCache, Lookup};
 pub use config::{FeatureScale, PriorConfig, Strength};
@@ -49,6 +50,7 @@ impl PriorConfig {
         if let FeatureScale::Fixed(scale) = self.feature_scale {
             check_not_negative("feature_scale", scale)?;
         }
+        check_not_negative("training_weight", self.training_weight)?;
         check_not_negative("bias", self.bias).map(drop)
     }
 
@@ -109,7 +111,7 @@ impl<N: Network> FunctionPrior<N> {
 
     /// The first half of [`join`](Self::join), which does not wait for the device.
     pub(crate) fn start(&self, mut inputs: N::Input, batches: usize, seed: Seed) -> Result<(N::Input, Pending), Error> {
-        let training = self.config.training_points.then(|| self.features(inputs.clone())).transpose()?;
+        let training = self.config.regularises_training_points().then(|| self.features(inputs.clone())).transpose()?;
         let (shared, mut pending) =
             (training.is_some().then(|| 0..inputs.rows()), Pending { training, batches: Vec::new() });
         for batch in 0..batches {
@@ -133,14 +135,18 @@ impl<N: Network> FunctionPrior<N> {
         let draw = |(rows, known, computed): (_, _, Option<ReadBack>)| {
             let mut features =
                 self.cache.complete(known, computed.map(ReadBack::wait).transpose()?.unwrap_or_default())?;
+            let context_points = features.nrows();
             if let Some(training) = &training {
                 features = training.clone().chain_rows(features)?;
             }
+            let mut weights = Array1::ones(features.nrows());
+            weights.slice_mut(s![..features.nrows() - context_points]).fill(self.config.training_weight);
             let tau_f = match self.config.strength {
-                Strength::Relative(strength) => strength * examples / features.nrows() as f64,
+                Strength::Relative(strength) => strength * examples / weights.sum(),
                 Strength::TauF(tau_f) => tau_f,
             };
-            Ok(Draw::new(rows, self.kernel.factor(features.mapv(f64::from).view())?, tau_f, examples, &self.device))
+            let factor = self.kernel.factor(features.mapv(f64::from).view())?.with_weights(weights.view())?;
+            Ok(Draw::new(rows, factor, tau_f, examples, &self.device))
         };
         batches.into_iter().map(draw).collect()
     }
