@@ -1,16 +1,14 @@
-use std::f32::consts::PI;
-
-use burn::module::{Module, Param};
-use burn::nn::conv::{Conv2d, Conv2dConfig};
+use burn::module::Module;
+use burn::nn::conv::Conv2d;
 use burn::nn::{BatchNorm, Linear};
-use burn::tensor::{Device, Tensor, TensorData};
+use burn::tensor::{Device, Tensor};
 use fseb_cpu::{Activation, Conv, MaxPool, flatten};
 use fseb_data::Seed;
 use fseb_objectives::Network;
-use ndarray::Array4;
 
 use crate::Error;
 use crate::error::check_sizes;
+use crate::filters::{cosine_filters, passing_through};
 use crate::init::Init;
 use crate::shape::{check_rows, halved, halving};
 
@@ -31,7 +29,7 @@ impl AirbenchConfig {
     /// Draws the initial weights.
     pub fn init(&self, seed: Seed, device: &Device) -> Result<Airbench, Error> {
         check_sizes(&self.image, self.outputs)?;
-        let (mut init, whiten) = (Init::new(seed, device), whitening(self.image, device));
+        let (mut init, whiten) = (Init::new(seed, device), cosine_filters(self.image, device));
         let channels = [whiten.weight.dims()[0], 64, 64, 256, 256, 256, 256];
         let layer = |&channels| {
             let (conv, norm) = init.conv_norm(channels, 3, 1);
@@ -43,37 +41,14 @@ impl AirbenchConfig {
     }
 }
 
-/// Fixed filters that decorrelate the 2×2 patches of natural images: cosines down, across and over the channels.
-/// Each comes with its negative, so that a ReLU loses nothing.
-fn whitening([height, width, channels]: [usize; 3], device: &Device) -> Conv2d {
-    let (tall, wide) = (height.min(2), width.min(2));
-    let cosine = |wave: usize, at: usize, of: usize| (PI * wave as f32 * (at as f32 + 0.5) / of as f32).cos();
-    let filters = Array4::from_shape_fn((2 * channels * tall * wide, channels, tall, wide), |(filter, c, y, x)| {
-        let (sign, wave) = ([1.0, -1.0][filter % 2], filter / 2);
-        sign * cosine(wave / (tall * wide), c, channels)
-            * cosine(wave / wide % tall, y, tall)
-            * cosine(wave % wide, x, wide)
-    });
-    let conv = Conv2dConfig::new([channels, filters.dim().0], [tall, wide]).with_bias(false).init(device);
-    let weight = TensorData::new(filters.iter().copied().collect(), filters.shape().to_vec());
-    Conv2d { weight: Param::from_data(weight, device).set_require_grad(false), ..conv }
-}
-
-/// Makes the first output channels copies of the input channels, so that a deep network starts as a shallow one.
-fn passing_through(conv: Conv2d) -> Conv2d {
-    let (weight, [outputs, inputs, ..]) = (conv.weight.val(), conv.weight.dims());
-    let (copies, device) = (inputs.min(outputs), weight.device());
-    let identity = Array4::from_shape_fn((copies, inputs, 3, 3), |at| f32::from(at == (at.0, at.0, 1, 1)));
-    let identity = TensorData::new(identity.iter().copied().collect(), [copies, inputs, 3, 3]);
-    let weight = weight.detach().slice_assign(0..copies, Tensor::from_data(identity, &device));
-    Conv2d { weight: Param::from_tensor(weight.detach()), ..conv }
-}
-
 /// A network that learns CIFAR-10 in few epochs, after the speedrun of Jordan (2024): a frozen 2×2 convolution, three
 /// blocks of two 3×3 convolutions at 64, 256 and 256 channels, and the largest value of each channel.
 ///
 /// The frozen filters are cosines and a batch norm scales them, where the speedrun fits them to the data. The
 /// activation is ReLU and not GELU, which lets it be fused with the pooling.
+///
+/// That batch norm also scales up faint detail of colour, so the network is frail under noise. Prefer
+/// [`Speedrun`](crate::Speedrun) for new models.
 #[derive(Module, Debug)]
 pub struct Airbench {
     whiten: Conv2d,

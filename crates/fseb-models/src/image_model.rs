@@ -9,11 +9,12 @@ use fseb_data::Seed;
 use fseb_objectives::Network;
 
 use crate::{
-    Airbench, AirbenchConfig, Cnn, CnnConfig, Depth, Error, Mlp, MlpConfig, ResNet, ResNetConfig, Stem, Vgg, VggConfig,
+    Airbench, AirbenchConfig, Cnn, CnnConfig, Depth, Error, Mlp, MlpConfig, ResNet, ResNetConfig, Speedrun,
+    SpeedrunConfig, Stem, Vgg, VggConfig,
 };
 
-/// A network of the zoo, by name: `mlp`, `cnn`, `vgg`, `vgg-wide`, `airbench`, `resnet18`,
-/// `resnet34` or `resnet50`.
+/// A network of the zoo, by name: `mlp`, `cnn`, `vgg`, `vgg-wide`, `speedrun`, `speedrun-narrow`, `airbench`,
+/// `resnet18`, `resnet34` or `resnet50`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Architecture {
@@ -29,6 +30,10 @@ pub enum Architecture {
     Airbench,
     /// A [`ResNet`], with the small stem if no side is over 64 pixels and otherwise the ImageNet stem.
     ResNet(Depth),
+    /// A [`Speedrun`].
+    Speedrun,
+    /// A [`Speedrun`] with half the channels.
+    NarrowSpeedrun,
 }
 
 impl Architecture {
@@ -42,6 +47,8 @@ impl Architecture {
         Self::ResNet(Depth::R18),
         Self::ResNet(Depth::R34),
         Self::ResNet(Depth::R50),
+        Self::Speedrun,
+        Self::NarrowSpeedrun,
     ];
 
     /// Draws the initial weights, for images of `[height, width, channels]`.
@@ -53,6 +60,10 @@ impl Architecture {
             Self::Vgg => ImageModel::Vgg(VggConfig::new(image, outputs).init(seed, device)?),
             Self::WideVgg => ImageModel::Vgg(VggConfig::new(image, outputs).with_width(64).init(seed, device)?),
             Self::Airbench => ImageModel::Airbench(AirbenchConfig::new(image, outputs).init(seed, device)?),
+            Self::Speedrun => ImageModel::Speedrun(SpeedrunConfig::new(image, outputs).init(seed, device)?),
+            Self::NarrowSpeedrun => ImageModel::Speedrun(
+                SpeedrunConfig::new(image, outputs).with_widths([32, 128, 128]).init(seed, device)?,
+            ),
             Self::ResNet(depth) => {
                 let stem = if height.max(width) <= 64 { Stem::Small } else { Stem::ImageNet };
                 ImageModel::ResNet(ResNetConfig::new(depth, stem, channels, outputs).init(seed, device)?)
@@ -73,6 +84,8 @@ impl fmt::Display for Architecture {
             Self::Vgg => "vgg",
             Self::WideVgg => "vgg-wide",
             Self::Airbench => "airbench",
+            Self::Speedrun => "speedrun",
+            Self::NarrowSpeedrun => "speedrun-narrow",
             Self::ResNet(Depth::R18) => "resnet18",
             Self::ResNet(Depth::R34) => "resnet34",
             Self::ResNet(Depth::R50) => "resnet50",
@@ -103,10 +116,12 @@ pub enum ImageModel {
     Cnn(Cnn),
     /// A VGG.
     Vgg(Vgg),
-    /// The network of the CIFAR-10 speedrun.
+    /// A simpler relative of the network of the CIFAR-10 speedrun.
     Airbench(Airbench),
     /// A ResNet.
     ResNet(ResNet),
+    /// The network of the CIFAR-10 speedrun.
+    Speedrun(Speedrun),
 }
 
 impl Network for ImageModel {
@@ -119,6 +134,7 @@ impl Network for ImageModel {
             Self::Vgg(model) => model.features(images),
             Self::Airbench(model) => model.features(images),
             Self::ResNet(model) => model.features(images),
+            Self::Speedrun(model) => model.features(images),
         }
     }
 
@@ -129,6 +145,7 @@ impl Network for ImageModel {
             Self::Vgg(model) => model.head(),
             Self::Airbench(model) => model.head(),
             Self::ResNet(model) => model.head(),
+            Self::Speedrun(model) => model.head(),
         }
     }
 
@@ -143,6 +160,7 @@ impl Network for ImageModel {
             Self::Vgg(model) => model.check(images),
             Self::Airbench(model) => model.check(images),
             Self::ResNet(model) => model.check(images),
+            Self::Speedrun(model) => model.check(images),
         }
     }
 }

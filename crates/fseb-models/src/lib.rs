@@ -2,17 +2,19 @@
 //!
 //! ## Where to start
 //!
-//! [`Mlp`], [`Cnn`], [`Vgg`], [`Airbench`] and [`ResNet`] each have a config. [`Architecture`] picks one by name, and
-//! [`Weights`] reads and writes safetensors.
+//! [`Mlp`], [`Cnn`], [`Vgg`], [`Speedrun`], [`Airbench`] and [`ResNet`] each have a config. [`Architecture`] picks one
+//! by name, and [`Weights`] reads and writes safetensors.
 
 mod airbench;
 mod cnn;
 mod error;
+mod filters;
 mod image_model;
 mod init;
 mod mlp;
 mod resnet;
 mod shape;
+mod speedrun;
 mod vgg;
 mod weights;
 
@@ -23,5 +25,6 @@ pub use fseb_cpu::Activation;
 pub use image_model::{Architecture, ImageModel};
 pub use mlp::{Mlp, MlpConfig};
 pub use resnet::{Depth, ResNet, ResNetConfig, Stem};
+pub use speedrun::{Speedrun, SpeedrunConfig};
 pub use vgg::{Vgg, VggConfig};
 pub use weights::Weights;

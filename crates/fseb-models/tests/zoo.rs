@@ -4,7 +4,8 @@ use burn::module::{Module, ModuleVisitor, Param};
 use burn::tensor::{Device, Int, Tensor};
 use fseb_data::Seed;
 use fseb_models::{Architecture, Depth, Error, MlpConfig, ResNetConfig, Stem};
-use fseb_objectives::{Network, to_host};
+use fseb_objectives::{Input, Network, to_host};
+use ndarray::Array4;
 
 const SEED: Seed = Seed::new(0);
 
@@ -34,6 +35,8 @@ fn sizes_are_those_of_the_same_networks_in_pytorch() {
     for (name, image, outputs, expected) in [
         ("cnn", [28, 28, 1], 10, 824_458),
         ("vgg", [28, 28, 1], 10, 426_602),
+        // Six convolutions, the shifts of their batch norms, and the head.
+        ("speedrun", [32, 32, 3], 10, 9 * (24 * 64 + 64 * 64 + 64 * 256 + 3 * 256 * 256) + 2 * 64 + 4 * 256 + 2570),
         ("resnet18", [32, 32, 3], 10, 11_173_962),
         ("resnet18", [224, 224, 3], 1000, 11_689_512),
         ("resnet34", [224, 224, 3], 1000, 21_797_672),
@@ -69,6 +72,28 @@ fn the_seed_and_member_decide_the_weights_and_the_rank_does_not() {
     assert_eq!(outputs(SEED), outputs(SEED.rank(3)));
     assert_ne!(outputs(SEED), outputs(SEED.member(1)));
     assert_ne!(outputs(SEED), outputs(Seed::new(1)));
+}
+
+/// Grey images have no colour detail at all, so a batch norm without a floor would scale any such detail up without end.
+#[test]
+fn speedrun_does_not_amplify_noise_in_detail_that_the_training_images_lack() {
+    let device = Device::flex().autodiff();
+    let wave = |index: usize| ((index * index) as f32).sin();
+    let grey = Array4::from_shape_fn((4, 8, 8, 3), |(image, y, x, _)| 1.4 * wave(64 * image + 8 * y + x));
+    let noise =
+        Array4::from_shape_fn(grey.dim(), |(image, y, x, channel)| 0.01 * wave(300 * image + 31 * y + 3 * x + channel));
+    let relative_change = |architecture: Architecture| {
+        let model = architecture.init([8, 8, 3], 3, SEED, &device).unwrap();
+        // These passes set the running statistics.
+        for _ in 0..100 {
+            model.features(Tensor::<4>::upload(&grey, &device));
+        }
+        let features = |images| to_host(model.valid().features(Tensor::<4>::upload(images, &Device::flex()))).unwrap();
+        let clean = features(&grey);
+        ((features(&(&grey + &noise)) - &clean).pow2().sum() / clean.pow2().sum()).sqrt()
+    };
+    assert!(relative_change(Architecture::NarrowSpeedrun) < 0.05);
+    assert!(relative_change(Architecture::Airbench) > 0.3);
 }
 
 #[test]

@@ -18,7 +18,8 @@ pub struct Config {
     /// The default is `eb-map`.
     pub method: Method,
     /// For a table, `mlp` or `linear`. For photos, the hub name or safetensors file of a pretrained ResNet, or `mlp`,
-    /// `cnn`, `vgg`, `vgg-wide`, `airbench`, `resnet18`, `resnet34` or `resnet50` to train from scratch.
+    /// `cnn`, `vgg`, `vgg-wide`, `speedrun`, `speedrun-narrow`, `airbench`, `resnet18`, `resnet34` or `resnet50` to
+    /// train from scratch.
     pub model: Option<String>,
     /// For a table, some of `shuffle`, `noise`, `spikes` and `box`, joined by `+`. For photos, a folder of unrelated
     /// ones, which are added to those that are made from the data.
