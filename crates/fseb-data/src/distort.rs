@@ -7,7 +7,8 @@ use crate::corrupt::check_pixels;
 use crate::resample::luma;
 use crate::{Augment, Error, Images, Resample, Seed, Stream, Transform};
 
-/// What the paper's authors do to their context images, which are in `[0, 1]` and of any size.
+/// A strong distortion of context images, which are in `[0, 1]` and of any size. The paper's is the milder
+/// [`PaperDistort`](crate::PaperDistort).
 ///
 /// Each image is shifted by up to an eighth of its shorter side, perhaps mirrored, and blurred. Half are solarised.
 /// Brightness and contrast then vary by ±50%, and in RGB images so does the saturation, and the hue is turned.

@@ -51,6 +51,14 @@ pub enum Error {
         /// The value.
         value: f32,
     },
+    /// A setting of a transform is out of its range.
+    #[error("{name} must be {expected}")]
+    Setting {
+        /// What the setting is.
+        name: &'static str,
+        /// The values that it may have.
+        expected: &'static str,
+    },
     /// The error of a source or transform from outside this crate.
     #[error(transparent)]
     Other(#[from] Box<dyn std::error::Error + Send + Sync>),

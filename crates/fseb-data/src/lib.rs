@@ -6,13 +6,16 @@
 //! stand in for either, such as an array of integer tokens.
 
 mod augment;
+mod augmix;
 mod corrupt;
 mod dataset;
 mod distort;
 mod error;
 mod folds;
+mod paper_distort;
 #[cfg(feature = "photo")]
 pub mod photo;
+pub mod pixels;
 mod resample;
 mod rows;
 mod scramble;
@@ -24,11 +27,13 @@ pub mod table;
 mod transform;
 
 pub use augment::Augment;
+pub use augmix::AugMix;
 pub use corrupt::Corrupt;
 pub use dataset::{Batch, Dataset, Source};
 pub use distort::Distort;
 pub use error::Error;
 pub use folds::folds;
+pub use paper_distort::PaperDistort;
 pub use resample::{Resample, to_grey};
 pub use rows::{Rows, check_finite};
 pub use scramble::Scramble;

@@ -2,8 +2,10 @@
 
 use std::collections::HashSet;
 
+use fseb_data::pixels::{gaussian_weights, smooth, warp};
 use fseb_data::{
-    Augment, Corrupt, Dataset, Distort, Error, Images, Resample, Scramble, Seed, Source, Transform, to_grey,
+    AugMix, Augment, Corrupt, Dataset, Distort, Error, Images, PaperDistort, Resample, Scramble, Seed, Source,
+    Transform, to_grey,
 };
 
 /// Where the one bright pixel of each of many 7×9 images lands, when it starts at (3, 2).
@@ -23,7 +25,8 @@ fn augmentation_reaches_every_shift_and_no_other() {
 
 #[test]
 fn context_transforms_are_seeded_and_keep_the_shape_and_range_of_any_image() {
-    let transforms: [&dyn Transform<Images>; 3] = [&Corrupt::new(), &Distort::new(), &Scramble::new()];
+    let transforms: [&dyn Transform<Images>; 5] =
+        [&Corrupt::new(), &Distort::new(), &PaperDistort::new(), &Scramble::new(), &AugMix::default()];
     for transform in transforms {
         for shape in [(6, 28, 28, 1), (6, 9, 14, 3), (6, 1, 5, 2)] {
             let images = Images::from_shape_fn(shape, |(n, y, x, c)| ((n + 3 * y + 5 * x + c) % 11) as f32 / 10.0);
@@ -73,4 +76,47 @@ fn resampling_has_the_values_of_its_definition() {
     assert_eq!(row(&[0.0, 0.2, 0.4, 0.6, 0.8], Resample::Cubic([1, 10]))[3..7], [0.25, 0.35, 0.45, 0.55]);
     assert_eq!(row(&[0.0, 0.0, 1.0, 0.0, 0.0], Resample::Blur(1.0))[1..4], [0.242, 0.399, 0.242]);
     assert_eq!(to_grey(Images::from_shape_fn((1, 1, 1, 3), |(.., channel)| f32::from(channel == 1))).sum(), 0.587);
+}
+
+#[test]
+fn the_papers_distortion_inverts_half_of_the_images_but_for_their_black_and_keeps_their_hue() {
+    // The left half is black, and the right a dark red.
+    let images =
+        Images::from_shape_fn((400, 7, 7, 3), |(_, _, x, channel)| if x < 4 { 0.0 } else { [0.3, 0.1, 0.1][channel] });
+    let distorted = PaperDistort::new().apply(images, Seed::new(0)).unwrap();
+    let mut inverted = 0;
+    for image in distorted.outer_iter() {
+        let [one_side, other_side] = [0, 6].map(|x| [0, 1, 2].map(|channel| image[[3, x, channel]]));
+        let ([red, green, blue], black) =
+            if one_side[0] > other_side[0] { (one_side, other_side) } else { (other_side, one_side) };
+        assert!(green == blue && black[0] == black[1] && black[0] < green, "{image}");
+        inverted += usize::from(red <= green);
+    }
+    assert!((170..230).contains(&inverted), "{inverted}");
+}
+
+#[test]
+fn augmix_mixes_with_weights_that_add_up_to_one_and_refuses_bad_settings() {
+    // No operation at severity 0 changes this grey, which is a multiple of 16 levels.
+    let grey = Images::from_elem((50, 4, 4, 3), 96.0 / 255.0);
+    let mut augmix = AugMix::default();
+    augmix.severity = 0;
+    assert!((augmix.apply(grey.clone(), Seed::new(0)).unwrap() - &grey).iter().all(|gap| gap.abs() < 1e-5));
+
+    augmix.severity = 11;
+    assert!(augmix.apply(grey.clone(), Seed::new(0)).unwrap_err().to_string().contains("from 0 to 10"));
+    augmix = AugMix::default();
+    augmix.chains = 0;
+    assert!(augmix.apply(grey, Seed::new(0)).unwrap_err().to_string().contains("at least 1"));
+}
+
+#[test]
+fn warping_and_smoothing_interpolate_and_mirror_at_the_edges() {
+    let row = ndarray::array![[[0.0], [4.0], [8.0]]];
+    let values = |image: ndarray::Array3<f32>| Vec::from_iter(image.iter().map(|value| (value * 1e3).round() / 1e3));
+    assert_eq!(values(warp(row.view(), |_, x| [0.0, x as f32 + 0.25])), [1.0, 5.0, 7.0]);
+    assert_eq!(values(warp(row.view(), |_, x| [7.0, x as f32 - 2.0])), [8.0, 4.0, 0.0]);
+    // At this width, each neighbour has half the weight of the pixel itself.
+    let sigma = (0.5 / 2.0_f32.ln()).sqrt();
+    assert_eq!(values(smooth(row.view(), gaussian_weights(sigma))), [2.0, 4.0, 6.0]);
 }
