@@ -15,6 +15,9 @@ pub enum Error {
     /// A corruption has no such severity.
     #[error("the severity is {0}, but must be from 1 to 5")]
     Severity(usize),
+    /// A corruption is only in the official files.
+    #[error("the corruption {0} cannot be made anew; read it from the official files of CIFAR-10-C")]
+    NotRegenerated(crate::Corruption),
     /// A file could not be read or written.
     #[error("{}: {cause}", path.display())]
     Io {

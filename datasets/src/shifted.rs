@@ -20,9 +20,14 @@ impl Cifar10C {
         RemoteFile::new("cifar-10-c/CIFAR-10-C.tar", "https://zenodo.org/record/2535967/files/CIFAR-10-C.tar", sha256)
     }
 
-    /// Whether this machine has it, so that [`load`](Self::load) would download nothing.
+    /// Whether this machine [`has`](Self::has) all of the [core](Corruption::CORE) corruptions.
     pub fn is_in(self, store: &Store) -> bool {
-        store.has_members(&self.archive(), Corruption::ALL.iter().flat_map(|&corruption| Self::names(corruption)))
+        Corruption::CORE.iter().all(|&corruption| self.has(corruption, store))
+    }
+
+    /// Whether this machine has this corruption, so that [`load`](Self::load) would download nothing.
+    pub fn has(self, corruption: Corruption, store: &Store) -> bool {
+        store.has_members(&self.archive(), Self::names(corruption).into_iter())
     }
 
     fn names(corruption: Corruption) -> [String; 2] {

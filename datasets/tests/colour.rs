@@ -126,7 +126,7 @@ fn corruptions_grow_with_their_severity_and_have_the_published_size() {
     let waves = Images::from_shape_fn((4, 32, 32, 3), |(n, y, x, c)| {
         0.45 + 0.3 * ((n + c) as f32 + 0.5 * y as f32 + 0.8 * x as f32).sin()
     });
-    for corruption in Corruption::ALL {
+    for corruption in Corruption::CORE {
         let harm = [1, 3, 5]
             .map(|severity| (corruption.apply(waves.clone(), severity, Seed::new(0)).unwrap() - &waves).pow2().sum());
         assert!(0.3 < harm[0] && harm[0] < harm[1] && harm[1] < harm[2], "{corruption}: {harm:?}");
