@@ -20,7 +20,9 @@ fn a_saved_model_loads_on_every_backend() {
             desk.says(1, &line, &["cargo feature"]);
             continue;
         }
-        for (found, recorded) in desk.rows(&line).iter().zip(&recorded) {
+        let rows = desk.rows(&line);
+        assert_eq!(rows.len(), recorded.len(), "{backend}");
+        for (found, recorded) in rows.iter().zip(&recorded) {
             let [found, recorded] = [found, recorded].map(|row| row["prediction"].parse::<f64>().unwrap());
             assert!((found - recorded).abs() < 2e-3, "{backend}");
         }

@@ -4,24 +4,24 @@ use std::process::Command;
 
 use serde_json::Value;
 
-/// Each crate, its layer, and whether it may use Burn.
-const CRATES: &[(&str, u8, bool)] = &[
-    ("fseb-kernel", 0, false),
-    ("fseb-metrics", 0, false),
-    ("fseb-data", 0, false),
-    ("fseb-cpu", 0, true),
-    ("fseb-context", 1, false),
-    ("fseb-datasets", 1, false),
-    ("fseb-report", 1, false),
-    ("fseb-objectives", 2, true),
-    ("fseb-models", 3, true),
-    ("fseb-train", 3, true),
-    ("fseb", 4, true),
-    ("fseb-mpi", 4, true),
-    ("fseb-cli", 5, true),
-    ("fseb-experiments", 5, true),
-    ("xtask", 0, false),
-];
+/// A row of the table of crates.
+struct Crate {
+    name: &'static str,
+    layer: u8,
+    may_use_burn: bool,
+}
+
+/// The table of crates, as the manual has it. `xtask` has no layer, and counts as the lowest.
+fn documented_crates() -> Vec<Crate> {
+    let lines = include_str!("../../../docs/architecture.md").lines();
+    let rows = lines.skip_while(|line| !line.starts_with("| Layer")).skip(2).take_while(|line| line.starts_with('|'));
+    let parse = |row: &'static str| {
+        let cells: Vec<_> = row.split('|').map(str::trim).collect();
+        let layer = if cells[1].is_empty() { 0 } else { cells[1].parse().unwrap() };
+        Crate { name: cells[2].split('`').nth(1).unwrap(), layer, may_use_burn: cells[4] == "yes" }
+    };
+    rows.map(parse).collect()
+}
 
 const BACKENDS: [&str; 5] = ["cpu", "kernels", "ndarray", "wgpu", "cuda"];
 
@@ -30,14 +30,15 @@ fn dependencies_point_down_and_turn_on_no_backend() {
     let output =
         Command::new(env!("CARGO")).args(["metadata", "--no-deps", "--offline", "--format-version=1"]).output();
     let metadata: Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
-    let place = |name: &Value| CRATES.iter().find(|known| name == known.0);
-    assert_eq!(metadata["packages"].as_array().unwrap().len(), CRATES.len());
+    let crates = documented_crates();
+    let place = |name: &Value| crates.iter().find(|known| name == known.name);
+    assert_eq!(metadata["packages"].as_array().unwrap().len(), crates.len());
 
     for package in metadata["packages"].as_array().unwrap() {
-        let &(name, layer, may_use_burn) = place(&package["name"]).unwrap();
+        let &Crate { name, layer, may_use_burn } = place(&package["name"]).unwrap();
         for dependency in package["dependencies"].as_array().unwrap().iter().filter(|entry| entry["kind"].is_null()) {
             let (other, features) = (dependency["name"].as_str().unwrap(), &dependency["features"]);
-            if let Some(&(_, other_layer, uses_burn)) = place(&dependency["name"]) {
+            if let Some(&Crate { layer: other_layer, may_use_burn: uses_burn, .. }) = place(&dependency["name"]) {
                 assert!(other_layer < layer && (may_use_burn || !uses_burn), "{name} depends on {other}");
                 let backend = |feature: &Value| BACKENDS.iter().any(|backend| feature == backend);
                 assert!(!features.as_array().unwrap().iter().any(backend), "{name} turns on a backend of {other}");

@@ -45,7 +45,6 @@ fn small_run(width: usize, saved: Option<&[u8]>) -> Result<(Checkpoint, Weights)
 
 #[test]
 fn a_checkpoint_of_format_1_still_resumes() {
-    std::fs::write("tests/checkpoint-1.safetensors", small_run(2, None).unwrap().0.to_bytes().unwrap()).unwrap();
     let saved = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/checkpoint-1.safetensors")).unwrap();
     let [(_, resumed), (_, unbroken)] = [Some(&saved[..]), None].map(|saved| small_run(2, saved).unwrap());
     for ((_, found), (name, expected)) in resumed.iter().zip(unbroken.iter()) {
