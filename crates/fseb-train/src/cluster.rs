@@ -85,7 +85,9 @@ pub(crate) fn combine(
     cluster: &dyn Cluster,
     model: &impl Module,
     gradients: GradientsParams,
-    (loss, share, stop): (Tensor<1>, f32, bool),
+    loss: Tensor<1>,
+    share: f32,
+    stop: bool,
 ) -> Result<(GradientsParams, f64, bool), Error> {
     struct Flatten<'a>(&'a GradientsParams, Vec<Tensor<1>>);
 

@@ -28,7 +28,7 @@ pub enum Optimizer {
     /// Adam with `β = (0.9, 0.999)` and `ε = 10⁻⁸`.
     #[non_exhaustive]
     AdamW {
-        /// The decoupled decay, which is apart from an objective's `τ_θ`.
+        /// The decoupled decay, which is apart from an objective's `τ_θ`. A learned `σ` is not decayed.
         weight_decay: f64,
     },
     /// Muon (Jordan, 2024): the Nesterov momentum of each matrix or kernel is made orthogonal, and given the size of
@@ -96,7 +96,14 @@ pub(crate) struct Stepper {
 impl Stepper {
     /// Takes step number `time`, counted from 1.
     pub(crate) fn step<M: Module>(&mut self, model: M, gradients: GradientsParams, rate: f64, time: usize) -> M {
-        model.map(&mut Step { stepper: self, gradients, learning_rate: rate as f32, time, position: 0 })
+        model.map(&mut Step {
+            stepper: self,
+            gradients,
+            learning_rate: rate as f32,
+            time,
+            position: 0,
+            in_ln_sigma: false,
+        })
     }
 }
 
@@ -106,9 +113,23 @@ struct Step<'a> {
     learning_rate: f32,
     time: usize,
     position: usize,
+    /// Whether the parameters at hand are the `ln σ` of a variational network.
+    in_ln_sigma: bool,
+}
+
+fn is_ln_sigma(field: &str, container: &str) -> bool {
+    field == "ln_sigma" && container == "Struct:Variational"
 }
 
 impl ModuleMapper for Step<'_> {
+    fn enter_module(&mut self, name: &str, container: &str) {
+        self.in_ln_sigma |= is_ln_sigma(name, container);
+    }
+
+    fn exit_module(&mut self, name: &str, container: &str) {
+        self.in_ln_sigma &= !is_ln_sigma(name, container);
+    }
+
     fn map_float<const D: usize>(&mut self, parameter: Param<Tensor<D>>) -> Param<Tensor<D>> {
         let (Stepper { optimizer, l2, state }, learning_rate) = (&mut *self.stepper, self.learning_rate);
         self.position += 1;
@@ -122,6 +143,8 @@ impl ModuleMapper for Step<'_> {
         let matrix = [shape[0], shape[1..].iter().product()];
         let optimizer = match *optimizer {
             Optimizer::Muon { .. } if matrix[0].min(matrix[1]) < NARROWEST => Optimizer::adamw(),
+            // Decay would draw `ln σ` toward 0, and so `σ` toward 1.
+            Optimizer::AdamW { .. } if self.in_ln_sigma => Optimizer::adamw(),
             optimizer => optimizer,
         };
         replace(parameter, |value| match optimizer {

@@ -6,29 +6,27 @@ use std::sync::Arc;
 
 use burn::module::Module;
 use burn::optim::GradientsParams;
-use burn::tensor::Tensor;
-use fseb_data::{Batch, Seed, Source};
-use fseb_objectives::{Input, Objective, ReadBack, device_of};
+use fseb_data::{Seed, Source};
+use fseb_objectives::{Input, Objective, device_of};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::batches::Batches;
-use crate::cluster::{combine, shard, share_statistics};
+use crate::cluster::{combine, share_statistics};
 use crate::devices::is_host;
+use crate::loader::{Loader, Prepared};
 use crate::optimizer::Stepper;
 use crate::overlap::overlap;
 use crate::parameters::{clip, sum_of_weights};
-use crate::{Checkpoint, Error, Progress, Trainer};
+use crate::reporter::{Record, Reporter, Scalar};
+use crate::{Checkpoint, Cluster, Error, Trainer};
 
 /// A training run between two steps, from [`Trainer::start`]. Where it pauses has no effect on its result.
 #[must_use]
 pub struct Run<'a, M, O, S: ?Sized> {
     trainer: Trainer<'a>,
     model: M,
-    objective: &'a O,
-    data: &'a S,
-    seed: Seed,
+    loader: Loader<'a, O, S>,
     stepper: Stepper,
-    batches: Batches,
     done: usize,
     steps: usize,
     /// The loop runs on one thread of a pool of its own. Burn keys running statistics by thread, and in a shared pool
@@ -49,7 +47,8 @@ where
         data: &'a S,
         seed: Seed,
     ) -> Result<Self, Error> {
-        if !device_of(&model)?.is_autodiff() {
+        let device = device_of(&model)?;
+        if !device.is_autodiff() {
             return Err(Error::NoAutodiff);
         }
         let config = trainer.config;
@@ -59,7 +58,8 @@ where
         let stepper = Stepper { optimizer: config.optimizer, l2: objective.l2() as f32, state: Vec::new() };
         let batches = Batches::new(data.examples(), config.batch_size, seed)?;
         let steps = config.epochs.saturating_mul(batches.per_epoch()).min(config.max_steps.unwrap_or(usize::MAX));
-        Ok(Self { trainer, model, objective, data, seed, stepper, batches, done: 0, steps, pool })
+        let loader = Loader { data, batches, objective, cluster: trainer.cluster, seed, device };
+        Ok(Self { trainer, model, loader, stepper, done: 0, steps, pool })
     }
 
     /// The steps that are done.
@@ -104,94 +104,86 @@ where
     }
 
     fn run_to(mut self, end: usize) -> Result<Self, Error> {
-        let Self { objective, data, seed, steps, .. } = self;
-        let (Trainer { config, cluster, lag, .. }, device) = (&self.trainer, device_of(&self.model)?);
-        let (config, cluster, is_alone) = (*config, *cluster, cluster.ranks() == 1);
-        let lag = is_alone && lag.unwrap_or_else(|| !is_host(&device));
-        let mut prepare = |step| -> Result<_, Error> {
-            let ((rows, share), seed) = (shard(cluster, self.batches.rows(step)), seed.at(step));
-            let seed = if is_alone { seed } else { seed.rank(cluster.rank()) };
-            let Batch { inputs, targets } = data.batch(rows, seed)?;
-            Ok((objective.prepare(Batch { inputs: O::Input::upload(&inputs, &device), targets }, seed)?, share))
-        };
-        let rate = |step| config.learning_rate * config.schedule.factor(step - 1, steps);
-        // Whether the observer wants to stop.
-        let mut report = |step, loss: Number| match loss.read()? {
-            loss if !loss.is_finite() => Err(Error::Diverged { step, steps, what: format!("the loss is {loss}") }),
-            loss => Ok((self.trainer.observer)(Progress { step, steps, loss, learning_rate: rate(step) }).is_break()),
-        };
+        let config = self.trainer.config;
+        let cluster = self.trainer.cluster;
+        let objective = self.loader.objective;
+        let is_alone = cluster.ranks() == 1;
+        let lag = is_alone && self.trainer.lag.unwrap_or_else(|| !is_host(&self.loader.device));
+        let mut reporter = Reporter::new(&mut self.trainer.observer, self.steps, lag);
 
-        let (mut model, mut done, mut unreported, mut stop) = (self.model, self.done, None, false);
-        let mut next = (done < end).then(|| prepare(done));
+        let mut next = (self.done < end).then(|| self.loader.prepare(self.done));
         while let Some(prepared) = next {
-            done += 1;
-            let update = || -> Result<_, Error> {
-                let (prepared, share) = prepared?;
-                let total = objective.evaluate(&model, prepared)?.total();
-                if !total.is_tracked() {
-                    return Err(fseb_objectives::Error::NothingToTrain.into());
-                }
-                let gradients = GradientsParams::from_grads(total.backward(), &model);
-                let (mut gradients, loss, all_stop) = match is_alone {
-                    true => (gradients, Number::OnDevice(total.into()), false),
-                    false => combine(cluster, &model, gradients, (total, share, stop))
-                        .map(|(gradients, loss, stop)| (gradients, Number::Known(loss), stop))?,
-                };
-                if let Some(limit) = config.max_gradient_norm {
-                    gradients = clip(gradients, &model, limit);
-                }
-                Ok((self.stepper.step(model, gradients, rate(done), done), loss, all_stop))
-            };
-            let (updated, loss, all_stop);
-            (updated, next) = overlap(update, || (done < end).then(|| prepare(done)));
-            (model, loss, all_stop) = updated?;
+            let prepared = prepared?;
+            let learning_rate = config.learning_rate * config.schedule.factor(self.done, self.steps);
+            let step = self.done + 1;
 
-            if let Some(earlier) = unreported.take() {
-                stop |= report(done - 1, earlier)?;
-            }
-            match lag {
-                true => unreported = Some(loss.under_way()),
-                false => stop |= report(done, loss)?,
-            }
-            if all_stop || stop && is_alone {
+            // One thread takes this step, while another prepares the next.
+            let stop_asked = reporter.wants_stop();
+            let take_step = || -> Result<_, Error> {
+                let outcome = differentiate(objective, &self.model, prepared, cluster, stop_asked)?;
+                let gradients = match config.max_gradient_norm {
+                    Some(limit) => clip(outcome.gradients, &self.model, limit),
+                    None => outcome.gradients,
+                };
+                let model = self.stepper.step(self.model, gradients, learning_rate, step);
+                Ok((model, outcome.loss, outcome.stop_agreed))
+            };
+            let prepare_next = || (step < end).then(|| self.loader.prepare(step));
+            let (taken, following) = overlap(take_step, prepare_next);
+            let (model, loss, stop_agreed) = taken?;
+            self.model = model;
+            self.done = step;
+            next = following;
+
+            reporter.push(Record { step, loss, learning_rate })?;
+            // The processes of a cluster must all stop at one step, so a wish to stop travels with the next gradients.
+            if stop_agreed || is_alone && reporter.wants_stop() {
                 break;
             }
         }
-        // Burn parks the last update of running statistics with this thread, where saving would miss it. This settles it.
-        drop(model.valid());
+
+        // Burn parks the last update of running statistics with this thread, where saving would miss it. This applies it.
+        drop(self.model.valid());
         if !is_alone {
-            model = share_statistics(cluster, model, &device)?;
+            self.model = share_statistics(cluster, self.model, &self.loader.device)?;
         }
-        // No loss has yet seen the last update.
-        let weights = sum_of_weights(&model).map_or(Number::Known(0.0), |sum| Number::OnDevice(sum.into())).under_way();
-        unreported.map(|last| report(done, last)).transpose()?;
-        match weights.read()?.is_finite() {
-            true => Ok(Self { model, done, ..self }),
-            false => Err(Error::Diverged { step: done, steps, what: "the weights are not all finite".into() }),
+        // No loss has yet seen the last update, so the weights themselves are checked, in one read with the last loss.
+        let weights = sum_of_weights(&self.model).map(|sum| Scalar::OnDevice(sum.into()).requested());
+        reporter.flush()?;
+        if !weights.map_or(Ok(0.0), Scalar::read)?.is_finite() {
+            let what = "the weights are not all finite".into();
+            return Err(Error::Diverged { step: self.done, steps: self.steps, what });
         }
+        Ok(self)
     }
 }
 
-/// One number, wherever it is.
-enum Number {
-    OnDevice(Box<Tensor<1>>),
-    UnderWay(ReadBack),
-    Known(f64),
+/// What a forward and a backward pass gave, for the whole batch.
+struct Outcome {
+    gradients: GradientsParams,
+    loss: Scalar,
+    /// Whether some process of a cluster has asked to stop, which all of them now know.
+    stop_agreed: bool,
 }
 
-impl Number {
-    /// From now on, it goes along with any other read.
-    fn under_way(self) -> Self {
-        if let Self::OnDevice(value) = self { Self::UnderWay(ReadBack::of(value.unsqueeze())) } else { self }
+/// The loss and its gradients, summed over the cluster.
+fn differentiate<M: Module, O: Objective<M>>(
+    objective: &O,
+    model: &M,
+    prepared: Prepared<O::Step>,
+    cluster: &dyn Cluster,
+    stop_asked: bool,
+) -> Result<Outcome, Error> {
+    let loss = objective.evaluate(model, prepared.step)?.total();
+    if !loss.is_tracked() {
+        return Err(fseb_objectives::Error::NothingToTrain.into());
     }
-
-    fn read(self) -> Result<f64, Error> {
-        match self {
-            Self::OnDevice(_) => self.under_way().read(),
-            Self::UnderWay(value) => Ok(value.wait()?.sum().into()),
-            Self::Known(value) => Ok(value),
-        }
+    let gradients = GradientsParams::from_grads(loss.backward(), model);
+    if cluster.ranks() == 1 {
+        return Ok(Outcome { gradients, loss: Scalar::OnDevice(loss.into()), stop_agreed: false });
     }
+    let (gradients, loss, stop_agreed) = combine(cluster, model, gradients, loss, prepared.share, stop_asked)?;
+    Ok(Outcome { gradients, loss: Scalar::Known(loss), stop_agreed })
 }
 
 impl<M, O, S: ?Sized> fmt::Debug for Run<'_, M, O, S> {

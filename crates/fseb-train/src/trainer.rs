@@ -22,7 +22,7 @@ pub struct Progress {
     pub learning_rate: f64,
 }
 
-type Observer<'a> = Box<dyn FnMut(Progress) -> ControlFlow<()> + Send + 'a>;
+pub(crate) type Observer<'a> = Box<dyn FnMut(Progress) -> ControlFlow<()> + Send + 'a>;
 
 /// Runs the training loop. [`TrainConfig::init`] makes one.
 #[must_use]

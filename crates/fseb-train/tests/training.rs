@@ -11,7 +11,7 @@ use burn::tensor::{Device, Tensor};
 use fseb_context::{UniformBox, scrambled};
 use fseb_data::{Augment, Batch, Dataset, Images, Seed, Source};
 use fseb_models::{Mlp, MlpConfig, VggConfig};
-use fseb_objectives::{EbMapConfig, Input, Objective, PsMapConfig};
+use fseb_objectives::{EbMapConfig, Input, Objective, PsMapConfig, Sigma, Variational, ViConfig};
 use fseb_train::{Backend, Error, Optimizer, Schedule, TrainConfig, predict};
 use ndarray::{Array2, array};
 
@@ -159,4 +159,20 @@ fn mistakes_are_refused_with_their_remedy() {
     let error = config.init().unwrap().fit(mlp().no_grad(), &objective, &table(), SEED).unwrap_err();
     assert!(error.to_string().contains("no trainable parameters"));
     assert!(predict(&mlp(), &array![[1.0]]).unwrap_err().to_string().contains("rows of shape [2]"));
+}
+
+#[test]
+fn weight_decay_shrinks_the_weights_and_leaves_a_learned_sigma_alone() {
+    let after_one_step = |weight_decay| {
+        let model = Variational::new(mlp(), Sigma::Learned(0.001)).unwrap();
+        let objective = ViConfig::new(10).with_tau_theta(1.0).init_ps_vi(&model).unwrap();
+        let trainer = TrainConfig::new(1, Optimizer::adamw_with(weight_decay), 0.1).init().unwrap();
+        let model = trainer.fit(model, &objective, &table(), SEED).unwrap();
+        let sigma = model.sigma().unwrap().try_into_vec_as::<f32>().unwrap();
+        (sigma, predict(model.mean(), table().inputs()).unwrap())
+    };
+    let (plain_sigma, plain_outputs) = after_one_step(0.0);
+    let (decayed_sigma, decayed_outputs) = after_one_step(5.0);
+    assert_eq!(decayed_sigma, plain_sigma);
+    assert_ne!(decayed_outputs, plain_outputs);
 }
