@@ -95,7 +95,7 @@ impl Scores {
         let size = mean(&mut predictions.iter().map(|prediction| prediction.answer.size()));
         let scores = match predictions[0].answer {
             Answer::Class { .. } => {
-                let labels = Vec::from_iter(truths.iter().map(|&class| class as usize));
+                let labels = class_indices(truths)?;
                 let scores = Self::of_classes(&probabilities(predictions)?.against(&labels)?);
                 Self { set_size: size, answered_accuracy: answered.map(|risk| 1.0 - risk), ..scores }
             }
@@ -148,6 +148,16 @@ impl Scores {
             selective_auc_paper: Some(summary.selective_auc_paper),
             ..Self::default()
         }
+    }
+}
+
+/// Refuses what a cast would silently turn into another class: a NaN, a negative number or a fraction.
+fn class_indices(truths: &[f64]) -> Result<Vec<usize>> {
+    match truths.iter().position(|&truth| truth < 0.0 || truth.fract() != 0.0) {
+        Some(row) => {
+            Err(Error::Unfit(format!("the label of row {row} is {}, which is not the index of a class", truths[row])))
+        }
+        None => Ok(truths.iter().map(|&truth| truth as usize).collect()),
     }
 }
 

@@ -1,9 +1,10 @@
 //! Model folders: those of every format version, damaged ones, and what a loaded model keeps.
 #![cfg(feature = "cpu")]
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use fseb::{Answer, Error, Format, Model, Policy, Prediction};
+use fseb::{Answer, Error, Format, Model, Policy, Prediction, Scores};
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1").join(name)
@@ -15,14 +16,15 @@ fn predict_rows(model: &Model) -> Vec<Prediction> {
 }
 
 /// Compares with what the release that wrote the model printed.
-fn assert_as_recorded(name: &str, predictions: &[Prediction]) {
+fn assert_as_recorded(name: &str, model: &Model, predictions: &[Prediction]) {
     let recorded = std::fs::read_to_string(fixture(&format!("{name}.csv"))).unwrap();
     assert_eq!(predictions.len(), recorded.lines().count() - 1);
     for (prediction, line) in predictions.iter().zip(recorded.lines().skip(1)) {
         let cells = Vec::from_iter(line.split(','));
         let found = match &prediction.answer {
             Answer::Class { probabilities, set, .. } => {
-                assert_eq!(set.len(), cells[6].split('|').count());
+                let names = set.iter().map(|&class| model.classes().unwrap()[class].as_str());
+                assert_eq!(BTreeSet::from_iter(names), cells[6].split('|').collect());
                 probabilities.clone()
             }
             Answer::Value { std, lower, upper, .. } => vec![*std, *lower, *upper],
@@ -39,13 +41,14 @@ fn assert_as_recorded(name: &str, predictions: &[Prediction]) {
 #[test]
 fn models_of_format_1_predict_as_they_did() {
     for name in ["classes", "values"] {
-        assert_as_recorded(name, &predict_rows(&Model::load(fixture(name)).unwrap()));
+        let model = Model::load(fixture(name)).unwrap();
+        assert_as_recorded(name, &model, &predict_rows(&model));
     }
     let files = ["model.json", "calibration.json", "weights.safetensors"]
         .map(|file| std::fs::read(fixture("photos").join(file)).unwrap());
     let model = Model::from_bytes(&files[0], &files[1], &files[2]).unwrap();
     let predictions = model.predict_photos(&[std::fs::read(fixture("photo.png")).unwrap()], &Policy::default());
-    assert_as_recorded("photos", &[predictions.unwrap().remove(0).unwrap()]);
+    assert_as_recorded("photos", &model, &[predictions.unwrap().remove(0).unwrap()]);
 }
 
 #[test]
@@ -63,6 +66,26 @@ fn a_truncated_file_or_a_newer_format_says_which() {
     }
     let newer = changed("model.json", |_| br#"{"format_version": 2, "all else": "has changed"}"#.into());
     assert!(matches!(newer, Error::NewerFormat { found: 2, known: 1 }));
+}
+
+#[test]
+fn an_unknown_architecture_is_blamed_on_the_file_that_names_it() {
+    let [manifest, calibration, weights] = ["model.json", "calibration.json", "weights.safetensors"]
+        .map(|file| std::fs::read(fixture("photos").join(file)).unwrap());
+    let mut manifest: serde_json::Value = serde_json::from_slice(&manifest).unwrap();
+    manifest["inputs"]["architecture"] = "lenet".into();
+    let message = Model::from_bytes(manifest.to_string().as_bytes(), &calibration, &weights).unwrap_err().to_string();
+    assert!(message.starts_with("model.json: ") && message.contains("lenet"), "{message}");
+}
+
+#[test]
+fn a_label_that_is_no_class_is_not_scored() {
+    let predictions = predict_rows(&Model::load(fixture("classes")).unwrap());
+    assert_eq!(Scores::of(&predictions[..2], &[1.0, 0.0]).unwrap().n, 2);
+    for label in [f64::NAN, -1.0, 0.5] {
+        let message = Scores::of(&predictions[..2], &[1.0, label]).unwrap_err().to_string();
+        assert!(message.contains(&format!("row 1 is {label}")), "{message}");
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `model.json`. docs/model-format.md describes it, and any change here is a change of format.
 
+use fseb_models::Architecture;
 use serde::{Deserialize, Serialize};
 
 use super::folder::MANIFEST;
@@ -99,6 +100,9 @@ impl Manifest {
             return Err(Error::NewerFormat { found: format_version, known: FORMAT_VERSION });
         }
         let manifest: Self = serde_json::from_slice(bytes).map_err(damaged).at(MANIFEST)?;
+        if let Inputs::Photos(setup) = &manifest.inputs {
+            setup.architecture.parse::<Architecture>().at(MANIFEST)?;
+        }
         let staffed = |roster: &Roster| roster.draws > 0 && !roster.temperatures.is_empty();
         let predicts = manifest.committees.iter().any(|roster| roster.role != Role::Detector);
         match predicts && manifest.committees.iter().all(staffed) && manifest.task.outputs() > 1 {
