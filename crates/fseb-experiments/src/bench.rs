@@ -26,7 +26,8 @@ const SEED: Seed = Seed::new(0);
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Arguments {
-    /// mlp on 2 columns; cnn, vgg or vgg-wide on 28×28×1; airbench, resnet18, resnet34 or resnet50 on 32×32×3
+    /// mlp on 2 columns; cnn, vgg or vgg-wide on 28×28×1; speedrun, speedrun-narrow, airbench, resnet18, resnet34 or
+    /// resnet50 on 32×32×3
     #[arg(long)]
     net: Architecture,
     /// ps-map, eb-map, eb-vi, fs-vi or ps-vi
@@ -133,8 +134,8 @@ fn train(arguments: &Arguments, trainer: Trainer, device: &Device) -> Result<()>
                 (MlpConfig::new(2, 2).init(SEED, device)?, UniformBox::around(data.inputs().view(), 4.0)?);
             return Ok(config.fit(network, Some(Box::new(contexts)), &data, SEED, trainer).map(drop)?);
         }
-        Architecture::Airbench | Architecture::ResNet(_) => [32, 32, 3],
-        _ => [28, 28, 1],
+        Architecture::Cnn | Architecture::Vgg | Architecture::WideVgg => [28, 28, 1],
+        _ => [32, 32, 3],
     };
     let data =
         Dataset::new(Images::from_shape_simple_fn((examples, height, width, channels), || stream.random()), labels)?;

@@ -7,6 +7,7 @@ mod contexts;
 mod experiments;
 mod folder;
 mod images;
+mod label_smoothing;
 mod lines;
 mod machine;
 mod manual;

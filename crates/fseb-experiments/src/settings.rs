@@ -76,6 +76,9 @@ pub(crate) struct Prior {
     pub bias: Option<f64>,
     pub context_points: Option<usize>,
     pub training_points: Option<bool>,
+    /// Giving it turns `training_points` on, unless that is given too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub training_weight: Option<f64>,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -95,6 +98,7 @@ impl Prior {
         if let Some(Scale::Fixed(scale)) = self.feature_scale {
             config = config.with_feature_scale(scale);
         }
+        config = self.training_weight.map_or(config, |weight| config.with_training_weight(weight));
         config.bias = self.bias.unwrap_or(config.bias);
         config.context_points = self.context_points.unwrap_or(config.context_points);
         config.training_points = self.training_points.unwrap_or(config.training_points);

@@ -12,9 +12,20 @@ use crate::lines::Line;
 use crate::output::Captioned;
 use crate::results::{Row, Scores, scores_of};
 use crate::run::Run;
+use crate::settings::ScoreOn;
 use crate::table::Column;
 
 const KEY: &str = "corruptions";
+
+/// Means over the severities of the seven core corruptions, and of all that were scored.
+pub(super) const MEANS: &[Column] = &[
+    Column::percent("core_corrupted_accuracy", "Core corruptions: accuracy %"),
+    Column::percent("core_corrupted_selective_auc_paper", "selective AUC %"),
+    Column::percent("corrupted_accuracy", "All corruptions: accuracy %"),
+    Column::percent("corrupted_selective_auc_paper", "selective AUC %"),
+    Column::number("corrupted_nll", "NLL", 3),
+    Column::percent("corrupted_ece", "ECE %"),
+];
 
 pub(crate) struct Cifar10C;
 
@@ -22,9 +33,10 @@ impl Experiment for Cifar10C {
     const ABOUT: &About = &About {
         name: "cifar-10-c",
         text: "The models of the CIFAR-10 experiment on corrupted test images (Hendrycks and Dietterich, 2019), as in \
-            Figures 2 and 3 of the paper. The table gives means over the five severities of seven of its 19 corruptions, on the \
-            first of the test images. One that is marked as regenerated was made anew with the published parameters, since the official files were not on the \
-            machine. A star marks one whose like some line's context points have too.",
+            Figures 2 and 3 of the paper. The table gives means over the five severities, on the first of the test \
+            images. A corruption that is marked as regenerated was made anew with the published parameters, since its \
+            official file was not on the machine; frost and spatter cannot be, and are then left out. A star marks a \
+            corruption whose like some line's context points have too.",
         recipe: Cifar10::ABOUT.recipe,
         columns: &[&[ACCURACY, SELECTIVE_AUC, NLL, ECE, Column::number("n", "Images", 0)]],
         figures,
@@ -45,10 +57,7 @@ impl Experiment for Cifar10C {
             let parts: Vec<Scores> = run.scores.remove(KEY).map_or(Ok(Vec::new()), serde_json::from_value)?;
             rows.extend(parts.into_iter().map(|scores| Row { scores, ..run.clone() }));
         }
-        ensure!(
-            !rows.is_empty(),
-            "no run scored any corruption; that takes setup.score_on=test and setup.corrupted_images above 0"
-        );
+        ensure!(!rows.is_empty(), "no run scored any corruption; that takes setup.corrupted_images above 0");
         let marked: Vec<_> = rows
             .iter()
             .filter(|row| row.scores["in_contexts"] == true)
@@ -64,15 +73,22 @@ impl Experiment for Cifar10C {
     }
 }
 
-/// The scores on the first images of `test`, at each severity of each corruption.
-pub(super) fn score(run: &Run<ImageSetup>, classifier: &Classifier, test: &Dataset<Images>) -> Result<Scores> {
-    let (wanted, official) = (run.settings.setup.corrupted_images, datasets::Cifar10C.is_in(run.store));
-    if wanted == 0 {
+/// The scores on the first images of `held`, at each severity of each corruption, and their [`MEANS`].
+///
+/// The official files hold test images, so a validation run never reads them.
+pub(super) fn score(run: &Run<ImageSetup>, classifier: &Classifier, held: &Dataset<Images>) -> Result<Scores> {
+    let setup = &run.settings.setup;
+    if setup.corrupted_images == 0 {
         return Ok(Scores::new());
     }
-    let first = |set: &Dataset<Images>| set.select(&Vec::from_iter(0..set.examples().min(wanted)));
-    let (clean, mut all) = (first(test)?, Vec::new());
-    for (index, &corruption) in Corruption::ALL.iter().enumerate() {
+    let first = |set: &Dataset<Images>| set.select(&Vec::from_iter(0..set.examples().min(setup.corrupted_images)));
+    let clean = first(held)?;
+    let mut all = Vec::new();
+    for (index, &corruption) in Corruption::BENCHMARK.iter().enumerate() {
+        let official = setup.score_on == ScoreOn::Test && datasets::Cifar10C.has(corruption, run.store);
+        if !official && !corruption.can_be_regenerated() {
+            continue;
+        }
         let published = official.then(|| datasets::Cifar10C.load(corruption, run.store)).transpose()?;
         for severity in 1..=Corruption::SEVERITIES {
             // Every run sees the same images.
@@ -92,7 +108,18 @@ pub(super) fn score(run: &Run<ImageSetup>, classifier: &Classifier, test: &Datas
             all.push(scores);
         }
     }
-    Ok(Scores::from_iter([(KEY.into(), all.into())]))
+
+    // The core corruptions come first, and none of them is ever left out.
+    let core = &all[..Corruption::CORE.len() * Corruption::SEVERITIES];
+    let mut scores = Scores::new();
+    for (prefix, parts) in [("core_corrupted", core), ("corrupted", &all[..])] {
+        for Column { key, .. } in [ACCURACY, SELECTIVE_AUC, NLL, ECE] {
+            let sum: f64 = parts.iter().filter_map(|part| part[key].as_f64()).sum();
+            scores.insert(format!("{prefix}_{key}"), (sum / parts.len() as f64).into());
+        }
+    }
+    scores.insert(KEY.into(), all.into());
+    Ok(scores)
 }
 
 fn figures(lines: &[Line]) -> Vec<Captioned> {

@@ -3,6 +3,7 @@
 mod ablation;
 mod cifar_10;
 mod cifar_10_c;
+mod cifar_10_small;
 mod digits;
 mod fashion_mnist;
 mod regression_1d;
@@ -18,6 +19,7 @@ use serde::de::DeserializeOwned;
 pub(crate) use ablation::Ablation;
 pub(crate) use cifar_10::Cifar10;
 pub(crate) use cifar_10_c::Cifar10C;
+pub(crate) use cifar_10_small::Cifar10Small;
 pub(crate) use digits::Digits;
 pub(crate) use fashion_mnist::FashionMnist;
 pub(crate) use regression_1d::Regression1d;
@@ -45,13 +47,15 @@ pub(crate) enum Name {
     Cifar10,
     #[value(name = "cifar-10-c")]
     Cifar10C,
+    #[value(name = "cifar-10-small")]
+    Cifar10Small,
     Transfer,
 }
 
 /// Calls a function that is generic over the [`Experiment`], with the one of this [`Name`].
 macro_rules! with_experiment {
     ($name:expr, $function:ident $arguments:tt) => {
-        with_experiment!($name, $function $arguments, TwoMoons Digits Regression1d Uci FashionMnist Ablation Cifar10 Cifar10C Transfer)
+        with_experiment!($name, $function $arguments, TwoMoons Digits Regression1d Uci FashionMnist Ablation Cifar10 Cifar10C Cifar10Small Transfer)
     };
     ($name:expr, $function:ident $arguments:tt, $($experiment:ident)+) => {
         match $name {

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use fseb_context::{Pool, Sampler, corrupted, scrambled};
-use fseb_data::{Dataset, Distort, Images, Rows, Seed, Transform};
+use fseb_data::{Dataset, Distort, Images, PaperDistort, Rows, Seed, Transform};
 use fseb_datasets::Corruption;
 
 use super::ImageSetup;
 use super::pipeline::Inputs;
+use super::setup::Distortion;
 use crate::contexts::mixture;
 use crate::run::Boxed;
 use crate::settings::Settings;
@@ -22,7 +23,9 @@ pub(super) fn sampler(
     pool: &dyn Fn() -> Result<Images>,
     inputs: &Inputs,
 ) -> Result<Boxed<Images>> {
-    let distort = settings.setup.distort_contexts;
+    let setup = &settings.setup;
+    let are_unchanged =
+        setup.distort_contexts == Distortion::Strong(false) && setup.augmix.is_none() && !inputs.resizes();
     mixture(&settings.context, known, |name| {
         let raw: Boxed<Images> = match name {
             "train" => Box::new(Pool::shared(train.shared_inputs())?),
@@ -31,27 +34,35 @@ pub(super) fn sampler(
             _ => {
                 let images = pool()?;
                 let images = images.take_rows(&Vec::from_iter(0..images.row_count().min(POOL)))?;
-                if !distort && !inputs.resizes() {
+                if are_unchanged {
                     // Points that leave a pool unchanged go through the prior only once.
                     return Ok(Box::new(Pool::new(inputs.apply(images, Seed::new(0))?)?));
                 }
                 Box::new(Pool::new(images)?)
             }
         };
-        let raw: Boxed<Images> = if distort { Box::new(raw.then(Distort::new())) } else { raw };
-        Ok(Box::new(raw.then(inputs.clone())))
+        let augmented: Boxed<Images> = match setup.augmix {
+            Some(augmix) => Box::new(raw.then(augmix)),
+            None => raw,
+        };
+        let distorted: Boxed<Images> = match setup.distort_contexts {
+            Distortion::Strong(false) => augmented,
+            Distortion::Strong(true) => Box::new(augmented.then(Distort::new())),
+            Distortion::Paper => Box::new(augmented.then(PaperDistort::new())),
+        };
+        Ok(Box::new(distorted.then(inputs.clone())))
     })
 }
 
 /// The corruptions of CIFAR-10-C whose like the context points of these settings have too.
 pub(crate) fn corruptions_among(settings: &Settings<ImageSetup>) -> &'static [Corruption] {
-    match &settings.context {
+    use Corruption::{Brightness, Contrast, DefocusBlur, GaussianBlur, Saturate};
+    match settings.setup.distort_contexts {
         _ if !settings.method.has_contexts() => &[],
-        _ if settings.setup.distort_contexts => {
-            &[Corruption::GaussianBlur, Corruption::Contrast, Corruption::Brightness]
-        }
-        context if context.contains("corrupt") => &[Corruption::Contrast, Corruption::Brightness],
-        context if context.contains("scramble") => &[Corruption::Brightness],
+        Distortion::Strong(true) => &[GaussianBlur, DefocusBlur, Contrast, Brightness, Saturate],
+        Distortion::Paper => &[GaussianBlur, DefocusBlur, Contrast, Brightness],
+        _ if settings.context.contains("corrupt") => &[Contrast, Brightness],
+        _ if settings.context.contains("scramble") => &[Brightness],
         _ => &[],
     }
 }

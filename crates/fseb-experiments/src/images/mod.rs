@@ -1,26 +1,28 @@
 //! What the experiments on images share: training, scoring, and the model that a run leaves.
 
 mod contexts;
+pub(crate) mod outside;
 mod pipeline;
+mod setup;
 
 use anyhow::{Context, Result, ensure};
 use fseb::ImageNetworks;
-use fseb_data::{Augment, Dataset, Images, Rows, Seed, Source, Transform};
+use fseb_data::{Dataset, Images, Rows, Seed, Source, Transform};
 use fseb_metrics::{Detection, Uncertainty};
 use fseb_models::ImageModel;
-use fseb_objectives::Categorical;
 use ndarray::{Axis, concatenate};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 pub(crate) use contexts::corruptions_among;
 use pipeline::Pipeline;
+pub(crate) use setup::ImageSetup;
 
 use crate::classification::{self, ACCURACY, Curves, ECE, NLL, SELECTIVE_AUC};
+use crate::label_smoothing::LabelSmoothing;
 use crate::lines::Line;
 use crate::output::Captioned;
 use crate::results::{Scores, scores_of};
 use crate::run::{Classified, Fitted, Problem, Run};
-use crate::settings::ScoreOn;
 use crate::table::Column;
 
 pub(crate) const AUROC: Column = Column::percent("ood_auroc", "AUROC %");
@@ -31,32 +33,6 @@ pub(crate) const SCALED_ECE: Column = Column::percent("calibrated_ece", "Scaled 
 
 /// The most draws of one member that a saved model keeps.
 const SAVED_DRAWS: usize = 5;
-
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct ImageSetup {
-    pub score_on: ScoreOn,
-    /// A network of the zoo; or, with `pretrained`, the hub name or safetensors file of a ResNet.
-    network: String,
-    #[serde(default)]
-    pretrained: bool,
-    /// Images are resized to this.
-    side: Option<u16>,
-    augment: Augment,
-    /// Whether context points are cropped, flipped, blurred, solarised and jittered.
-    #[serde(default)]
-    distort_contexts: bool,
-    /// The share of the training images that sets the temperature and the saved model's thresholds, and is not trained on.
-    calibration_share: f64,
-    /// The share of the others that is used; all, if not given.
-    train_share: Option<f64>,
-    /// Whether a test run is also scored against grey CIFAR-10.
-    #[serde(default)]
-    pub grey_cifar: bool,
-    /// The test images that are scored at each severity of each corruption.
-    #[serde(default)]
-    pub corrupted_images: usize,
-}
 
 /// The data of a run, in `[0, 1]`.
 pub(crate) struct Sets<'a> {
@@ -82,6 +58,8 @@ impl Classifier {
     pub(crate) fn train(run: &Run<ImageSetup>, sets: Sets, known_contexts: &[&str]) -> Result<(Self, Scores)> {
         let (setup, Sets { classes, train, held, outside, others, pool }) = (&run.settings.setup, sets);
         ensure!(setup.calibration_share > 0.0, "setup.calibration_share must be above 0");
+        let smoothing = setup.label_smoothing.unwrap_or_default();
+        ensure!((0.0..1.0).contains(&smoothing), "setup.label_smoothing must be at least 0 and below 1");
         let share = setup.calibration_share.max(2.0 / train.examples() as f64);
         let (mut train, calibration) =
             train.split(share, run.seed.fork("calibration", 0)).context("setup.calibration_share")?;
@@ -89,10 +67,11 @@ impl Classifier {
             train = train.split_stratified(share, run.seed.fork("share", 0)).context("setup.train_share")?.1;
         }
         let pipeline = Pipeline::new(setup, train.inputs())?;
+        let augment = |images: Images, seed: Seed| setup.augmented(images, seed);
         let fitted = run.fit(&Problem {
             model: &|seed| pipeline.network(classes.len(), seed, run.device),
-            likelihood: Categorical,
-            data: &train.clone().then(setup.augment).then(pipeline.inputs.clone()),
+            likelihood: LabelSmoothing(smoothing),
+            data: &train.clone().then(augment).then(pipeline.inputs.clone()),
             contexts: &|| contexts::sampler(run.settings, known_contexts, &train, pool, &pipeline.inputs),
         })?;
         let classifier = Self { fitted, pipeline };
