@@ -1,7 +1,7 @@
 //! `cargo xtask results`: the tables and figures of the manual, from the results that are kept in `docs/results`.
 //!
 //! In a page, what stands between `<!-- generated: NAME TIER PART -->` and `<!-- end -->` is replaced. A part is
-//! `headline`, `scores`, `figures` or `runs`. Only runs that are rows of today's recipe are shown.
+//! `headline`, `scores`, `corruptions`, `figures` or `runs`. Only runs that are rows of today's recipe are shown.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 
-use crate::experiments::{About, Experiment, Name, with_experiment};
+use crate::experiments::{About, Experiment, Name, by_corruption, with_experiment};
 use crate::folder::Folder;
 use crate::lines::{Line, lines};
 use crate::results::{Results, Row};
@@ -17,7 +17,7 @@ use crate::settings::Settings;
 use crate::table::{Column, Summary, markdown};
 use crate::{recipe, runner};
 
-const PAGES: [&str; 2] = ["README.md", "docs/results.md"];
+const PAGES: [&str; 3] = ["README.md", "docs/results.md", "docs/corruptions.md"];
 const BEGIN: &str = "<!-- generated: ";
 const END: &str = "<!-- end -->";
 
@@ -78,9 +78,13 @@ fn block<E: Experiment>(root: &Path, tier: &str, part: &str, files: &mut Files) 
     let table = |group: usize| {
         markdown(&Summary::new(&lines, about.columns[group]).table(if group == 0 { about.published } else { &[] }))
     };
+    let has_figures = |&group: &usize| {
+        about.columns[group].iter().any(|column| rows.iter().any(|row| row.number(column.key).is_some()))
+    };
     Ok(match part {
         "headline" => table(0),
-        "scores" => (0..about.columns.len()).map(table).collect::<Vec<_>>().join("\n"),
+        "scores" => (0..about.columns.len()).filter(has_figures).map(table).collect::<Vec<_>>().join("\n"),
+        "corruptions" => markdown(&by_corruption(&lines)?),
         "runs" => runs(about, &lines),
         "figures" => {
             let mut text = String::new();

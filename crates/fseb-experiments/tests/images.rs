@@ -2,11 +2,13 @@
 
 mod common;
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use common::{rows, succeed, write};
 use fseb::{Answer, Format, Model, Policy};
 use fseb_data::Seed;
+use fseb_datasets::Corruption;
 use fseb_models::{Depth, ResNetConfig, Stem, Weights};
 use fseb_train::Backend;
 
@@ -57,12 +59,15 @@ fn run_folder(folder: &Path, experiment: &str, row: &serde_json::Value) -> std::
 fn a_run_leaves_logits_that_score_alike_and_a_model_that_predicts_alike() {
     let folder = with_data();
     let set = "--set context=scramble+corrupt+2*kmnist --set setup.distort_contexts=true --set setup.grey_cifar=true";
-    succeed(folder.path(), &format!("reproduce fashion-mnist --tier smoke --method eb-map,fs-vi {set}"));
+    succeed(
+        folder.path(),
+        &format!("reproduce fashion-mnist --tier smoke --method eb-map,fs-vi {set} --set setup.grey_svhn=true"),
+    );
     let rows = rows(folder.path(), "fashion-mnist");
     assert_eq!(rows.len(), 2);
     for row in rows {
         assert_eq!([&row["train_n"], &row["n"], &row["ood_n"]], [22, 5, 7]);
-        assert!(row["grey_cifar_auroc"].is_f64() && row["noise_auroc"].is_f64());
+        assert!(row["grey_cifar_auroc"].is_f64() && row["noise_auroc"].is_f64() && row["grey_svhn_auroc"].is_f64());
         let (own, number) = (run_folder(folder.path(), "fashion-mnist", &row), |key: &str| row[key].as_f64().unwrap());
         let scores =
             fseb::score_file(&own.join("logits.csv"), Some(&own.join("logits-outside.csv")), &Format::default());
@@ -95,7 +100,7 @@ fn a_validation_run_reads_no_test_set() {
     ] {
         write(folder.path(), name, "damaged");
     }
-    let set = "--set setup.score_on=validation --set setup.grey_cifar=true";
+    let set = "--set setup.score_on=validation --set setup.grey_cifar=true --set setup.grey_svhn=true";
     succeed(folder.path(), &format!("reproduce fashion-mnist cifar-10 --tier smoke --method eb-map {set}"));
     assert_eq!([&rows(folder.path(), "fashion-mnist")[0]["n"], &rows(folder.path(), "cifar-10")[0]["ood_n"]], [4, 1]);
 }
@@ -122,7 +127,61 @@ fn cifar_10_c_sets_out_the_runs_of_cifar_10() {
         ["already done", "contrast*, regenerated", "pixelate, regenerated"].iter().all(|it| printed.contains(it)),
         "{printed}"
     );
-    assert_eq!(rows(folder.path(), "cifar-10-c").len(), 7 * 5);
+    let corrupted = rows(folder.path(), "cifar-10-c");
+    assert_eq!(corrupted.len(), 17 * 5);
+    let mean = |rows: &[serde_json::Value]| {
+        rows.iter().map(|row| row["nll"].as_f64().unwrap()).sum::<f64>() / rows.len() as f64
+    };
+    let run = &rows(folder.path(), "cifar-10")[0];
+    assert!((run["corrupted_nll"].as_f64().unwrap() - mean(&corrupted)).abs() < 1e-9);
+    assert!((run["core_corrupted_nll"].as_f64().unwrap() - mean(&corrupted[..7 * 5])).abs() < 1e-9);
+}
+
+#[test]
+fn all_corruptions_are_scored_from_the_official_files_but_never_in_a_validation_run() {
+    let folder = with_data();
+    let npy = |shape: &str, values: Vec<u8>| {
+        let header = format!("{:<117}\n", format!("{{'descr': '|u1', 'fortran_order': False, 'shape': {shape}, }}"));
+        [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), &values].concat()
+    };
+    write(folder.path(), "cifar-10-c/CIFAR-10-C/labels.npy", npy("(5,)", vec![3; 5]));
+    for corruption in Corruption::BENCHMARK {
+        let name = format!("cifar-10-c/CIFAR-10-C/{}.npy", corruption.to_string().replace('-', "_"));
+        write(folder.path(), &name, npy("(5, 32, 32, 3)", pixels(5 * 3072).collect()));
+    }
+    for score_on in ["test", "validation"] {
+        succeed(
+            folder.path(),
+            &format!("reproduce cifar-10-c --tier smoke --method ps-map --set setup.score_on={score_on}"),
+        );
+    }
+    let rows = rows(folder.path(), "cifar-10-c");
+    let regenerated = |score_on: &str| {
+        let own = rows.iter().filter(|row| row["settings"]["setup"]["score_on"] == score_on);
+        Vec::from_iter(own.map(|row| row["regenerated"] == true))
+    };
+    assert_eq!(regenerated("test"), [false; 19 * 5]);
+    assert_eq!(regenerated("validation"), [true; 17 * 5]);
+}
+
+#[test]
+fn each_baseline_and_setting_of_cifar_10_small_changes_the_result() {
+    let folder = with_data();
+    let reproduce =
+        "reproduce cifar-10-small --set train.max_steps=2 --set setup.train_share=0.5 --set setup.corrupted_images=0";
+    let printed = succeed(folder.path(), reproduce);
+    assert!(["Logged FS-EB", "K = I", "outlier-exposure", "label smoothing"].iter().all(|name| printed.contains(name)));
+    let changes = [
+        "prior.training_weight=0.5",
+        "setup.augmix.severity=9",
+        "setup.distort_contexts=paper",
+        "setup.conv_variance=0.05",
+    ];
+    for change in changes {
+        succeed(folder.path(), &format!("{reproduce} --row eb-map,~cifar-100 --set {change}"));
+    }
+    let nlls: HashSet<_> = rows(folder.path(), "cifar-10-small").iter().map(|row| row["nll"].to_string()).collect();
+    assert_eq!(nlls.len(), 5 + changes.len());
 }
 
 #[test]
@@ -143,6 +202,7 @@ fn every_paper_recipe_takes_a_step() {
         ("ablation", "--row eb-map,~kmnist,~strength~0.005"),
         ("cifar-10", "--row eb-map,~cifar-100"),
         ("cifar-10-c", "--row eb-map,~cifar-100"),
+        ("cifar-10-small", "--method eb-map --set setup.train_share=0.5"),
         ("transfer", "--method eb-map --set setup.network=resnet.safetensors"),
     ] {
         succeed(folder.path(), &format!("reproduce {experiment} --tier paper --set train.max_steps=1 {flags}"));

@@ -1,9 +1,11 @@
 //! The paper's Figures 2 and 3. The runs of `cifar-10` take the scores, and this sets them out.
 
+use std::iter::once;
+
 use anyhow::{Result, ensure};
 use fseb_data::{Dataset, Images, Seed, Source};
 use fseb_datasets::{self as datasets, Corruption};
-use fseb_report::{Axis, Figure, Panel};
+use fseb_report::{Axis, Figure, Panel, Table};
 
 use super::{About, Cifar10, Experiment};
 use crate::classification::{ACCURACY, ECE, NLL, SELECTIVE_AUC};
@@ -120,6 +122,24 @@ pub(super) fn score(run: &Run<ImageSetup>, classifier: &Classifier, held: &Datas
     }
     scores.insert(KEY.into(), all.into());
     Ok(scores)
+}
+
+/// A row for each corruption, with the accuracy and the selective AUC of each line of a CIFAR-10 experiment.
+pub(crate) fn by_corruption(lines: &[Line]) -> Result<Table> {
+    let of_line = |line: &Line| Cifar10C::rows(line.rows.iter().copied().cloned().collect());
+    let columns = lines.iter().map(of_line).collect::<Result<Vec<_>>>()?;
+    let mut names: Vec<_> = columns.iter().flatten().filter_map(|row| row.scores["corruption"].as_str()).collect();
+    names.sort_unstable();
+    names.dedup();
+
+    let cell = |column: &[Row], name: &str| {
+        let rows = Vec::from_iter(column.iter().filter(|row| row.scores["corruption"] == name));
+        let means = ACCURACY.estimate(&rows).zip(SELECTIVE_AUC.estimate(&rows));
+        means.map_or("–".into(), |((accuracy, _), (auc, _))| format!("{:.1} / {:.1}", 100.0 * accuracy, 100.0 * auc))
+    };
+    let row = |name: &str| once(name.to_owned()).chain(columns.iter().map(|column| cell(column, name))).collect();
+    let header = once("Corruption".to_owned()).chain(lines.iter().map(|line| line.entry.title()));
+    Ok(Table { header: header.collect(), rows: names.into_iter().map(row).collect() })
 }
 
 fn figures(lines: &[Line]) -> Vec<Captioned> {

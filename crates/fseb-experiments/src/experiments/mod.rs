@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use ablation::Ablation;
 pub(crate) use cifar_10::Cifar10;
-pub(crate) use cifar_10_c::Cifar10C;
+pub(crate) use cifar_10_c::{Cifar10C, by_corruption};
 pub(crate) use cifar_10_small::Cifar10Small;
 pub(crate) use digits::Digits;
 pub(crate) use fashion_mnist::FashionMnist;
