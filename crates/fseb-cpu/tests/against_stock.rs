@@ -65,8 +65,7 @@ struct Options {
 
 fn options() -> impl Strategy<Value = Options> {
     let mode = select(&[Mode::Train, Mode::Train, Mode::FrozenNorm, Mode::FrozenWeights, Mode::Inference][..]);
-    let activation =
-        select(&[Activation::Identity, Activation::Relu, Activation::Tanh, Activation::Elu, Activation::Gelu][..]);
+    let activation = select(&[Activation::Identity, Activation::Relu, Activation::Tanh, Activation::Elu][..]);
     (mode, any::<[bool; 2]>(), activation).prop_map(|(mode, [bias, norm], activation)| Options {
         mode,
         bias,
@@ -257,6 +256,14 @@ proptest! {
     #[test]
     fn winograd_convolutions(case in winograd_conv()) {
         agree(|engine| case.run(engine))?;
+    }
+
+    /// GELU saves its slopes in passes of their own, with and without a pool, a norm and a residual.
+    #[test]
+    fn layers_with_gelu(case in winograd_conv(), rows in 6..70_usize) {
+        let options = Options { activation: Activation::Gelu, ..case.options };
+        agree(|engine| ConvCase { options, ..case }.run(engine))?;
+        agree(|engine| dense(options, [rows, case.input[3], case.outputs], engine))?;
     }
 
     #[test]

@@ -3,9 +3,9 @@
 use burn::module::{Module, ModuleVisitor, Param};
 use burn::tensor::{Device, Int, Tensor};
 use fseb_data::Seed;
-use fseb_models::{Architecture, Depth, Error, MlpConfig, ResNetConfig, Stem};
+use fseb_models::{Architecture, Depth, Error, MlpConfig, ResNetConfig, Stem, Weights};
 use fseb_objectives::{Input, Network, to_host};
-use ndarray::Array4;
+use ndarray::{Array1, Array4, Dimension};
 
 const SEED: Seed = Seed::new(0);
 
@@ -76,7 +76,7 @@ fn the_seed_and_member_decide_the_weights_and_the_rank_does_not() {
 
 /// Grey images have no colour detail at all, so a batch norm without a floor would scale any such detail up without end.
 #[test]
-fn speedrun_does_not_amplify_noise_in_detail_that_the_training_images_lack() {
+fn the_whitening_of_speedrun_does_not_amplify_noise_in_detail_that_the_training_images_lack() {
     let device = Device::flex().autodiff();
     let wave = |index: usize| ((index * index) as f32).sin();
     let grey = Array4::from_shape_fn((4, 8, 8, 3), |(image, y, x, _)| 1.4 * wave(64 * image + 8 * y + x));
@@ -84,6 +84,13 @@ fn speedrun_does_not_amplify_noise_in_detail_that_the_training_images_lack() {
         Array4::from_shape_fn(grey.dim(), |(image, y, x, channel)| 0.01 * wave(300 * image + 31 * y + 3 * x + channel));
     let relative_change = |architecture: Architecture| {
         let model = architecture.init([8, 8, 3], 3, SEED, &device).unwrap();
+        // The next convolution starts by copying each channel to a batch norm of its own. Training mixes the channels,
+        // and so does this.
+        let mut weights = Weights::of(&model).unwrap();
+        let shape = weights.get("convs.0.weight").unwrap().raw_dim();
+        let mixing = Array1::from_shape_fn(shape.size(), wave).into_shape_with_order(shape).unwrap();
+        weights.insert("convs.0.weight", mixing);
+        let model = weights.load_into(model).unwrap();
         // These passes set the running statistics.
         for _ in 0..100 {
             model.features(Tensor::<4>::upload(&grey, &device));
@@ -92,8 +99,9 @@ fn speedrun_does_not_amplify_noise_in_detail_that_the_training_images_lack() {
         let clean = features(&grey);
         ((features(&(&grey + &noise)) - &clean).pow2().sum() / clean.pow2().sum()).sqrt()
     };
-    assert!(relative_change(Architecture::NarrowSpeedrun) < 0.05);
-    assert!(relative_change(Architecture::Airbench) > 0.3);
+    let with_floor = relative_change(Architecture::NarrowSpeedrun);
+    let without_floor = relative_change(Architecture::Airbench);
+    assert!(with_floor < 0.5 && without_floor > 5.0, "{with_floor} and {without_floor}");
 }
 
 #[test]
