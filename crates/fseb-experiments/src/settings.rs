@@ -79,6 +79,8 @@ pub(crate) struct Prior {
     /// Giving it turns `training_points` on, unless that is given too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub training_weight: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub training_sample: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -99,6 +101,7 @@ impl Prior {
             config = config.with_feature_scale(scale);
         }
         config = self.training_weight.map_or(config, |weight| config.with_training_weight(weight));
+        config.training_sample = self.training_sample;
         config.bias = self.bias.unwrap_or(config.bias);
         config.context_points = self.context_points.unwrap_or(config.context_points);
         config.training_points = self.training_points.unwrap_or(config.training_points);

@@ -23,6 +23,14 @@ pub trait Input: Clone + Send + Sized + 'static {
     /// The same values, for a network without autodiff.
     #[must_use]
     fn without_autodiff(self) -> Self;
+
+    /// The first `count` rows, where `count` is at least 1 and below [`rows`](Self::rows).
+    ///
+    /// This only saves time: see [`training_sample`](crate::PriorConfig::training_sample). The default is `None`, and
+    /// then the whole batch is used.
+    fn first_rows(&self, _count: usize) -> Option<Self> {
+        None
+    }
 }
 
 macro_rules! tensor_input {
@@ -50,6 +58,10 @@ macro_rules! tensor_input {
             fn without_autodiff(self) -> Self {
                 Tensor::without_autodiff(self)
             }
+
+            fn first_rows(&self, count: usize) -> Option<Self> {
+                Some(self.clone().narrow(0, 0, count))
+            }
         }
     )+};
 }
@@ -74,5 +86,9 @@ impl<A: Input, B: Input> Input for (A, B) {
 
     fn without_autodiff(self) -> Self {
         (self.0.without_autodiff(), self.1.without_autodiff())
+    }
+
+    fn first_rows(&self, count: usize) -> Option<Self> {
+        self.0.first_rows(count).zip(self.1.first_rows(count))
     }
 }

@@ -111,6 +111,17 @@ fn a_training_weight_scales_each_training_point_and_its_part_in_the_count() {
     assert_close(&terms(prior, context)[1..2], &[0.3 / 2.0 * mean], 1e-5);
 }
 
+/// At this weight each sampled row weighs 1, and so acts as a context point.
+#[test]
+fn a_training_sample_carries_the_weight_of_the_whole_batch() {
+    let inputs = matrix(&case()["x"]);
+    let context = matrix(&case()["context"]);
+    let both = ndarray::concatenate![Axis(0), inputs.select(Axis(0), &[0, 1]), context];
+    let prior = paper().with_strength(0.3);
+    let sampled = prior.with_training_weight(2.0 / inputs.nrows() as f64).with_training_sample(2);
+    assert_close(&terms(sampled, context), &terms(prior, both), 1e-5);
+}
+
 /// With a head that copies given outputs out of the input, the objective's penalty is the kernel's.
 #[test]
 fn the_penalty_on_the_device_matches_the_oracle_in_single_precision() {

@@ -124,6 +124,21 @@ fn the_features_of_a_pool_are_computed_once_and_change_no_loss() {
 }
 
 #[test]
+fn only_the_training_sample_goes_through_the_frozen_network() {
+    let frozen_rows = |prior: PriorConfig| {
+        let model = normed(0.0);
+        let objective = EbMapConfig::new(3).with_prior(prior).init(&model, Always(points()), Seed::new(0)).unwrap();
+        model.frozen_rows.store(0, Ordering::Relaxed);
+        objective.loss(&model, batch(), Seed::new(0)).unwrap();
+        model.frozen_rows.load(Ordering::Relaxed) - points().nrows()
+    };
+    let prior = PriorConfig::default().with_training_weight(0.1);
+    assert_eq!(frozen_rows(prior), 3);
+    assert_eq!(frozen_rows(prior.with_training_sample(2)), 2);
+    assert_eq!(frozen_rows(prior.with_training_sample(9)), 3);
+}
+
+#[test]
 fn the_weight_penalty_counts_each_trainable_parameter_once() {
     let shared = linear("shared", 2, 2);
     let squares: f32 = host(shared.weight.val()).iter().map(|weight| weight * weight).sum();
@@ -146,6 +161,7 @@ fn bad_settings_and_batches_are_refused_with_their_cause() {
         (3, default.with_feature_scale(-1.0), "feature_scale"),
         (3, default.with_context_points(0), "context_points"),
         (3, default.with_training_weight(-1.0), "training_weight"),
+        (3, default.with_training_sample(0), "training_sample"),
     ] {
         assert!(init(examples, prior).unwrap_err().to_string().contains(name), "{name}");
     }

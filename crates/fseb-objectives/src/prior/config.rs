@@ -40,6 +40,11 @@ pub struct PriorConfig {
     /// Training points need only a weak pull to calibrate a network, and context points need a strong one to be
     /// detected. A weight well below 1 gives both in one run.
     pub training_weight: f64,
+    /// The most rows of a training batch that are regularised. By default all are.
+    ///
+    /// Each regularised row costs a pass through the frozen network. With a limit, the first rows of a batch stand for
+    /// all of it, and their weight is raised so that its sum stays the same. The batches must be shuffled.
+    pub training_sample: Option<usize>,
 }
 
 impl Default for PriorConfig {
@@ -51,6 +56,7 @@ impl Default for PriorConfig {
             context_points: 32,
             training_points: false,
             training_weight: 1.0,
+            training_sample: None,
         }
     }
 }
@@ -89,6 +95,11 @@ impl PriorConfig {
     /// Regularises the training batch too, with this [`training_weight`](Self::training_weight).
     pub fn with_training_weight(self, training_weight: f64) -> Self {
         Self { training_points: true, training_weight, ..self }
+    }
+
+    /// Sets [`training_sample`](Self::training_sample).
+    pub fn with_training_sample(self, rows: usize) -> Self {
+        Self { training_sample: Some(rows), ..self }
     }
 
     /// Whether the training batch has a part in the penalty.

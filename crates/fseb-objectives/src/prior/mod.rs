@@ -51,6 +51,9 @@ impl PriorConfig {
             check_not_negative("feature_scale", scale)?;
         }
         check_not_negative("training_weight", self.training_weight)?;
+        if let Some(rows) = self.training_sample {
+            check_count("training_sample", rows)?;
+        }
         check_not_negative("bias", self.bias).map(drop)
     }
 
@@ -111,9 +114,10 @@ impl<N: Network> FunctionPrior<N> {
 
     /// The first half of [`join`](Self::join), which does not wait for the device.
     pub(crate) fn start(&self, mut inputs: N::Input, batches: usize, seed: Seed) -> Result<(N::Input, Pending), Error> {
-        let training = self.config.regularises_training_points().then(|| self.features(inputs.clone())).transpose()?;
-        let (shared, mut pending) =
-            (training.is_some().then(|| 0..inputs.rows()), Pending { training, batches: Vec::new() });
+        let regularised = self.config.regularises_training_points().then(|| self.sample_of(&inputs));
+        let shared = regularised.as_ref().map(|sample| 0..sample.rows());
+        let training = regularised.map(|sample| self.features(sample)).transpose()?;
+        let mut pending = Pending { training, training_rows: inputs.rows(), batches: Vec::new() };
         for batch in 0..batches {
             let drawn = sample(&self.sampler, self.config.context_points, seed.fork("context", batch))?;
             let (context, known) = (N::Input::upload(drawn.points(), &self.device), self.cache.look_up(drawn.ids()));
@@ -130,17 +134,20 @@ impl<N: Network> FunctionPrior<N> {
     }
 
     /// The second half, which factorises the kernel of each batch.
-    pub(crate) fn finish(&self, Pending { training, batches }: Pending, examples: f64) -> Result<Vec<Draw>, Error> {
+    pub(crate) fn finish(&self, pending: Pending, examples: f64) -> Result<Vec<Draw>, Error> {
+        let Pending { training, training_rows, batches } = pending;
         let training = training.map(ReadBack::wait).transpose()?;
         let draw = |(rows, known, computed): (_, _, Option<ReadBack>)| {
             let mut features =
                 self.cache.complete(known, computed.map(ReadBack::wait).transpose()?.unwrap_or_default())?;
-            let context_points = features.nrows();
             if let Some(training) = &training {
                 features = training.clone().chain_rows(features)?;
             }
             let mut weights = Array1::ones(features.nrows());
-            weights.slice_mut(s![..features.nrows() - context_points]).fill(self.config.training_weight);
+            if let Some(sampled) = training.as_ref().map(|training| training.nrows()) {
+                let stands_for = training_rows as f64 / sampled as f64;
+                weights.slice_mut(s![..sampled]).fill(self.config.training_weight * stands_for);
+            }
             let tau_f = match self.config.strength {
                 Strength::Relative(strength) => strength * examples / weights.sum(),
                 Strength::TauF(tau_f) => tau_f,
@@ -149,6 +156,12 @@ impl<N: Network> FunctionPrior<N> {
             Ok(Draw::new(rows, factor, tau_f, examples, &self.device))
         };
         batches.into_iter().map(draw).collect()
+    }
+
+    /// The rows of a training batch that are regularised.
+    fn sample_of(&self, batch: &N::Input) -> N::Input {
+        let limit = self.config.training_sample.filter(|&rows| rows < batch.rows());
+        limit.and_then(|rows| batch.first_rows(rows)).unwrap_or_else(|| batch.clone())
     }
 
     fn features(&self, inputs: N::Input) -> Result<ReadBack, Error> {
@@ -161,6 +174,8 @@ impl<N: Network> FunctionPrior<N> {
 #[derive(Debug)]
 pub(crate) struct Pending {
     training: Option<ReadBack>,
+    /// The rows of the whole training batch, of which `training` may be a sample.
+    training_rows: usize,
     /// For each batch of context points: its regularised rows of the joint batch, and its known and other features.
     batches: Vec<(Vec<Range<usize>>, Lookup, Option<ReadBack>)>,
 }
