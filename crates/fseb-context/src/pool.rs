@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use fseb_data::{Corrupt, Images, Rows, Scramble, Seed};
+use fseb_data::{Corrupt, Images, Rows, Scramble, Seed, ShufflePixels};
 use rand::RngExt;
 
 use crate::{Context, Error, PointId, Sampler, Then};
@@ -50,4 +50,9 @@ pub fn corrupted(images: impl Into<Arc<Images>>) -> Result<Then<Pool<Images>, Co
 /// The training images, in `[0, 1]`, with their class destroyed by [`Scramble`].
 pub fn scrambled(images: impl Into<Arc<Images>>) -> Result<Then<Pool<Images>, Scramble>, Error> {
     Ok(Pool::shared(images.into())?.then(Scramble::new()))
+}
+
+/// The training images, each turned into noise by [`ShufflePixels`].
+pub fn shuffled(images: impl Into<Arc<Images>>) -> Result<Then<Pool<Images>, ShufflePixels>, Error> {
+    Ok(Pool::shared(images.into())?.then(ShufflePixels::new()))
 }

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use fseb_context::{Error, Mixture, Noise, Pool, Sampler, ShuffledColumns, Spikes, UniformBox, corrupted, scrambled};
+use fseb_context::{
+    Error, Mixture, Noise, Pool, Sampler, ShuffledColumns, Spikes, UniformBox, corrupted, scrambled, shuffled,
+};
 use fseb_data::{Images, Rows, Seed};
 use ndarray::{Array2, array};
 
@@ -52,6 +54,21 @@ fn images_are_drawn_in_their_own_shape() {
     assert_eq!(draw(corrupted(images.clone()).unwrap(), 7).dim(), (7, 9, 12, 3));
     assert_eq!(draw(scrambled(images.clone()).unwrap(), 7).dim(), (7, 9, 12, 3));
     assert_eq!(draw(UniformBox::around(images.view(), 0.0).unwrap(), 7).dim(), (7, 9, 12, 3));
+}
+
+#[test]
+fn a_shuffled_image_keeps_each_of_its_pixels_whole_and_in_another_place() {
+    let image = Images::from_shape_fn((1, 5, 7, 3), |(_, y, x, channel)| (100 * channel + 7 * y + x) as f32);
+    let pixels = |image: ndarray::ArrayView3<f32>| Vec::from_iter(image.rows().into_iter().map(|pixel| pixel.to_vec()));
+    let original = pixels(image.index_axis(ndarray::Axis(0), 0));
+
+    let drawn: Vec<_> = draw(shuffled(image).unwrap(), 2).outer_iter().map(pixels).collect();
+    assert_ne!(drawn[0], drawn[1]);
+    for mut found in drawn {
+        assert!(found.iter().zip(&original).filter(|(found, original)| found == original).count() < 7);
+        found.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        assert_eq!(found, original);
+    }
 }
 
 #[test]

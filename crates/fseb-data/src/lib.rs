@@ -20,6 +20,7 @@ mod resample;
 mod rows;
 mod scramble;
 mod seed;
+mod shuffle_pixels;
 mod split;
 mod standardise;
 #[cfg(feature = "table")]
@@ -38,6 +39,7 @@ pub use resample::{Resample, to_grey};
 pub use rows::{Rows, check_finite};
 pub use scramble::Scramble;
 pub use seed::{Seed, Stream};
+pub use shuffle_pixels::ShufflePixels;
 pub use standardise::Standardiser;
 pub use transform::{Transform, Transformed};
 

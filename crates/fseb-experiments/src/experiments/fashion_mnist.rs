@@ -39,7 +39,7 @@ impl Experiment for FashionMnist {
         ],
         figures: images::figures,
     };
-    const CONTEXTS: &[&str] = &["kmnist", "scramble", "corrupt", "train"];
+    const CONTEXTS: &[&str] = &["kmnist", "scramble", "shuffle", "corrupt", "train"];
     type Setup = ImageSetup;
     type Plot = ();
     type Runs = Self;

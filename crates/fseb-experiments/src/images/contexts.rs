@@ -1,7 +1,7 @@
 //! Context points for images.
 
 use anyhow::Result;
-use fseb_context::{Pool, Sampler, corrupted, scrambled};
+use fseb_context::{Pool, Sampler, corrupted, scrambled, shuffled};
 use fseb_data::{Dataset, Distort, Images, PaperDistort, Rows, Seed, Transform};
 use fseb_datasets::Corruption;
 
@@ -15,7 +15,7 @@ use crate::settings::Settings;
 /// The most images that are taken from another data set, as in the paper.
 const POOL: usize = 10_000;
 
-/// `train`, `corrupt` and `scramble` come from the training images, and any other name from `pool`.
+/// `train`, `corrupt`, `scramble` and `shuffle` come from the training images, and any other name from `pool`.
 pub(super) fn sampler(
     settings: &Settings<ImageSetup>,
     known: &[&str],
@@ -31,6 +31,7 @@ pub(super) fn sampler(
             "train" => Box::new(Pool::shared(train.shared_inputs())?),
             "corrupt" => Box::new(corrupted(train.shared_inputs())?),
             "scramble" => Box::new(scrambled(train.shared_inputs())?),
+            "shuffle" => Box::new(shuffled(train.shared_inputs())?),
             _ => {
                 let images = pool()?;
                 let images = images.take_rows(&Vec::from_iter(0..images.row_count().min(POOL)))?;
