@@ -5,7 +5,8 @@ use burn::tensor::Tensor;
 use crate::{Engine, stock};
 
 /// The function that a layer applies to each value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Activation {
     /// None.

@@ -13,8 +13,6 @@ mod distort;
 mod error;
 mod folds;
 mod paper_distort;
-#[cfg(feature = "photo")]
-pub mod photo;
 pub mod pixels;
 mod resample;
 mod rows;
@@ -23,8 +21,6 @@ mod seed;
 mod shuffle_pixels;
 mod split;
 mod standardise;
-#[cfg(feature = "table")]
-pub mod table;
 mod transform;
 
 pub use augment::Augment;
@@ -34,6 +30,10 @@ pub use dataset::{Batch, Dataset, Source};
 pub use distort::Distort;
 pub use error::Error;
 pub use folds::folds;
+#[cfg(feature = "photo")]
+pub use fseb_photo as photo;
+#[cfg(feature = "table")]
+pub use fseb_table as table;
 pub use paper_distort::PaperDistort;
 pub use resample::{Resample, to_grey};
 pub use rows::{Rows, check_finite};

@@ -7,6 +7,7 @@ use burn::tensor::{Device, Tensor};
 use fseb_cpu::{Dense, flatten};
 use fseb_data::Seed;
 use fseb_objectives::Network;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{
     Airbench, AirbenchConfig, Cnn, CnnConfig, Depth, Error, Mlp, MlpConfig, ResNet, ResNetConfig, Speedrun,
@@ -65,8 +66,7 @@ impl Architecture {
                 SpeedrunConfig::new(image, outputs).with_widths([32, 128, 128]).init(seed, device)?,
             ),
             Self::ResNet(depth) => {
-                let stem = if height.max(width) <= 64 { Stem::Small } else { Stem::ImageNet };
-                ImageModel::ResNet(ResNetConfig::new(depth, stem, channels, outputs).init(seed, device)?)
+                ImageModel::ResNet(ResNetConfig::new(depth, usual_stem(image), channels, outputs).init(seed, device)?)
             }
         })
     }
@@ -102,6 +102,63 @@ impl FromStr for Architecture {
             .copied()
             .find(|known| known.to_string() == name)
             .ok_or_else(|| Error::UnknownArchitecture(name.into()))
+    }
+}
+
+impl Serialize for Architecture {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Architecture {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+fn usual_stem([height, width, _]: [usize; 3]) -> Stem {
+    if height.max(width) <= 64 { Stem::Small } else { Stem::ImageNet }
+}
+
+/// The settings of an [`ImageModel`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[must_use]
+pub struct ImageModelConfig {
+    architecture: Architecture,
+    pub(crate) image: [usize; 3],
+    pub(crate) outputs: usize,
+    /// Only a ResNet has a stem.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stem: Option<Stem>,
+}
+
+impl ImageModelConfig {
+    /// Describes the network that [`Architecture::init`] makes, for images of `[height, width, channels]`.
+    pub fn new(architecture: Architecture, image: [usize; 3], outputs: usize) -> Self {
+        let stem = matches!(architecture, Architecture::ResNet(_)).then(|| usual_stem(image));
+        Self { architecture, image, outputs, stem }
+    }
+
+    /// Gives a ResNet this stem, whatever the size of its images. Other networks stay as they are.
+    pub fn with_stem(self, stem: Stem) -> Self {
+        Self { stem: self.stem.and(Some(stem)), ..self }
+    }
+
+    /// Which network of the zoo it is.
+    pub fn architecture(&self) -> Architecture {
+        self.architecture
+    }
+
+    /// Draws the initial weights.
+    pub fn init(&self, seed: Seed, device: &Device) -> Result<ImageModel, Error> {
+        let [_, _, channels] = self.image;
+        match (self.architecture, self.stem) {
+            (Architecture::ResNet(depth), Some(stem)) => {
+                Ok(ImageModel::ResNet(ResNetConfig::new(depth, stem, channels, self.outputs).init(seed, device)?))
+            }
+            _ => self.architecture.init(self.image, self.outputs, seed, device),
+        }
     }
 }
 

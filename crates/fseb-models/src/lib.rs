@@ -3,7 +3,7 @@
 //! ## Where to start
 //!
 //! [`Mlp`], [`Cnn`], [`Vgg`], [`Speedrun`], [`Airbench`] and [`ResNet`] each have a config. [`Architecture`] picks one
-//! by name, and [`Weights`] reads and writes safetensors.
+//! by name, a [`NetworkSpec`] describes one in a form that can be saved, and [`Weights`] reads and writes safetensors.
 
 mod airbench;
 mod cnn;
@@ -14,6 +14,7 @@ mod init;
 mod mlp;
 mod resnet;
 mod shape;
+mod spec;
 mod speedrun;
 mod vgg;
 mod weights;
@@ -22,9 +23,10 @@ pub use airbench::{Airbench, AirbenchConfig};
 pub use cnn::{Cnn, CnnConfig};
 pub use error::Error;
 pub use fseb_cpu::Activation;
-pub use image_model::{Architecture, ImageModel};
+pub use image_model::{Architecture, ImageModel, ImageModelConfig};
 pub use mlp::{Mlp, MlpConfig};
 pub use resnet::{Depth, ResNet, ResNetConfig, Stem};
+pub use spec::NetworkSpec;
 pub use speedrun::{Speedrun, SpeedrunConfig};
 pub use vgg::{Vgg, VggConfig};
 pub use weights::Weights;

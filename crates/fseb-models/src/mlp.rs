@@ -4,6 +4,7 @@ use burn::tensor::{Device, Tensor};
 use fseb_cpu::{Activation, Dense};
 use fseb_data::Seed;
 use fseb_objectives::Network;
+use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::error::check_sizes;
@@ -11,11 +12,11 @@ use crate::init::Init;
 use crate::shape::check_rows;
 
 /// The settings of an [`Mlp`].
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use]
 pub struct MlpConfig {
-    inputs: usize,
-    outputs: usize,
+    pub(crate) inputs: usize,
+    pub(crate) outputs: usize,
     hidden: Vec<usize>,
     activation: Activation,
 }
@@ -34,6 +35,13 @@ impl MlpConfig {
     /// Sets the activation of the hidden layers.
     pub fn with_activation(self, activation: Activation) -> Self {
         Self { activation, ..self }
+    }
+
+    /// The number of weights and biases, or `usize::MAX` if there are more.
+    pub fn parameters(&self) -> usize {
+        let widths = [&[self.inputs], &self.hidden[..], &[self.outputs]].concat();
+        let of_layers = widths.array_windows().map(|[from, to]| from.saturating_add(1).saturating_mul(*to));
+        of_layers.fold(0, usize::saturating_add)
     }
 
     /// Draws the initial weights.

@@ -53,7 +53,8 @@ impl Depth {
 }
 
 /// The first layer of a ResNet.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Stem {
     /// A 3×3 convolution that keeps the size, for images of about 32×32.

@@ -1,4 +1,8 @@
+//! The error type of the crate.
+
 use std::path::{Path, PathBuf};
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a model could not be trained, saved, loaded or used. Each message names the cause, and a remedy if there is one.
 #[derive(Debug, thiserror::Error)]
@@ -50,12 +54,19 @@ macro_rules! other {
     )+};
 }
 
-other!(fseb_data::Error, fseb_metrics::Error, fseb_models::Error, fseb_objectives::Error, serde_json::Error);
+other!(
+    fseb_data::Error,
+    fseb_data::table::FrameError,
+    fseb_metrics::Error,
+    fseb_models::Error,
+    fseb_objectives::Error,
+    serde_json::Error
+);
 #[cfg(feature = "train")]
-other!(fseb_report::Error, fseb_train::Error);
+other!(fseb_context::Error, fseb_report::Error, fseb_train::Error);
 
 pub(crate) trait At<T> {
-    /// Blames a file.
+    /// Turns an error into one that names the file or folder at fault.
     fn at(self, path: impl AsRef<Path>) -> Result<T, Error>;
 }
 
@@ -63,15 +74,4 @@ impl<T, E: ToString> At<T> for Result<T, E> {
     fn at(self, path: impl AsRef<Path>) -> Result<T, Error> {
         self.map_err(|cause| Error::File { path: path.as_ref().into(), cause: cause.to_string() })
     }
-}
-
-/// A few names for a message, in quotes.
-pub(crate) fn listed<T: std::fmt::Debug>(names: &[T]) -> String {
-    let shown = names.iter().take(5).map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ");
-    if names.len() > 5 { format!("{shown} and {} more", names.len() - 5) } else { shown }
-}
-
-/// `1 row`, or `2 rows`.
-pub(crate) fn counted(count: usize, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }

@@ -2,38 +2,47 @@
 //!
 //! ## Where to start
 //!
-//! [`Training`] returns a [`Model`]. [`Training::arrays`] and [`Model::predict_array`] work on ndarray arrays, and
-//! [`Training::photos`] and [`Model::predict_photos`] on photos.
+//! [`Training`] returns a [`Model`]. [`Training::frame`] and [`Model::predict_frame`] work on a table in memory,
+//! [`Training::arrays`] and [`Model::predict_array`] on ndarray arrays, and [`Training::photos`] and
+//! [`Model::predict_photos`] on photos.
 
 mod calibration;
+mod ensemble;
 mod error;
+mod format;
+mod inputs;
 mod model;
-mod photos;
 mod prediction;
 mod score_file;
 mod scores;
-mod tables;
 mod task;
 #[cfg(feature = "train")]
 mod train;
+mod words;
 
 pub use error::Error;
-pub use fseb_data::table::{DateOrder, Decimal, Format};
+pub use format::bytes::ModelBytes;
+pub use format::manifest::Summary;
+pub use fseb_data::table::{DateOrder, Decimal, Format, Frame, Series};
 pub use fseb_metrics::Promise;
 #[cfg(feature = "train")]
 pub use fseb_train::{Backend, Method};
-pub use model::{Model, Summary};
-#[cfg(feature = "train")]
-pub use photos::ImageNetworks;
-pub use photos::PhotoPrediction;
+pub use model::Model;
+pub use model::photos::PhotoPrediction;
+pub use model::table_file::{Chunk, OpenTable};
 pub use prediction::{Answer, Policy, Prediction, Reason};
 pub use score_file::score_file;
 pub use scores::{Evaluated, Scores};
-pub use tables::{Chunk, OpenTable};
 #[cfg(feature = "train")]
-pub use train::{Config, Event, Existing, Pretrained, Targets, TaskKind, Training};
+pub use train::{
+    adopt::ImageNetworks,
+    config::{Config, TaskKind},
+    destination::Existing,
+    log::Event,
+    photos::pretrained::Pretrained,
+    tables::from_arrays::Targets,
+    training::Training,
+};
 #[cfg(feature = "train")]
 pub use {fseb_context as context, fseb_train as trainer};
 pub use {fseb_data as data, fseb_metrics as metrics, fseb_models as models, fseb_objectives as objectives};
-
-type Result<T, E = Error> = std::result::Result<T, E>;

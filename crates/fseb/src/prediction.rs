@@ -1,8 +1,11 @@
+//! What is asked of a model, and what it answers.
+
 use std::fmt;
 
 use fseb_metrics::Promise;
+use serde::Serialize;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// What is asked of predictions. It can differ from call to call, without training again.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -41,24 +44,25 @@ impl Policy {
 
     /// Checks the ranges, as every prediction also does.
     pub fn check(&self) -> Result<()> {
-        let refuse = |what, value, range| Err(Error::Setting(format!("the {what} is {value}, but must be {range}")));
-        match *self {
-            Self { coverage, .. } if !(coverage > 0.0 && coverage < 1.0) => {
-                refuse("coverage", coverage, "between 0 and 1, such as 0.9")
-            }
-            Self { abstain_rate, .. } if !(0.0..1.0).contains(&abstain_rate) => {
-                refuse("abstain rate", abstain_rate, "at least 0 and below 1, such as 0.05")
-            }
-            _ => Ok(()),
+        let Self { coverage, abstain_rate, .. } = *self;
+        if !(coverage > 0.0 && coverage < 1.0) {
+            return Err(Error::Setting(format!(
+                "the coverage is {coverage}, but must be between 0 and 1, such as 0.9"
+            )));
         }
+        if !(0.0..1.0).contains(&abstain_rate) {
+            let range = "at least 0 and below 1, such as 0.05";
+            return Err(Error::Setting(format!("the abstain rate is {abstain_rate}, but must be {range}")));
+        }
+        Ok(())
     }
 }
 
-/// A model's calibrated word on one input.
-#[derive(Debug, Clone, PartialEq)]
+/// A model's calibrated prediction for one input. In JSON, an interval's end is `null` if it is unbounded.
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Prediction {
-    /// Its best answer, which is there even if it abstains.
+    /// The best answer, which is there even if the model abstains.
     pub answer: Answer,
     /// The one score that abstention uses. It is about `−log₁₀` of the share of ordinary inputs that are as ambiguous
     /// or as unfamiliar, so 2 is one in a hundred. It is 10 or more if a value is unlike any in training.
@@ -67,21 +71,22 @@ pub struct Prediction {
     pub abstain: Option<Reason>,
 }
 
-/// A class or a number, with its doubt.
-#[derive(Debug, Clone, PartialEq)]
+/// A class or a number, with its uncertainty.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Answer {
-    /// Classes are indices into [`Model::classes`](crate::Model::classes).
+    /// A class. Classes are indices into [`Model::classes`](crate::Model::classes).
     #[non_exhaustive]
     Class {
         /// The likeliest class.
         class: usize,
-        /// That of each class.
+        /// The probability of each class.
         probabilities: Vec<f64>,
         /// The conformal set, likeliest first.
         set: Vec<usize>,
     },
-    /// In the target's units.
+    /// A number, in the target's units.
     #[non_exhaustive]
     Value {
         /// The expected value.
@@ -96,7 +101,8 @@ pub enum Answer {
 }
 
 /// Why a model abstains.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "kind", content = "details", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Reason {
     /// No class stands out. These two are the likeliest.

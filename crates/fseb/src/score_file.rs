@@ -6,8 +6,9 @@ use fseb_data::table::{Format, Kind, Notation, TableFile, category_key};
 use fseb_metrics::{Error as MetricsError, Predictions};
 use ndarray::Array2;
 
-use crate::error::{At, listed};
-use crate::{Error, Evaluated, Result, Scores};
+use crate::error::{At, Error, Result};
+use crate::scores::{Evaluated, Scores};
+use crate::words::listed;
 
 /// Scores a table with a `label` column and either a `p_<class>` or a `logit_<class>` column for each class.
 ///
@@ -34,7 +35,8 @@ pub fn score_file(path: &Path, outside: Option<&Path>, format: &Format) -> Resul
             .at(path)
     };
     let labels = (0..file.rows()).map(label).collect::<Result<Vec<_>>>()?;
-    let (mut scores, mut warnings) = (Scores::of_classes(&predictions.against(&labels)?), file.notes().to_vec());
+    let mut scores = Scores::of_classes(&predictions.against(&labels)?);
+    let mut warnings = file.notes().to_vec();
 
     if let Some(path) = outside {
         let file = TableFile::open(path, format, &[])?;
@@ -49,6 +51,7 @@ pub fn score_file(path: &Path, outside: Option<&Path>, format: &Format) -> Resul
     Ok(Evaluated { scores, warnings })
 }
 
+/// Reads the names of the classes, and the prediction in each row.
 fn read(file: &TableFile) -> Result<(Vec<&str>, Predictions)> {
     let under = |prefix: &str| -> Vec<_> {
         let names = file.names().into_iter().enumerate();

@@ -1,8 +1,11 @@
+//! How good some predictions are.
+
 use fseb_metrics::{Detection, Evaluation, Gaussians, Predictions};
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2, Axis, aview1};
 use serde::{Deserialize, Serialize};
 
-use crate::{Answer, Error, Prediction, Result};
+use crate::error::{Error, Result};
+use crate::prediction::{Answer, Prediction};
 
 macro_rules! scores {
     ($($(#[$doc:meta])* $name:ident,)+) => {
@@ -85,42 +88,31 @@ impl Scores {
                 truths.len()
             )));
         }
-        let mean = |values: &mut dyn Iterator<Item = f64>| {
-            let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-            Some(sum / count).filter(|mean: &f64| mean.is_finite())
-        };
         let rows = || predictions.iter().zip(truths.iter().copied());
-        let answered =
-            mean(&mut rows().filter(|row| row.0.abstain.is_none()).map(|(row, truth)| row.answer.loss(truth)));
-        let size = mean(&mut predictions.iter().map(|prediction| prediction.answer.size()));
+        let answered = rows().filter(|(prediction, _)| prediction.abstain.is_none());
+        let answered_loss = finite_mean(answered.map(|(prediction, truth)| prediction.answer.loss(truth)));
+        let mean_size = finite_mean(predictions.iter().map(|prediction| prediction.answer.size()));
         let scores = match predictions[0].answer {
             Answer::Class { .. } => {
                 let labels = class_indices(truths)?;
                 let scores = Self::of_classes(&probabilities(predictions)?.against(&labels)?);
-                Self { set_size: size, answered_accuracy: answered.map(|risk| 1.0 - risk), ..scores }
+                Self { set_size: mean_size, answered_accuracy: answered_loss.map(|risk| 1.0 - risk), ..scores }
             }
             Answer::Value { .. } => {
-                let moment = |(row, column): (usize, usize)| match predictions[row].answer {
-                    Answer::Value { mean, std, .. } => [mean, std * std, truths[row]][column],
-                    Answer::Class { .. } => f64::NAN,
-                };
-                let [means, variances, targets] =
-                    [0, 1, 2].map(|part| Array2::from_shape_fn((truths.len(), 1), |(row, _)| moment((row, part))));
-                let summary = Gaussians::new(means.view(), variances.view())?.against(targets.view())?.summary();
-                let (rmse, nll) = (Some(summary.rmse), Some(summary.nll));
+                let summary = gaussians(predictions)?.against(as_column(truths))?.summary();
                 Self {
                     n: summary.n,
-                    rmse,
-                    nll,
-                    interval_width: size,
-                    answered_rmse: answered.map(f64::sqrt),
+                    rmse: Some(summary.rmse),
+                    nll: Some(summary.nll),
+                    interval_width: mean_size,
+                    answered_rmse: answered_loss.map(f64::sqrt),
                     ..Self::default()
                 }
             }
         };
         Ok(Self {
-            coverage: mean(&mut rows().map(|(row, truth)| f64::from(row.answer.covers(truth)))),
-            abstain_rate: mean(&mut predictions.iter().map(|prediction| f64::from(prediction.abstain.is_some()))),
+            coverage: finite_mean(rows().map(|(prediction, truth)| f64::from(prediction.answer.covers(truth)))),
+            abstain_rate: finite_mean(predictions.iter().map(|prediction| f64::from(prediction.abstain.is_some()))),
             ..scores
         })
     }
@@ -151,6 +143,27 @@ impl Scores {
     }
 }
 
+/// Returns the mean, unless there are no values or it is not finite.
+fn finite_mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    Some(sum / count).filter(|mean: &f64| mean.is_finite())
+}
+
+/// Views some values as an array of one column.
+pub(crate) fn as_column(values: &[f64]) -> ArrayView2<'_, f64> {
+    aview1(values).insert_axis(Axis(1))
+}
+
+/// Collects the means and variances that a regression predicted.
+pub(crate) fn gaussians(predictions: &[Prediction]) -> Result<Gaussians> {
+    let moments = predictions.iter().map(|prediction| match prediction.answer {
+        Answer::Value { mean, std, .. } => (mean, std * std),
+        Answer::Class { .. } => (f64::NAN, f64::NAN),
+    });
+    let (means, variances): (Vec<_>, Vec<_>) = moments.unzip();
+    Ok(Gaussians::new(as_column(&means), as_column(&variances))?)
+}
+
 /// Refuses what a cast would silently turn into another class: a NaN, a negative number or a fraction.
 fn class_indices(truths: &[f64]) -> Result<Vec<usize>> {
     match truths.iter().position(|&truth| truth < 0.0 || truth.fract() != 0.0) {
@@ -161,6 +174,7 @@ fn class_indices(truths: &[f64]) -> Result<Vec<usize>> {
     }
 }
 
+/// Collects the probabilities that a classifier predicted.
 pub(crate) fn probabilities(predictions: &[Prediction]) -> Result<Predictions> {
     let rows = predictions.iter().flat_map(|prediction| match &prediction.answer {
         Answer::Class { probabilities, .. } => &probabilities[..],
@@ -168,13 +182,12 @@ pub(crate) fn probabilities(predictions: &[Prediction]) -> Result<Predictions> {
     });
     let values: Vec<_> = rows.copied().collect();
     let table = Array2::from_shape_vec((predictions.len(), values.len() / predictions.len().max(1)), values);
-    Ok(Predictions::from_probabilities(
-        table.map_err(|_| Error::Unfit("the predictions are of different models".into()))?.view(),
-    )?)
+    let table = table.map_err(|_| Error::Unfit("the predictions are of different models".into()))?;
+    Ok(Predictions::from_probabilities(table.view())?)
 }
 
 impl Answer {
-    /// 1 for a wrong class, or the squared error.
+    /// The loss is 1 for a wrong class, and the squared error for a number.
     pub(crate) fn loss(&self, truth: f64) -> f64 {
         match *self {
             Self::Class { class, .. } => f64::from(class != truth as usize),
@@ -182,6 +195,7 @@ impl Answer {
         }
     }
 
+    /// Whether the conformal set or interval holds the truth.
     pub(crate) fn covers(&self, truth: f64) -> bool {
         match self {
             Self::Class { set, .. } => set.contains(&(truth as usize)),
@@ -189,6 +203,7 @@ impl Answer {
         }
     }
 
+    /// The number of classes in the set, or the width of the interval.
     fn size(&self) -> f64 {
         match self {
             Self::Class { set, .. } => set.len() as f64,

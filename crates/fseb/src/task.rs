@@ -1,11 +1,12 @@
-//! What is predicted, and how the outputs of several networks are pooled.
+//! What a model predicts, and how the outputs of a network become a predictive distribution.
 
 use fseb_metrics::{Gaussians, Predictions};
-use ndarray::{Array2, ArrayView2, Axis, s};
+use ndarray::{Array2, ArrayView2, s};
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
+use crate::error::Result;
 
+/// Whether a model predicts a class or a number.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub(crate) enum Task {
@@ -15,11 +16,17 @@ pub(crate) enum Task {
     Regress { mean: f64, std: f64 },
 }
 
-/// Predictions in a form whose weighted mean is their mixture: a row of probabilities, or the mean and the variance
-/// of a standardised target.
-pub(crate) type Pooled = Array2<f64>;
+/// Predictive distributions, one to a row, in a form that can be averaged. A row holds the probability of each class,
+/// or the mean and the variance of a standardised target.
+pub(crate) type Distributions = Array2<f64>;
 
 impl Task {
+    /// The task of a detector, for which class 1 is an out-of-distribution input.
+    pub(crate) fn detection() -> Self {
+        Self::Classify { classes: vec!["familiar".into(), "unfamiliar".into()] }
+    }
+
+    /// The number of outputs that a network needs for this task.
     pub(crate) fn outputs(&self) -> usize {
         match self {
             Self::Classify { classes } => classes.len(),
@@ -27,44 +34,124 @@ impl Task {
         }
     }
 
-    /// That of the networks which tell context points, class 1, from the data.
-    pub(crate) fn detection() -> Self {
-        Self::Classify { classes: vec!["familiar".into(), "unfamiliar".into()] }
+    /// Mixes the outputs of the draws of one ensemble member. `temperature` divides logits, and multiplies a variance.
+    pub(crate) fn mixture(&self, draws: &[Array2<f32>], temperature: f64) -> Distributions {
+        match self {
+            Self::Classify { .. } => mean_probabilities(draws, temperature),
+            Self::Regress { .. } => mixture_moments(draws, temperature),
+        }
+    }
+}
+
+fn mean_probabilities(draws: &[Array2<f32>], temperature: f64) -> Distributions {
+    let share = 1.0 / draws.len() as f64;
+    let mut mixture = Distributions::zeros(draws[0].dim());
+    for draw in draws {
+        for (logits, mut sums) in draw.outer_iter().zip(mixture.outer_iter_mut()) {
+            let largest = logits.fold(f32::MIN, |largest, &logit| largest.max(logit));
+            // The floor keeps every probability above zero, so that its logarithm is finite.
+            let weights = logits.mapv(|logit| (f64::from(logit - largest) / temperature).max(-600.0).exp());
+            sums.scaled_add(share / weights.sum(), &weights);
+        }
+    }
+    mixture
+}
+
+/// The variance of a mixture is the mean of the variances, plus the variance of the means.
+fn mixture_moments(draws: &[Array2<f32>], temperature: f64) -> Distributions {
+    let share = 1.0 / draws.len() as f64;
+    let mut mixture = Distributions::zeros(draws[0].dim());
+    for draw in draws {
+        for (outputs, mut sums) in draw.outer_iter().zip(mixture.outer_iter_mut()) {
+            let variance = f64::from(outputs[1]).clamp(-30.0, 30.0).exp();
+            sums[0] += share * f64::from(outputs[0]);
+            sums[1] += share * temperature * variance;
+        }
+    }
+    for draw in draws {
+        let deviations = draw.column(0).mapv(f64::from) - mixture.column(0);
+        mixture.column_mut(1).scaled_add(share, &deviations.pow2());
+    }
+    mixture
+}
+
+/// Views the distributions of a classifier as predictions that can be scored.
+pub(crate) fn class_predictions(distributions: ArrayView2<f64>) -> Result<Predictions> {
+    Ok(Predictions::from_logits(distributions.ln().view())?)
+}
+
+/// Views the distributions of a regression as Gaussians, with each variance `v` changed to `scale·v + floor`.
+pub(crate) fn gaussians(distributions: ArrayView2<f64>, scale: f64, floor: f64) -> Result<Gaussians> {
+    let means = distributions.slice(s![.., ..1]);
+    let variances = &distributions.slice(s![.., 1..]) * scale + floor;
+    Ok(Gaussians::new(means, variances.view())?)
+}
+
+/// The log-odds that each input is out of distribution, from the distributions of [`Task::detection`].
+pub(crate) fn novelty(distributions: &Distributions) -> Vec<f64> {
+    distributions.outer_iter().map(|row| row[1].ln() - row[0].ln()).collect()
+}
+
+/// The true answer for one example, as a network learns it.
+#[cfg(feature = "train")]
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Target {
+    /// The index of a class.
+    Class(usize),
+    /// A standardised value.
+    Value(f32),
+}
+
+#[cfg(feature = "train")]
+impl Target {
+    pub(crate) fn class(self) -> Option<usize> {
+        match self {
+            Self::Class(class) => Some(class),
+            Self::Value(_) => None,
+        }
     }
 
-    /// The mixture of one member's draws. `temperature` divides logits, and multiplies a variance.
-    pub(crate) fn pool(&self, draws: &[Array2<f32>], temperature: f64) -> Pooled {
-        let (mut pooled, share) = (Pooled::zeros(draws[0].dim()), 1.0 / draws.len() as f64);
-        for draw in draws {
-            for (outputs, mut sums) in draw.outer_iter().zip(pooled.outer_iter_mut()) {
-                if let Self::Regress { .. } = self {
-                    sums[0] += share * f64::from(outputs[0]);
-                    sums[1] += share * temperature * f64::from(outputs[1]).clamp(-30.0, 30.0).exp();
-                    continue;
-                }
-                let largest = outputs.fold(f32::MIN, |a, &b| a.max(b));
-                let weights = outputs.mapv(|logit| (f64::from(logit - largest) / temperature).max(-600.0).exp());
-                sums.scaled_add(share / weights.sum(), &weights);
+    /// The standardised value, or the index of the class as a number.
+    pub(crate) fn number(self) -> f32 {
+        match self {
+            Self::Class(class) => class as f32,
+            Self::Value(value) => value,
+        }
+    }
+
+    /// The negative log-likelihood of this target under one row of [`Distributions`].
+    pub(crate) fn nll(self, distribution: ndarray::ArrayView1<f64>) -> f64 {
+        match self {
+            Self::Class(class) => -distribution[class].ln(),
+            Self::Value(value) => {
+                let error = distribution[0] - f64::from(value);
+                let variance = distribution[1];
+                (error.powi(2) / variance + (std::f64::consts::TAU * variance).ln()) / 2.0
             }
         }
-        for draw in draws.iter().filter(|_| matches!(self, Self::Regress { .. })) {
-            let spread = (draw.column(0).mapv(f64::from) - pooled.column(0)).pow2();
-            pooled.column_mut(1).scaled_add(share, &spread);
-        }
-        pooled
     }
 }
 
-pub(crate) fn probabilities(pooled: ArrayView2<f64>) -> Result<Predictions> {
-    Ok(Predictions::from_logits(pooled.ln().view())?)
-}
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
 
-/// With the variance `scale·v + floor`.
-pub(crate) fn gaussians(pooled: ArrayView2<f64>, scale: f64, floor: f64) -> Result<Gaussians> {
-    Ok(Gaussians::new(pooled.slice(s![.., ..1]), (&pooled.slice(s![.., 1..]) * scale + floor).view())?)
-}
+    use super::*;
 
-/// The log-odds of "unfamiliar", from the pooled outputs of [`Task::detection`].
-pub(crate) fn novelty(pooled: &Pooled) -> Vec<f64> {
-    pooled.axis_iter(Axis(0)).map(|row| row[1].ln() - row[0].ln()).collect()
+    #[test]
+    fn draws_that_disagree_widen_the_variance() {
+        let task = Task::Regress { mean: 0.0, std: 1.0 };
+        // Two unit Gaussians at 1 and 5 have the mean 3, and their means have the variance 4.
+        let draws = [array![[1.0, 0.0]], array![[5.0, 0.0]]];
+        assert_eq!(task.mixture(&draws, 1.0), array![[3.0, 5.0]]);
+        assert_eq!(task.mixture(&draws, 2.0), array![[3.0, 6.0]]);
+    }
+
+    #[test]
+    fn probabilities_are_averaged_after_the_temperature() {
+        // At a temperature of 2, odds of 9 to 1 become odds of 3 to 1.
+        let draws = [array![[9_f32.ln(), 0.0]], array![[0.0, 0.0]]];
+        let mixture = Task::detection().mixture(&draws, 2.0);
+        assert!((mixture[[0, 0]] - 0.625).abs() < 1e-6, "{mixture}");
+    }
 }

@@ -2,9 +2,11 @@
 #![cfg(feature = "cpu")]
 
 use std::collections::BTreeSet;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use fseb::{Answer, Error, Format, Model, Policy, Prediction, Scores};
+use flate2::read::GzDecoder;
+use fseb::{Answer, Error, Format, Model, ModelBytes, Policy, Prediction, Scores};
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1").join(name)
@@ -51,6 +53,81 @@ fn models_of_format_1_predict_as_they_did() {
     assert_as_recorded("photos", &model, &[predictions.unwrap().remove(0).unwrap()]);
 }
 
+/// Loads a fixture whose weights may be compressed.
+fn load(name: &str) -> Model {
+    let read = |file: &str| std::fs::read(fixture(name).join(file));
+    let weights = read("weights.safetensors").unwrap_or_else(|_| {
+        let mut weights = Vec::new();
+        GzDecoder::new(&read("weights.safetensors.gz").unwrap()[..]).read_to_end(&mut weights).unwrap();
+        weights
+    });
+    Model::from_bytes(&read("model.json").unwrap(), &read("calibration.json").unwrap(), &weights).unwrap()
+}
+
+/// Predicts the photo or the rows of the fixtures, whichever the model takes.
+fn predict(model: &Model) -> Vec<Prediction> {
+    if !model.takes_photos() {
+        return predict_rows(model);
+    }
+    let photo = std::fs::read(fixture("photo.png")).unwrap();
+    model.predict_photos(&[photo], &Policy::default()).unwrap().into_iter().map(Result::unwrap).collect()
+}
+
+fn reload(bytes: &ModelBytes) -> Result<Model, Error> {
+    Model::from_bytes(&bytes.manifest, &bytes.calibration, &bytes.weights)
+}
+
+#[test]
+fn every_kind_of_network_of_format_1_is_upgraded_whole() {
+    for name in ["classes", "values", "variational", "photos", "cnn", "resnet"] {
+        let old = load(name);
+        assert_as_recorded(name, &old, &predict(&old));
+        let bytes = old.to_bytes().unwrap();
+        assert!(bytes.manifest.starts_with(b"{\n  \"format_version\": 2,"), "{name}");
+        let upgraded = reload(&bytes).unwrap();
+        assert_eq!(predict(&upgraded), predict(&old), "{name}");
+        assert_eq!(upgraded.summary(), old.summary(), "{name}");
+    }
+    let folder = tempfile::tempdir().unwrap();
+    load("resnet").export(&folder).unwrap();
+    assert!(std::fs::read_to_string(folder.path().join("config.json")).unwrap().contains("\"resnet18\""));
+}
+
+#[test]
+fn models_of_format_2_predict_as_they_did() {
+    for name in ["../format-2/table", "../format-2/photos"] {
+        let model = load(name);
+        assert_as_recorded(name, &model, &predict(&model));
+    }
+}
+
+#[test]
+fn a_changed_weight_or_size_is_found_before_any_network_is_built() {
+    let good = load("classes").to_bytes().unwrap();
+    let mut bytes = good.clone();
+    *bytes.weights.last_mut().unwrap() ^= 1;
+    let message = reload(&bytes).unwrap_err().to_string();
+    assert!(message.starts_with("weights.safetensors: the file is damaged"), "{message}");
+
+    for place in ["/ensembles/0/network/hidden/0", "/inputs/features/1/coding/category/common"] {
+        let mut manifest: serde_json::Value = serde_json::from_slice(&good.manifest).unwrap();
+        *manifest.pointer_mut(place).unwrap() = 1_000_000_000_000_u64.into();
+        let mut bytes = good.clone();
+        bytes.manifest = manifest.to_string().into();
+        let message = reload(&bytes).unwrap_err().to_string();
+        assert!(message.starts_with("model.json: the file is truncated or damaged"), "{message}");
+    }
+}
+
+#[test]
+fn a_prediction_can_be_written_as_json() {
+    let json = serde_json::to_value(&predict_rows(&load("classes"))[3]).unwrap();
+    assert_eq!(json["answer"]["kind"], "class");
+    assert_eq!(json["answer"]["set"], serde_json::json!([1]));
+    let reason = serde_json::json!({ "kind": "unseen-category", "details": { "column": "shop", "value": "West" } });
+    assert_eq!(json["abstain"], reason);
+}
+
 #[test]
 fn a_truncated_file_or_a_newer_format_says_which() {
     let model = Model::load(fixture("classes")).unwrap();
@@ -64,8 +141,8 @@ fn a_truncated_file_or_a_newer_format_says_which() {
         let message = changed(file, |bytes| bytes[..bytes.len() - 9].into()).to_string();
         assert!(message.contains(&format!("{file}: the file is truncated")), "{message}");
     }
-    let newer = changed("model.json", |_| br#"{"format_version": 2, "all else": "has changed"}"#.into());
-    assert!(matches!(newer, Error::NewerFormat { found: 2, known: 1 }));
+    let newer = changed("model.json", |_| br#"{"format_version": 3, "all else": "has changed"}"#.into());
+    assert!(matches!(newer, Error::NewerFormat { found: 3, known: 2 }));
 }
 
 #[test]

@@ -1,13 +1,13 @@
 //! The regression benchmark on which deep ensembles and MC dropout were published.
 
 use std::num::NonZeroUsize;
-use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use fseb_data::Source;
 use fseb_datasets::Uci as Set;
 use fseb_metrics::Detection;
 use fseb_report::{Axis, Figure, Panel};
+use fseb_train::in_parallel;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -88,7 +88,8 @@ impl Experiment for Uci {
                 let (mut scores, coverage) = outcome.with_context(|| format!("{set}, split {index}"))?;
                 scores.extend([("dataset".into(), set.to_string().into()), ("split".into(), index.into())]);
                 Ok((scores, coverage))
-            })?;
+            });
+            let outcomes = outcomes.into_iter().collect::<Result<Vec<_>>>()?;
             let mean = |level| {
                 outcomes.iter().map(|(_, coverage): &(_, Coverage)| coverage[level]).sum::<f64>()
                     / outcomes.len() as f64
@@ -144,27 +145,4 @@ fn run_split(run: &Run<Uci>, mut train: Table, mut held: Table) -> Result<(Score
 
     let coverage = LEVELS.iter().map(|&level| Ok(calibrated.intervals(level)?.coverage)).collect::<Result<_>>()?;
     Ok((regressor.fitted.with_cost(scores), coverage))
-}
-
-/// The result of each job, in order. Rayon would not do: a worker that waits for a trainer takes on further jobs.
-fn in_parallel<J, R: Send>(
-    jobs: impl Iterator<Item = J> + Send,
-    workers: usize,
-    work: impl Fn(usize, J) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
-    let jobs = Mutex::new(jobs.enumerate());
-    let worker = || {
-        let jobs = std::iter::from_fn(|| jobs.lock().ok()?.next());
-        jobs.map(|(index, job)| Ok((index, work(index, job)?))).collect::<Result<Vec<_>>>()
-    };
-    let parts = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..workers).map(|_| scope.spawn(worker)).collect();
-        let join = |worker: std::thread::ScopedJoinHandle<_>| {
-            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        };
-        workers.into_iter().map(join).collect::<Result<Vec<_>>>()
-    })?;
-    let mut results: Vec<_> = parts.into_iter().flatten().collect();
-    results.sort_by_key(|(index, _)| *index);
-    Ok(results.into_iter().map(|(_, result)| result).collect())
 }

@@ -1,37 +1,39 @@
-//! A trained model, and its saved form.
+//! A trained model: loading it, saving it, and asking what it is.
+//!
+//! The modules below add the methods that predict each kind of input.
 
-mod committee;
-pub(crate) mod folder;
-pub(crate) mod manifest;
+mod export;
+mod photo_files;
+pub(crate) mod photos;
+pub(crate) mod table_file;
+mod tables;
 
 use std::fmt;
 use std::path::Path;
 
 use burn::tensor::Device;
-use fseb_models::Weights;
 
-pub(crate) use committee::{Committee, load_mlp, outputs};
-pub use manifest::Summary;
-use manifest::{Inputs, Manifest};
-
-use crate::calibration::{Calibration, Raw};
-use crate::error::At;
-use crate::photos::PhotoNetworks;
-use crate::tables::TableNetworks;
+use crate::calibration::{Calibration, Uncalibrated};
+use crate::error::{At, Error, Result};
+use crate::format::bytes::{ModelBytes, SavedModel};
+use crate::format::manifest::{Inputs, Manifest, Summary};
+use crate::format::{CALIBRATION_FILE, MANIFEST_FILE, REPORT_FILE, WEIGHTS_FILE, folder};
+use crate::inputs::photo::networks::PhotoNetworks;
+use crate::inputs::table::networks::TableNetworks;
+use crate::prediction::{Policy, Prediction};
 use crate::task::Task;
-use crate::{Error, Policy, Prediction, Result};
 
 /// A trained and calibrated model, with its preprocessing. It is `Send` and `Sync`, and never touches the network.
 pub struct Model {
     pub(crate) manifest: Manifest,
     calibration: Calibration,
-    pub(crate) networks: Networks,
+    networks: Networks,
     report: Option<String>,
 }
 
-pub(crate) enum Networks {
+enum Networks {
     Table(TableNetworks),
-    Photos(PhotoNetworks),
+    Photos(Box<PhotoNetworks>),
 }
 
 impl Model {
@@ -43,40 +45,50 @@ impl Model {
     /// Loads a model folder onto any device, whichever it was trained on.
     pub fn load_on(folder: impl AsRef<Path>, device: &Device) -> Result<Self> {
         let folder = folder.as_ref();
-        let [manifest, calibration, weights] = folder::read(folder)?;
-        let report = std::fs::read_to_string(folder.join(folder::REPORT)).ok();
-        match Self::from_bytes_on(&manifest, &calibration, &weights, device) {
+        let bytes = folder::read(folder)?;
+        let report = std::fs::read_to_string(folder.join(REPORT_FILE)).ok();
+        match Self::from_bytes_on(&bytes.manifest, &bytes.calibration, &bytes.weights, device) {
             Ok(model) => Ok(Self { report, ..model }),
             Err(Error::File { path, cause }) => Err(cause).at(folder.join(path)),
             Err(other) => Err(other),
         }
     }
 
-    /// As [`load`](Self::load), from the contents of `model.json`, `calibration.json` and `weights.safetensors`.
+    /// Loads a model as [`load`](Self::load) does, from the contents of `model.json`, `calibration.json` and
+    /// `weights.safetensors`.
     pub fn from_bytes(manifest: &[u8], calibration: &[u8], weights: &[u8]) -> Result<Self> {
         Self::from_bytes_on(manifest, calibration, weights, &default_device())
     }
 
-    /// As [`from_bytes`](Self::from_bytes), onto any device.
+    /// Loads a model as [`from_bytes`](Self::from_bytes) does, onto any device.
     pub fn from_bytes_on(manifest: &[u8], calibration: &[u8], weights: &[u8], device: &Device) -> Result<Self> {
-        let manifest = Manifest::parse(manifest)?;
-        let calibration = serde_json::from_slice(calibration).map_err(manifest::damaged).at(folder::CALIBRATION)?;
-        let weights = Weights::from_safetensors(weights).at(folder::WEIGHTS)?;
-        Self::assemble(manifest, calibration, &weights, device).at(folder::WEIGHTS)
+        let saved = SavedModel::from_bytes(manifest, calibration, weights)?;
+        Self::build(saved, device).at(WEIGHTS_FILE)
     }
 
-    pub(crate) fn assemble(
-        manifest: Manifest,
-        calibration: Calibration,
-        weights: &Weights,
-        device: &Device,
-    ) -> Result<Self> {
-        let device = &device.clone().without_autodiff();
+    /// Builds the networks of a saved model. A model that was just trained is made this way too, so it is the one that
+    /// will be loaded.
+    pub(crate) fn build(saved: SavedModel, device: &Device) -> Result<Self> {
+        let SavedModel { manifest, calibration, weights } = saved;
+        let device = device.clone().without_autodiff();
         let networks = match &manifest.inputs {
-            Inputs::Table(schema) => Networks::Table(TableNetworks::load(schema, &manifest, weights, device)?),
-            Inputs::Photos(setup) => Networks::Photos(PhotoNetworks::load(setup, &manifest, weights, device)?),
+            Inputs::Table(schema) => {
+                Networks::Table(TableNetworks::load(schema, &manifest.ensembles, &weights, &device)?)
+            }
+            Inputs::Photos(preprocessing) => {
+                Networks::Photos(PhotoNetworks::load(preprocessing, &manifest.ensembles, &weights, &device)?.into())
+            }
         };
         Ok(Self { manifest, calibration, networks, report: None })
+    }
+
+    /// Returns the contents of the files that [`save`](Self::save) would write, but for the report.
+    pub fn to_bytes(&self) -> Result<ModelBytes> {
+        let weights = match &self.networks {
+            Networks::Table(networks) => networks.weights()?,
+            Networks::Photos(networks) => networks.weights()?,
+        };
+        SavedModel { manifest: self.manifest.clone(), calibration: self.calibration.clone(), weights }.into_bytes()
     }
 
     /// Writes a new model folder. It appears whole or not at all. A folder that is there must be empty.
@@ -84,23 +96,17 @@ impl Model {
         folder::write(folder.as_ref(), &self.files()?, false)
     }
 
-    /// As [`save`](Self::save), but replaces a model that is there. Other files in its folder are kept.
+    /// Saves as [`save`](Self::save) does, but replaces a model that is there. Other files in its folder are kept.
     pub fn save_over(&self, folder: impl AsRef<Path>) -> Result<()> {
         folder::write(folder.as_ref(), &self.files()?, true)
     }
 
-    /// The manifest, the calibration, the weights and any report.
-    pub(crate) fn files(&self) -> Result<Vec<(&'static str, Vec<u8>)>> {
-        let weights = match &self.networks {
-            Networks::Table(networks) => networks.weights()?,
-            Networks::Photos(networks) => networks.weights()?,
-        };
-        let mut files = vec![
-            (folder::MANIFEST, serde_json::to_vec_pretty(&self.manifest)?),
-            (folder::CALIBRATION, serde_json::to_vec(&self.calibration)?),
-            (folder::WEIGHTS, weights.to_safetensors()?),
-        ];
-        files.extend(self.report.clone().map(|report| (folder::REPORT, report.into_bytes())));
+    fn files(&self) -> Result<Vec<(&'static str, Vec<u8>)>> {
+        let ModelBytes { manifest, calibration, weights } = self.to_bytes()?;
+        let mut files = vec![(MANIFEST_FILE, manifest), (CALIBRATION_FILE, calibration), (WEIGHTS_FILE, weights)];
+        if let Some(report) = &self.report {
+            files.push((REPORT_FILE, report.clone().into_bytes()));
+        }
         Ok(files)
     }
 
@@ -112,7 +118,7 @@ impl Model {
         }
     }
 
-    /// Whether it takes photos, and not the rows of a table.
+    /// Whether the model takes photos, and not the rows of a table.
     pub fn takes_photos(&self) -> bool {
         matches!(self.networks, Networks::Photos(_))
     }
@@ -122,12 +128,12 @@ impl Model {
         &self.manifest.summary
     }
 
-    /// The report of its training, as a self-contained HTML page.
+    /// The report of the model's training, as a self-contained HTML page.
     pub fn report(&self) -> Option<&str> {
         self.report.as_deref()
     }
 
-    /// What it had too few held-out examples to promise under this policy, in words.
+    /// Says in words what the model had too few held-out examples to promise under this policy.
     pub fn shortfalls(&self, policy: &Policy) -> Vec<String> {
         self.calibration.shortfalls(&self.manifest.task, policy)
     }
@@ -137,12 +143,22 @@ impl Model {
         Self { report: Some(report), ..self }
     }
 
-    pub(crate) fn calibration(&self) -> &Calibration {
-        &self.calibration
+    fn calibrate(&self, outputs: Uncalibrated, policy: &Policy) -> Result<Vec<Prediction>> {
+        self.calibration.predict(&self.manifest.task, outputs, policy)
     }
 
-    pub(crate) fn calibrated(&self, raw: Raw, policy: &Policy) -> Result<Vec<Prediction>> {
-        self.calibration.predict(&self.manifest.task, raw, policy)
+    fn table_networks(&self) -> Result<&TableNetworks> {
+        match &self.networks {
+            Networks::Table(networks) => Ok(networks),
+            Networks::Photos(_) => Err(Error::Unfit("the model takes photos, not a table".into())),
+        }
+    }
+
+    fn photo_networks(&self) -> Result<&PhotoNetworks> {
+        match &self.networks {
+            Networks::Photos(networks) => Ok(networks),
+            Networks::Table(_) => Err(Error::Unfit("the model takes a table, not photos".into())),
+        }
     }
 }
 

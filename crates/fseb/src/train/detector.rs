@@ -1,79 +1,98 @@
-//! Small networks that tell context points from the data.
+//! The out-of-distribution detector: an ensemble of small networks that tell context points from the data.
 //!
 //! On noisy data many ordinary inputs are as ambiguous as can be, so entropy alone cannot tell "odd" from "hard".
 
-use burn::tensor::Device;
+use std::sync::Arc;
+
 use fseb_context::Sampler;
-use fseb_data::{Batch, Rows, Seed};
-use fseb_models::{Activation, Mlp, MlpConfig};
+use fseb_data::{Batch, Rows};
+use fseb_models::{Activation, Mlp, MlpConfig, NetworkSpec};
+use fseb_train::Method;
 use ndarray::Array2;
 
-use super::member::{Drawn, Examples, Lesson, Recipe};
-use super::plan::{Plan, Split};
-use super::session::Session;
-use super::team::{self, Brief, Team};
-use crate::Method;
-use crate::Result;
-use crate::model::manifest::Role;
-use crate::task::Task;
+use super::folds::data::{Examples, FoldData, sampler_from_fn};
+use super::folds::fold_ensemble::FoldEnsemble;
+use super::folds::trainer::{EnsembleJob, FoldTrainer};
+use super::recipe::{Recipe, RecipeSettings};
+use super::splits::Split;
+use crate::ensemble::{Encoding, EnsembleSpec, Purpose};
+use crate::error::Result;
+use crate::task::{Target, Task};
 
-type Inputs = Array2<f32>;
-type Contexts = Box<dyn Sampler<Inputs>>;
+type InputsOfRows<'a> = dyn Fn(&[usize]) -> Result<Array2<f32>, fseb_data::Error> + Sync + 'a;
+type SamplerOfRows<'a> = dyn Fn(&[usize]) -> Box<dyn Sampler<Array2<f32>>> + Sync + 'a;
 
-/// `familiar` gives the `width` inputs of some rows, and `contexts` a sampler that is made from some rows.
-pub(super) fn train(
-    session: &Session,
-    plan: &Plan,
-    (width, learning_rate): (usize, f64),
-    familiar: &(dyn Fn(&[usize]) -> Result<Inputs, fseb_data::Error> + Sync),
-    contexts: &(dyn Fn(&[usize]) -> Result<Contexts> + Sync),
-) -> Result<Team<Mlp>> {
-    // The rows, and then as many context points.
-    let examples = |rows: &[usize]| -> Result<Examples<Inputs>> {
-        let (rows, contexts) = (rows.to_vec(), contexts(rows)?);
-        let count = 2 * rows.len();
-        let read = move |wanted: &[usize], seed| {
-            let real = Vec::from_iter(wanted.iter().filter_map(|&index| rows.get(index).copied()));
-            let drawn = contexts
-                .sample(wanted.len() - real.len(), seed)
-                .map_err(|error| fseb_data::Error::Other(error.into()))?;
-            let targets = (0..wanted.len()).map(|index| f32::from(index >= real.len())).collect();
-            Ok(Batch { inputs: familiar(&real)?.chain_rows(drawn.into_points())?, targets })
+/// What a detector learns from.
+pub(super) struct DetectorJob<'a> {
+    pub encoding: Encoding,
+    /// The number of inputs of each example.
+    pub width: usize,
+    pub learning_rate: f64,
+    /// This gives the inputs of some rows of the data.
+    pub familiar: &'a InputsOfRows<'a>,
+    /// This gives a sampler of context points, which may draw on those rows and no others.
+    pub unfamiliar: &'a SamplerOfRows<'a>,
+}
+
+impl DetectorJob<'_> {
+    pub(super) fn train(&self, settings: &RecipeSettings, trainer: &FoldTrainer) -> Result<FoldEnsemble<Mlp>> {
+        let task = Task::detection();
+        let width = self.width;
+        let network = MlpConfig::new(width, task.outputs()).with_hidden([64, 64]).with_activation(Activation::Elu);
+        let data = |split: &Split| {
+            // Context points are examples here, and the detector has no function-space prior.
+            let contexts = sampler_from_fn(move |_, _| Ok(Array2::zeros((0, width))));
+            Ok(FoldData {
+                training: self.examples(&split.training),
+                held_out: self.examples(&split.held_out),
+                contexts,
+            })
         };
-        Ok(Examples { count, read: Box::new(read) })
-    };
-    let lesson = |network, split: &Split| {
-        let parts = split.held.iter().chain(&*split.held).map(|&row| plan.parts[row]).collect();
-        let contexts = Box::new(Drawn(move |_, _| Ok(Inputs::zeros((0, width)))));
-        Ok(Lesson { network, training: examples(&split.train)?, held_out: examples(&split.held)?, parts, contexts })
-    };
-    let network = |seed: Seed, device: &Device| {
-        Ok(MlpConfig::new(width, 2).with_hidden([64, 64]).with_activation(Activation::Elu).init(seed, device)?)
-    };
-    let recipe = Recipe {
-        method: Method::PsMap,
-        steps: (800.0 * (plan.training_rows() as f64 / 1000.0).sqrt().clamp(1.0, 8.0)) as usize,
-        batch_size: 128,
-        learning_rate,
-        weight_decay: 0.01,
-        tau_theta: 0.0,
-        strength: 0.0,
-        context_points: 1,
-        sigma: 0.0,
-        pause_steps: 50,
-        keep_last: false,
-    };
-    let steps = recipe.overruled(&session.config, 2 * plan.training_rows()).steps.min(recipe.steps);
-    let (task, recipe) = (Task::detection(), Recipe { steps, ..recipe });
-    let brief = Brief {
-        name: "detector",
-        role: Role::Detector,
-        task: &task,
-        recipe,
-        rounds: 1,
-        small: true,
-        network: &network,
-        lesson: &lesson,
-    };
-    Ok(team::train(session, plan, "learning what is unfamiliar", &[brief])?.remove(0))
+        let job = EnsembleJob {
+            key: "detector",
+            spec: EnsembleSpec::single("detector", Purpose::Detector, self.encoding, NetworkSpec::Mlp(network)),
+            task,
+            recipe: self.recipe(settings, trainer.plan.rows_per_network()),
+            rounds: 1,
+            is_small: true,
+            initial_weights: None,
+            data: Box::new(data),
+        };
+        trainer.train("learning what is unfamiliar", job)
+    }
+
+    fn recipe(&self, settings: &RecipeSettings, rows: usize) -> Recipe {
+        let recipe = Recipe {
+            method: Method::PsMap,
+            steps: (800.0 * (rows as f64 / 1000.0).sqrt().clamp(1.0, 8.0)) as usize,
+            batch_size: 128,
+            learning_rate: self.learning_rate,
+            weight_decay: 0.01,
+            tau_theta: 0.0,
+            strength: 0.0,
+            context_points: 1,
+            training_weight: None,
+            sigma: 0.0,
+            pause_steps: 50,
+            keep_last: false,
+        };
+        // The user's settings are for the predictor, but a limit on the epochs shortens the detector's training too.
+        let allowed_steps = recipe.overruled_by(settings, 2 * rows).steps;
+        Recipe { steps: recipe.steps.min(allowed_steps), ..recipe }
+    }
+
+    /// The examples are these rows as class 0, and then as many context points as class 1.
+    fn examples(&self, rows: &Arc<[usize]>) -> Examples<'_, Array2<f32>> {
+        let familiar_rows = rows.clone();
+        let sampler = (self.unfamiliar)(rows);
+        let read = move |indices: &[usize], seed| {
+            let familiar: Vec<_> = indices.iter().filter_map(|&index| familiar_rows.get(index).copied()).collect();
+            let unfamiliar = sampler.sample(indices.len() - familiar.len(), seed);
+            let unfamiliar = unfamiliar.map_err(|error| fseb_data::Error::Other(error.into()))?;
+            let inputs = (self.familiar)(&familiar)?.chain_rows(unfamiliar.into_points())?;
+            let targets = (0..indices.len()).map(|index| Target::Class(usize::from(index >= familiar.len()))).collect();
+            Ok(Batch { inputs, targets })
+        };
+        Examples { rows: rows.repeat(2).into(), read: Box::new(read) }
+    }
 }

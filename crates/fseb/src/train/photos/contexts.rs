@@ -4,38 +4,51 @@ use fseb_data::{Error, Images, Rows, Scramble, Seed, Transform};
 use ndarray::Array3;
 use rand::RngExt;
 
-use super::album::Album;
+use super::store::PhotoStore;
 
-impl Album {
-    /// Context points as pixels in `[0, 1]`. One in four is [`junk`]; the rest are scrambled from the rows of `pool`,
-    /// or, half of them, unrelated photos if there are any.
-    pub(super) fn contexts(&self, count: usize, pool: &[usize], seed: Seed) -> Result<Images, Error> {
-        let (mut stream, unrelated) = (seed.stream("contexts"), self.unrelated());
-        let [junk_count, unrelated_count] = [count / 4, if unrelated.is_empty() { 0 } else { 3 * count / 8 }];
-        let own = self.scrambled(count - junk_count - unrelated_count, pool, seed)?;
-        let others = self.pixels((0..unrelated_count).map(|_| stream.random_range(unrelated.clone())))?;
-        own.chain_rows(others)?.chain_rows(junk(junk_count, self.setup.side as usize, seed))
-    }
-
-    pub(super) fn scrambled(&self, count: usize, pool: &[usize], seed: Seed) -> Result<Images, Error> {
-        let mut stream = seed.stream("pool");
-        Scramble::new().apply(self.pixels((0..count).map(|_| pool[stream.random_range(0..pool.len())]))?, seed)
-    }
+/// Draws context points for a whole network, as pixels in `[0, 1]`.
+///
+/// A quarter are noise and blanks. The rest are scrambled from the rows of `pool`, except that half of them are
+/// unrelated photos if there are any.
+pub(super) fn context_pictures(store: &PhotoStore, count: usize, pool: &[usize], seed: Seed) -> Result<Images, Error> {
+    let unrelated_rows = store.unrelated_rows();
+    let noise_count = count / 4;
+    let unrelated_count = if unrelated_rows.is_empty() { 0 } else { 3 * count / 8 };
+    let scrambled = scrambled_photos(store, count - noise_count - unrelated_count, pool, seed)?;
+    let mut stream = seed.stream("contexts");
+    let unrelated = store.pixels((0..unrelated_count).map(|_| stream.random_range(unrelated_rows.clone())))?;
+    let noise = noise_and_blanks(noise_count, store.preprocessing.side as usize, seed);
+    scrambled.chain_rows(unrelated)?.chain_rows(noise)
 }
 
-/// Random values on a grid, interpolated: from one flat colour, through gradients, to noise in every pixel.
-pub(super) fn junk(count: usize, side: usize, seed: Seed) -> Images {
-    let (mut images, mut stream) = (Images::zeros((count, side, side, 3)), seed.stream("junk"));
+/// Scrambles photos that are drawn from the rows of `pool`.
+pub(super) fn scrambled_photos(store: &PhotoStore, count: usize, pool: &[usize], seed: Seed) -> Result<Images, Error> {
+    let mut stream = seed.stream("pool");
+    let photos = store.pixels((0..count).map(|_| pool[stream.random_range(0..pool.len())]))?;
+    Scramble::new().apply(photos, seed)
+}
+
+/// Interpolates random values on a grid. By the size of the grid, a picture is one flat colour, a gradient, or noise in
+/// every pixel.
+pub(super) fn noise_and_blanks(count: usize, side: usize, seed: Seed) -> Images {
+    let mut images = Images::zeros((count, side, side, 3));
+    let mut stream = seed.stream("junk");
+    let grid_sizes = [1, 1, 1, 2, side / 16, side / 7, side / 3, side, side];
     for mut image in images.outer_iter_mut() {
-        let knots = [1, 1, 1, 2, side / 16, side / 7, side / 3, side, side][stream.random_range(0..9)].max(1);
-        let (channels, reach) = (if stream.random_bool(0.3) { 1 } else { 3 }, stream.random_range(0.5..1.5));
-        let value = || (0.5 + reach * (stream.random::<f32>() - 0.5)).clamp(0.0, 1.0);
-        let grid = Array3::from_shape_simple_fn((knots + 1, knots + 1, channels), value);
-        let place = |pixel: usize| {
-            (pixel * (knots - 1) / (side - 1), (pixel * (knots - 1) % (side - 1)) as f32 / (side - 1) as f32)
+        let knots = grid_sizes[stream.random_range(0..grid_sizes.len())].max(1);
+        let channels = if stream.random_bool(0.3) { 1 } else { 3 };
+        let contrast = stream.random_range(0.5..1.5);
+        let draw_value = || (0.5 + contrast * (stream.random::<f32>() - 0.5)).clamp(0.0, 1.0);
+        let grid = Array3::from_shape_simple_fn((knots + 1, knots + 1, channels), draw_value);
+        // A pixel lies at a knot, and some share of the way to the next.
+        let locate = |pixel: usize| {
+            let scaled = pixel * (knots - 1);
+            (scaled / (side - 1), (scaled % (side - 1)) as f32 / (side - 1) as f32)
         };
         for ((y, x, channel), value) in image.indexed_iter_mut() {
-            let ((top, down), (left, across), channel) = (place(y), place(x), channel % channels);
+            let (top, down) = locate(y);
+            let (left, across) = locate(x);
+            let channel = channel % channels;
             let along = |row| grid[[row, left, channel]] * (1.0 - across) + grid[[row, left + 1, channel]] * across;
             *value = along(top) * (1.0 - down) + along(top + 1) * down;
         }
@@ -43,13 +56,14 @@ pub(super) fn junk(count: usize, side: usize, seed: Seed) -> Images {
     images
 }
 
-/// The photos, corrupted in ways that the report tries.
+/// Corrupts photos in the ways that the report tries, and describes each.
 pub(super) fn corruptions(photos: &Images, seed: Seed) -> Result<[(&'static str, Images); 4], Error> {
+    let (count, side, ..) = photos.dim();
     let mut stream = seed.stream("noise");
     Ok([
         ("Heavy noise added", photos.mapv(|value| (value + stream.random::<f32>() - 0.5).clamp(0.0, 1.0))),
         ("Colours inverted", 1.0 - photos),
         ("Scrambled", Scramble::new().apply(photos.clone(), seed)?),
-        ("Replaced by noise or a blank", junk(photos.dim().0, photos.dim().1, seed)),
+        ("Replaced by noise or a blank", noise_and_blanks(count, side, seed)),
     ])
 }

@@ -14,24 +14,26 @@ use sha2::{Digest, Sha256};
 use ureq::config::RedirectAuthHeaders;
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::pretrained::{FILE, Progress};
-use crate::train::session::hex;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::format::bytes::hex;
 
+/// This is told the share of a download that is done. It fails if the download is to stop.
+type Progress<'a> = &'a dyn Fn(f64) -> Result<()>;
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
+/// Reads an environment variable. An empty one counts as unset.
 fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-/// The file of this model's weights, which is downloaded if the cache lacks it.
-pub(super) fn fetch(name: &str, progress: Progress) -> Result<PathBuf> {
+/// Returns the path of one file of the model `name`, and downloads it if the cache lacks it.
+pub(super) fn fetch(name: &str, file: &str, progress: Progress) -> Result<PathBuf> {
     let caches = variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(dirs::home_dir()?.join(".cache")));
     let home = variable("HF_HOME").map(PathBuf::from).or_else(|| Some(caches?.join("huggingface")));
     let home = home.ok_or_else(|| Error::Setting("there is no home folder to keep weights in; set HF_HOME".into()))?;
     let cache = Cache::new(variable("HF_HUB_CACHE").map_or_else(|| home.join("hub"), PathBuf::from));
     let repository = cache.model(name.into());
-    if let Some(path) = repository.get(FILE) {
+    if let Some(path) = repository.get(file) {
         return Ok(path);
     }
 
@@ -39,12 +41,12 @@ pub(super) fn fetch(name: &str, progress: Progress) -> Result<PathBuf> {
     if let Some(endpoint) = variable("HF_ENDPOINT") {
         api = api.with_endpoint(endpoint.trim_end_matches('/').into());
     }
-    let url = api.build().map_err(|error| Error::Other(error.into()))?.model(name.into()).url(FILE);
+    let url = api.build().map_err(|error| Error::Other(error.into()))?.model(name.into()).url(file);
     let token = variable("HF_TOKEN").or_else(|| Cache::new(home.join("hub")).token());
     let offline =
         variable("HF_HUB_OFFLINE").is_some_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase()));
     let fetched =
-        if offline { Err("HF_HUB_OFFLINE is set".into()) } else { download(progress, &url, token, &repository) };
+        if offline { Err("HF_HUB_OFFLINE is set".into()) } else { download(&url, token, &repository, file, progress) };
     fetched.map_err(|cause| match cause.downcast::<Error>() {
         Ok(stopped) => *stopped,
         Err(cause) => Error::Unfit(format!(
@@ -54,7 +56,14 @@ pub(super) fn fetch(name: &str, progress: Progress) -> Result<PathBuf> {
     })
 }
 
-fn download(progress: Progress, url: &str, token: Option<String>, repository: &CacheRepo) -> Result<PathBuf, Failure> {
+/// Downloads a file into the cache, where it appears only once it is whole and has the right checksum.
+fn download(
+    url: &str,
+    token: Option<String>,
+    repository: &CacheRepo,
+    name: &str,
+    progress: Progress,
+) -> Result<PathBuf, Failure> {
     let patience = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse::<u16>().ok()).unwrap_or(30);
     let agent = |redirects| -> ureq::Agent {
         let config =
@@ -76,11 +85,15 @@ fn download(progress: Progress, url: &str, token: Option<String>, repository: &C
     };
     let commit = digest("x-repo-commit", 40).ok_or("the server names no commit, so it is not a model hub")?;
     let mut body = ask(agent(10).get(url))?.into_body();
-    let (folder, length) = (repository.pointer_path(commit), body.content_length());
+    let length = body.content_length();
+    let folder = repository.pointer_path(commit);
     std::fs::create_dir_all(&folder)?;
 
-    let (mut file, mut reader) = (tempfile::NamedTempFile::new_in(&folder)?, body.as_reader());
-    let (mut block, mut found, mut done) = (vec![0; 1 << 16], Sha256::new(), 0);
+    let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+    let mut reader = body.as_reader();
+    let mut block = vec![0; 1 << 16];
+    let mut found = Sha256::new();
+    let mut done = 0;
     while let read @ 1.. = reader.read(&mut block)? {
         file.write_all(&block[..read])?;
         found.update(&block[..read]);
@@ -90,7 +103,7 @@ fn download(progress: Progress, url: &str, token: Option<String>, repository: &C
     if digest("x-linked-etag", 64).is_some_and(|expected| expected != hex(found)) {
         return Err("the file came with the wrong checksum".into());
     }
-    file.persist(folder.join(FILE))?;
+    file.persist(folder.join(name))?;
     repository.create_ref(commit)?;
-    Ok(folder.join(FILE))
+    Ok(folder.join(name))
 }

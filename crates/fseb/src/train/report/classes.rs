@@ -1,46 +1,74 @@
-//! The tables of a classifier.
+//! The tables of a classifier: how it does on each class, and which classes it confuses.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use fseb_report::{Report, Table};
 
-use super::{percent, table};
-use crate::Answer;
-use crate::train::settle::Settled;
+use super::formatting::{percent, table};
+use super::held_out::HeldOut;
+use crate::prediction::Answer;
 
-/// With more classes, a confusion matrix is too wide to read.
-const WIDEST: usize = 15;
+/// With more classes than this, a confusion matrix is too wide to read, and the commonest confusions are listed.
+const WIDEST_MATRIX: usize = 15;
 
-pub(super) fn sections(page: Report, names: &[String], settled: &Settled) -> Report {
-    // For each class: its examples, and how many were right, covered and abstained on.
-    let (mut tallies, mut confusions) = (vec![[0_usize; 4]; names.len()], BTreeMap::<(usize, usize), usize>::new());
-    for (prediction, &truth) in settled.predictions.iter().zip(&settled.truths) {
+/// Counts of the held-out examples of one class.
+#[derive(Clone, Default)]
+struct Tally {
+    examples: usize,
+    right: usize,
+    covered: usize,
+    abstained: usize,
+}
+
+/// The number of examples for each pair of a true and a predicted class.
+type Confusions = BTreeMap<(usize, usize), usize>;
+
+pub(super) fn add_class_tables(page: Report, classes: &[String], held_out: &HeldOut) -> Report {
+    let mut tallies = vec![Tally::default(); classes.len()];
+    let mut confusions = Confusions::new();
+    for (prediction, truth) in held_out.pairs() {
         let Answer::Class { class, .. } = prediction.answer else { continue };
-        let facts = [true, class == truth as usize, prediction.answer.covers(truth), prediction.abstain.is_some()];
-        tallies[truth as usize].iter_mut().zip(facts).for_each(|(tally, fact)| *tally += usize::from(fact));
-        *confusions.entry((truth as usize, class)).or_default() += 1;
+        let true_class = truth as usize;
+        let tally = &mut tallies[true_class];
+        tally.examples += 1;
+        tally.right += usize::from(class == true_class);
+        tally.covered += usize::from(prediction.answer.covers(truth));
+        tally.abstained += usize::from(prediction.abstain.is_some());
+        *confusions.entry((true_class, class)).or_default() += 1;
     }
-    let rows = names.iter().zip(&tallies).map(|(name, &[count, right, covered, abstained])| {
-        let share = |part: usize| if count == 0 { String::new() } else { percent(part as f64 / count as f64) };
-        [name.clone(), count.to_string(), share(right), share(covered), share(abstained)]
-    });
-    let page = page
-        .heading("Each class")
-        .table(&table(["Class", "Examples", "Recall", "Coverage of 90% sets", "Abstained on"], rows));
+    let page = page.heading("Each class").table(&tally_table(classes, &tallies));
+    if classes.len() > WIDEST_MATRIX {
+        page.heading("The commonest confusions").table(&commonest_confusions(classes, confusions))
+    } else {
+        page.heading("Confusion matrix").table(&confusion_matrix(classes, &confusions))
+    }
+}
 
-    if names.len() > WIDEST {
-        let mut mistakes = Vec::from_iter(confusions.into_iter().filter(|((truth, class), _)| truth != class));
-        mistakes.sort_by_key(|&(_, count)| usize::MAX - count);
-        let rows = mistakes
-            .into_iter()
-            .take(WIDEST)
-            .map(|((truth, class), count)| [names[truth].clone(), names[class].clone(), count.to_string()]);
-        return page.heading("The commonest confusions").table(&table(["Truth", "Prediction", "Examples"], rows));
+fn tally_table(classes: &[String], tallies: &[Tally]) -> Table {
+    let rows = classes.iter().zip(tallies).map(|(name, &Tally { examples, right, covered, abstained })| {
+        let share = |count: usize| if examples == 0 { String::new() } else { percent(count as f64 / examples as f64) };
+        [name.clone(), examples.to_string(), share(right), share(covered), share(abstained)]
+    });
+    table(["Class", "Examples", "Recall", "Coverage of 90% sets", "Abstained on"], rows)
+}
+
+fn commonest_confusions(classes: &[String], confusions: Confusions) -> Table {
+    let mut mistakes: Vec<_> = confusions.into_iter().filter(|((truth, predicted), _)| truth != predicted).collect();
+    mistakes.sort_by_key(|&(_, count)| Reverse(count));
+    mistakes.truncate(WIDEST_MATRIX);
+    let mut rows = Vec::new();
+    for ((truth, predicted), count) in mistakes {
+        rows.push([classes[truth].clone(), classes[predicted].clone(), count.to_string()]);
     }
+    table(["Truth", "Prediction", "Examples"], rows)
+}
+
+fn confusion_matrix(classes: &[String], confusions: &Confusions) -> Table {
     let row = |truth: usize| {
-        let counts = (0..names.len()).map(|class| confusions.get(&(truth, class)).map_or("·".into(), usize::to_string));
-        [names[truth].clone()].into_iter().chain(counts).collect()
+        let count = |predicted| confusions.get(&(truth, predicted)).map_or("·".into(), usize::to_string);
+        [classes[truth].clone()].into_iter().chain((0..classes.len()).map(count)).collect()
     };
-    let header = ["Truth ↓, prediction →".into()].into_iter().chain(names.iter().cloned()).collect();
-    page.heading("Confusion matrix").table(&Table { header, rows: (0..names.len()).map(row).collect() })
+    let header = [&["Truth ↓, prediction →".to_owned()], classes].concat();
+    Table { header, rows: (0..classes.len()).map(row).collect() }
 }

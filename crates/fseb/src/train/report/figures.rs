@@ -1,127 +1,129 @@
 //! The plots of a report.
 
-use fseb_metrics::{Binning, Gaussians};
+use fseb_metrics::Binning;
 use fseb_report::{Axis, Figure, Panel, Report};
-use ndarray::Array2;
 
-use crate::model::manifest::Role;
-use crate::scores::probabilities;
+use super::held_out::HeldOut;
+use crate::error::Result;
+use crate::prediction::Answer;
+use crate::scores::{as_column, gaussians, probabilities};
 use crate::task::Task;
-use crate::train::settle::Settled;
-use crate::train::stopping::{Point, Record};
-use crate::{Answer, Result};
+use crate::train::folds::early_stopping::CurvePoint;
+use crate::train::folds::fold_ensemble::FoldResults;
 
-/// The most dots of a scatter plot.
-const DOTS: usize = 1000;
+/// A scatter plot has about this many dots at most.
+const MOST_DOTS: usize = 1000;
 const DIAGONAL: [(f64, f64); 2] = [(0.0, 0.0), (1.0, 1.0)];
+const BAR_WIDTH: f64 = 0.094;
 
-/// The mean, standard deviation and truth of each held-out row of a regression.
-fn values(settled: &Settled) -> Vec<[f64; 3]> {
-    let rows =
-        settled.predictions.iter().zip(&settled.truths).filter_map(|(prediction, &truth)| match prediction.answer {
-            Answer::Value { mean, std, .. } => Some([mean, std, truth]),
-            Answer::Class { .. } => None,
-        });
-    rows.collect()
+/// Adds the reliability diagram, and the curve of risk against coverage.
+pub(super) fn add_trust_figure(page: Report, task: &Task, held_out: &HeldOut) -> Result<Report> {
+    let (reliability, left_caption) = match task {
+        Task::Classify { .. } => (
+            class_reliability(held_out)?,
+            "how often it is right at each level of confidence, with the number of examples over each bar; a bar of few says little",
+        ),
+        Task::Regress { .. } => (
+            interval_reliability(held_out)?,
+            "how many true values, of which the number is over each bar, lie within the Gaussian interval of each level",
+        ),
+    };
+    let caption = format!("Left: {left_caption}. Right: its error if it answers only the least uncertain examples.");
+    Ok(page.figure(&Figure::new([reliability, risk_against_coverage(task, held_out)]), &caption)?)
 }
 
-/// Reliability, and risk against coverage.
-pub(super) fn trust(page: Report, settled: &Settled) -> Result<Report> {
-    let classify = matches!(settled.task, Task::Classify { .. });
-    let (reliability, caption) = if classify {
-        let labels = Vec::from_iter(settled.truths.iter().map(|&class| class as usize));
-        let bins = probabilities(&settled.predictions)?.against(&labels)?.reliability(Binning::EqualWidth, 10)?;
-        let tops = Vec::from_iter(
-            bins.iter().map(|bin| (((10.0 * bin.confidence).floor().min(9.0) + 0.5) / 10.0, bin.accuracy)),
-        );
-        let panel = Panel::new("Reliability", Axis::new("confidence", 0.0..1.0), Axis::new("share right", 0.0..1.08))
-            .bars("", 0, 0.094, tops.clone())
-            .guide("perfect", DIAGONAL)
-            .texts(tops.into_iter().zip(bins.iter().map(|bin| bin.count.to_string())));
-        (
-            panel,
-            "Left: how often it is right at each level of confidence, with the number of examples over each bar; a bar of few says little.",
-        )
-    } else {
-        let rows = values(settled);
-        let [means, stds, truths] =
-            [0, 1, 2].map(|part| Array2::from_shape_fn((rows.len(), 1), |(row, _)| rows[row][part]));
-        let gaussians = Gaussians::new(means.view(), stds.pow2().view())?;
-        let scored = gaussians.against(truths.view())?;
-        let level = |tenths| Ok((f64::from(tenths) / 10.0, scored.intervals(f64::from(tenths) / 10.0)?.coverage));
-        let tops = (1..10).map(level).collect::<Result<Vec<_>>>()?;
-        let counts = tops.iter().map(|&top| (top, format!("{:.0}", top.1 * rows.len() as f64)));
-        let panel = Panel::new(
-            "Reliability",
-            Axis::new("level of the interval", 0.0..1.0),
-            Axis::new("share within it", 0.0..1.08),
-        );
-        let caption = "Left: how many true values, of which the number is over each bar, lie within the Gaussian interval of each level.";
-        (panel.bars("", 0, 0.094, tops.clone()).guide("perfect", DIAGONAL).texts(counts), caption)
-    };
-
-    let mut rows = Vec::from_iter(
-        settled.predictions.iter().zip(&settled.truths).map(|(one, &truth)| (one.uncertainty, one.answer.loss(truth))),
-    );
-    rows.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let risk = |percent: usize| {
-        let answered = &rows[..(rows.len() * percent).div_ceil(100)];
-        let mean = answered.iter().map(|row| row.1).sum::<f64>() / answered.len() as f64;
-        (percent as f64 / 100.0, if classify { mean } else { mean.sqrt() })
-    };
-    let curve = Vec::from_iter((5..=100).map(risk));
-    let risks =
-        Axis::around(if classify { "share wrong" } else { "RMSE" }, curve.iter().map(|point| point.1).chain([0.0]));
-    let selective =
-        Panel::new("Risk against coverage", Axis::new("share answered", 0.0..1.0), risks).line("", 1, curve);
-    let caption = format!("{caption} Right: its error if it answers only the least uncertain examples.");
-    Ok(page.figure(&Figure::new([reliability, selective]), &caption)?)
+fn class_reliability(held_out: &HeldOut) -> Result<Panel> {
+    let labels: Vec<_> = held_out.truths.iter().map(|&class| class as usize).collect();
+    let bins = probabilities(&held_out.predictions)?.against(&labels)?.reliability(Binning::EqualWidth, 10)?;
+    let middle_of_bin = |confidence: f64| ((10.0 * confidence).floor().min(9.0) + 0.5) / 10.0;
+    let tops: Vec<_> = bins.iter().map(|bin| (middle_of_bin(bin.confidence), bin.accuracy)).collect();
+    let counts = bins.iter().map(|bin| bin.count.to_string());
+    let panel = Panel::new("Reliability", Axis::new("confidence", 0.0..1.0), Axis::new("share right", 0.0..1.08));
+    Ok(panel.bars("", 0, BAR_WIDTH, tops.clone()).guide("perfect", DIAGONAL).texts(tops.into_iter().zip(counts)))
 }
 
-pub(super) fn residuals(page: Report, settled: &Settled) -> Result<Report> {
-    let rows = Vec::from_iter(values(settled).into_iter().step_by(settled.truths.len() / DOTS + 1));
-    let scatter = |title: &str, x: &str, of: fn(&[f64; 3]) -> f64| {
-        let points = Vec::from_iter(rows.iter().map(|row| (of(row), row[2] - row[0])));
-        let (across, up) = (points.iter().map(|point| point.0), points.iter().map(|point| point.1));
-        let ends = [f64::min, f64::max].map(|end| (across.clone().reduce(end).unwrap_or_default(), 0.0));
-        Panel::new(title, Axis::around(x, across), Axis::around("truth − prediction", up))
-            .points("", 0, points.clone())
-            .guide("", ends)
-    };
-    let panels = [
-        scatter("By prediction", "prediction", |row| row[0]),
-        scatter("By stated doubt", "predicted std", |row| row[1]),
-    ];
-    Ok(page.figure(
-        &Figure::new(panels),
-        "Errors should lie evenly about 0, and spread wider where the model says that it is less sure.",
-    )?)
+fn interval_reliability(held_out: &HeldOut) -> Result<Panel> {
+    let predictions = gaussians(&held_out.predictions)?;
+    let scored = predictions.against(as_column(&held_out.truths))?;
+    let mut tops = Vec::new();
+    let mut counts = Vec::new();
+    for tenths in 1..10 {
+        let level = f64::from(tenths) / 10.0;
+        let coverage = scored.intervals(level)?.coverage;
+        tops.push((level, coverage));
+        counts.push(format!("{:.0}", coverage * held_out.truths.len() as f64));
+    }
+    let across = Axis::new("level of the interval", 0.0..1.0);
+    let panel = Panel::new("Reliability", across, Axis::new("share within it", 0.0..1.08));
+    Ok(panel.bars("", 0, BAR_WIDTH, tops.clone()).guide("perfect", DIAGONAL).texts(tops.into_iter().zip(counts)))
 }
 
-pub(super) fn learning(page: Report, curves: &[(Role, &[Record])]) -> Result<Report> {
-    let points = || curves.iter().flat_map(|team| team.1).flat_map(|record| &record.curve);
-    let panel = |title: &str, of: fn(&Point) -> f64, dots: bool| {
-        let mut panel = Panel::new(
-            title,
-            Axis::around("step", points().map(|point| point.step as f64)),
-            Axis::around("nats", points().map(of)),
-        );
-        for (colour, (role, records)) in curves.iter().enumerate() {
-            let label = if curves.len() > 1 { format!("{} inputs", role.name()) } else { String::new() };
-            for record in *records {
-                panel = panel.line(&label, colour, record.curve.iter().map(|point| (point.step as f64, of(point))));
-            }
+fn risk_against_coverage(task: &Task, held_out: &HeldOut) -> Panel {
+    let mut pairs: Vec<_> = held_out.pairs().collect();
+    pairs.sort_by(|(a, _), (b, _)| a.uncertainty.total_cmp(&b.uncertainty));
+    let losses: Vec<_> = pairs.iter().map(|(prediction, truth)| prediction.answer.loss(*truth)).collect();
+    let is_classifier = matches!(task, Task::Classify { .. });
+    let point = |percent: usize| {
+        let answered = &losses[..(losses.len() * percent).div_ceil(100)];
+        let mean_loss = answered.iter().sum::<f64>() / answered.len() as f64;
+        (percent as f64 / 100.0, if is_classifier { mean_loss } else { mean_loss.sqrt() })
+    };
+    let curve: Vec<_> = (5..=100).map(point).collect();
+    let risks = curve.iter().map(|&(_, risk)| risk).chain([0.0]);
+    let up = Axis::around(if is_classifier { "share wrong" } else { "RMSE" }, risks);
+    Panel::new("Risk against coverage", Axis::new("share answered", 0.0..1.0), up).line("", 1, curve)
+}
+
+/// Adds the errors of a regression, against its predictions and against their standard deviations.
+pub(super) fn add_residuals(page: Report, held_out: &HeldOut) -> Result<Report> {
+    let mut by_mean = Vec::new();
+    let mut by_std = Vec::new();
+    for (prediction, truth) in held_out.pairs().step_by(held_out.truths.len() / MOST_DOTS + 1) {
+        if let Answer::Value { mean, std, .. } = prediction.answer {
+            by_mean.push((mean, truth - mean));
+            by_std.push((std, truth - mean));
         }
-        let kept = curves
-            .iter()
-            .flat_map(|team| team.1)
-            .filter_map(|record| record.curve.iter().find(|point| point.step == record.kept().step));
-        if dots { panel.points("best step", 6, kept.map(|point| (point.step as f64, of(point)))) } else { panel }
-    };
+    }
     let panels = [
-        panel("Training loss", |point| point.training_loss, false),
-        panel("Held-out NLL", |point| point.held_out_nll, true),
+        residual_panel("By prediction", "prediction", &by_mean),
+        residual_panel("By stated doubt", "predicted std", &by_std),
+    ];
+    let caption = "Errors should lie evenly about 0, and spread wider where the model says that it is less sure.";
+    Ok(page.figure(&Figure::new(panels), caption)?)
+}
+
+fn residual_panel(title: &str, x_label: &str, points: &[(f64, f64)]) -> Panel {
+    let xs = || points.iter().map(|&(x, _)| x);
+    let residuals = points.iter().map(|&(_, residual)| residual);
+    let zero_line = [f64::min, f64::max].map(|extreme| (xs().reduce(extreme).unwrap_or_default(), 0.0));
+    Panel::new(title, Axis::around(x_label, xs()), Axis::around("truth − prediction", residuals))
+        .points("", 0, points.to_vec())
+        .guide("", zero_line)
+}
+
+pub(super) fn add_learning_curves(page: Report, predictors: &[&FoldResults]) -> Result<Report> {
+    let histories = predictors.iter().flat_map(|results| &results.folds).map(|fold| &fold.history);
+    let best_points =
+        histories.filter_map(|history| history.curve.iter().find(|point| point.step == history.kept().step));
+    let best_points = best_points.map(|point| (point.step as f64, point.held_out_nll));
+    let panels = [
+        curve_panel("Training loss", predictors, |point| point.training_loss),
+        curve_panel("Held-out NLL", predictors, |point| point.held_out_nll).points("best step", 6, best_points),
     ];
     let caption = "One line for each network. These curves chose the weights, so their lowest points are a little better than the scores above.";
     Ok(page.figure(&Figure::new(panels), caption)?)
+}
+
+fn curve_panel(title: &str, predictors: &[&FoldResults], height: fn(&CurvePoint) -> f64) -> Panel {
+    let points = || predictors.iter().flat_map(|results| &results.folds).flat_map(|fold| &fold.history.curve);
+    let steps = Axis::around("step", points().map(|point| point.step as f64));
+    let mut panel = Panel::new(title, steps, Axis::around("nats", points().map(height)));
+    for (colour, results) in predictors.iter().enumerate() {
+        let label = if predictors.len() > 1 { format!("{} inputs", results.spec.name) } else { String::new() };
+        for fold in &results.folds {
+            panel =
+                panel.line(&label, colour, fold.history.curve.iter().map(|point| (point.step as f64, height(point))));
+        }
+    }
+    panel
 }

@@ -1,142 +1,85 @@
-//! Context points for a table of numbers, categories and dates: compact rows, disturbed.
+//! Choosing the kinds of context points for a table, and the strength of the prior on them.
 //!
-//! The samplers of `fseb-context` take every column for a number. These leave dates alone, and keep a category one.
+//! The prior pulls toward "I don't know" on context points, which harms the fit where they look like data. So only those
+//! kinds are used that the detector can tell from the data, unless the user chose them.
 
-use std::fmt;
-use std::str::FromStr;
-use std::sync::Arc;
+use fseb_metrics::Detection;
+use fseb_models::Mlp;
 
-use fseb_data::{Seed, Stream};
-use ndarray::{Array2, ArrayViewMut1, Axis};
-use rand::RngExt;
-use rand::seq::IndexedRandom;
-use rand_distr::StandardNormal;
+use super::compact::CompactTable;
+use super::disturbance::Disturbance;
+use super::settings::TableSettings;
+use crate::ensemble::Encoding;
+use crate::error::Result;
+use crate::task::novelty;
+use crate::train::folds::fold_ensemble::FoldEnsemble;
+use crate::train::folds::trainer::FoldTrainer;
+use crate::train::splits::SplitPlan;
 
-use crate::tables::Schema;
-use crate::tables::schema::{Coding, Scale};
-use crate::{Error, Result};
+/// About this many rows at most are disturbed to try the detector, and for the report.
+const MOST_DISTURBED: usize = 1000;
+/// A kind of context is apart from the data if the detector finds it with at least this AUROC.
+const APART: f64 = 0.95;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Disturbance {
-    /// Each value from another row.
-    Shuffle,
-    /// Noise of two standard deviations on every number.
-    Noise,
-    /// One or two numbers moved by 4 to 32 standard deviations.
-    Spikes,
-    /// Every number anywhere within four standard deviations of its range, and any category.
-    Box,
-    /// One number moved by 20 standard deviations. This and the next are only for the report.
-    Moved,
-    /// One number multiplied by 1,000.
-    Rescaled,
+pub(super) struct ContextChoice {
+    pub ways: Vec<Disturbance>,
+    pub strength: f64,
 }
 
-impl Disturbance {
-    pub(super) const CONTEXTS: [Self; 4] = [Self::Shuffle, Self::Noise, Self::Spikes, Self::Box];
+/// How well the detector finds one kind of context.
+struct Trial {
+    way: Disturbance,
+    auroc: f64,
 }
 
-impl fmt::Display for Disturbance {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
-impl FromStr for Disturbance {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let known = Self::CONTEXTS.into_iter().find(|known| known.to_string() == name.trim());
-        known.ok_or_else(|| {
-            Error::Setting(format!(
-                "there is no context {name:?} for a table; join some of shuffle, noise, spikes and box with +"
-            ))
-        })
+/// The kinds of context that the user chose, or else all that can change this table.
+pub(super) fn candidate_contexts(table: &CompactTable, settings: &TableSettings) -> Vec<Disturbance> {
+    match &settings.contexts {
+        Some(chosen) => chosen.clone(),
+        None if table.number_columns().is_empty() => vec![Disturbance::Shuffle, Disturbance::Box],
+        None => Disturbance::CONTEXTS.into(),
     }
 }
 
-/// A table with one value a cell: see [`Schema::compact`].
-#[derive(Debug)]
-pub(super) struct Compact {
-    pub schema: Schema,
-    pub cells: Array2<f32>,
+/// An even sample of the held-out rows.
+pub(super) fn rows_to_disturb(plan: &SplitPlan) -> Vec<usize> {
+    plan.held_out.iter().copied().step_by(plan.held_out.len() / MOST_DISTURBED + 1).collect()
 }
 
-impl Compact {
-    /// The columns of numbers.
-    pub(super) fn measures(&self) -> Vec<(usize, &Scale)> {
-        let codings = self.schema.features.iter().map(|feature| &feature.coding).enumerate();
-        codings
-            .filter_map(
-                |(column, coding)| if let Coding::Measure(scale) = coding { Some((column, scale)) } else { None },
-            )
-            .collect()
+pub(super) fn choose_contexts(
+    table: &CompactTable,
+    detector: &FoldEnsemble<Mlp>,
+    settings: &TableSettings,
+    trainer: &FoldTrainer,
+) -> Result<ContextChoice> {
+    let held_out = &trainer.plan.held_out;
+    let rows = rows_to_disturb(trainer.plan);
+    let ordinary = novelty(&detector.results.out_of_fold(held_out)?);
+    let mut trials = Vec::new();
+    for way in candidate_contexts(table, settings) {
+        let cells = table.disturbed(&rows, &[way], held_out, trainer.seed);
+        let inputs = table.schema.expand(cells.view(), Encoding::Undated);
+        let disturbed = novelty(&detector.predict_in_place_of(&rows, &inputs)?);
+        trials.push(Trial { way, auroc: Detection::new(&ordinary, &disturbed)?.auroc() });
     }
 
-    pub(super) fn rows(&self, rows: impl IntoIterator<Item = usize>) -> Array2<f32> {
-        self.cells.select(Axis(0), &Vec::from_iter(rows))
-    }
+    // If no kind is apart from the data, the best one is kept.
+    let required = trials.iter().map(|trial| trial.auroc).fold(0.0, f64::max).min(APART);
+    let is_kept = |trial: &Trial| settings.contexts.is_some() || trial.auroc >= required;
+    let (kept, dropped): (Vec<_>, Vec<_>) = trials.into_iter().partition(is_kept);
+    let are_apart = kept.iter().all(|trial| trial.auroc >= APART);
+    let strength = settings.recipe.strength.unwrap_or(if are_apart { 0.02 } else { 0.005 });
 
-    /// These rows, each disturbed in one of `ways`, with values from the rows of `pool`.
-    pub(super) fn disturbed(&self, rows: &[usize], ways: &[Disturbance], pool: &[usize], seed: Seed) -> Array2<f32> {
-        let (mut cells, measures, mut stream) =
-            (self.rows(rows.iter().copied()), self.measures(), seed.stream("disturb"));
-        for row in cells.outer_iter_mut() {
-            self.disturb(row, ways[stream.random_range(0..ways.len())], pool, &measures, &mut stream);
-        }
-        cells
+    let why = if are_apart { "they can be told from the data" } else { "they overlap with the data" };
+    let mut note = format!("contexts {} at strength {strength}, as {why}", names_of(&kept));
+    if !dropped.is_empty() {
+        note += &format!("; not {}, which looks too much like it", names_of(&dropped));
     }
+    trainer.log.note(note);
+    Ok(ContextChoice { ways: kept.iter().map(|trial| trial.way).collect(), strength })
+}
 
-    fn disturb(
-        &self,
-        mut row: ArrayViewMut1<f32>,
-        way: Disturbance,
-        pool: &[usize],
-        measures: &[(usize, &Scale)],
-        stream: &mut Stream,
-    ) {
-        let known = |value: f32| if value.is_nan() { 0.0 } else { value };
-        if let Disturbance::Spikes | Disturbance::Moved | Disturbance::Rescaled = way {
-            let count = if way == Disturbance::Spikes { stream.random_range(1..=2) } else { 1 };
-            for &(column, scale) in measures.sample(stream, count) {
-                let (value, sign) = (known(row[column]), if stream.random() { 1.0 } else { -1.0 });
-                row[column] = match way {
-                    Disturbance::Spikes => value + sign * stream.random_range(2.0..=5.0_f32).exp2(),
-                    Disturbance::Moved => value + sign * 20.0,
-                    // A 0 stays as it is, but for the rounding of its standardised value.
-                    _ if value == scale.standardise(0.0) => value,
-                    _ => scale.standardise(1000.0 * (f64::from(value) * scale.std + scale.mean)),
-                };
-            }
-            return;
-        }
-        for ((column, value), feature) in row.indexed_iter_mut().zip(&self.schema.features) {
-            *value = match (way, &feature.coding) {
-                (_, Coding::Moment { .. }) => continue,
-                (Disturbance::Shuffle, _) => self.cells[[pool[stream.random_range(0..pool.len())], column]],
-                (Disturbance::Noise, Coding::Measure(_)) => *value + 2.0 * stream.sample::<f32, _>(StandardNormal),
-                (Disturbance::Box, Coding::Measure(scale)) => {
-                    let [low, high] = scale.range.map(|end| scale.standardise(end));
-                    low - 4.0 + stream.random::<f32>() * (high - low + 8.0)
-                }
-                (Disturbance::Box, Coding::Category(levels)) => stream.random_range(0..=levels.saved.common) as f32,
-                _ => continue,
-            };
-        }
-    }
-
-    /// Draws from the rows of `pool`, and expands them for a network in this role.
-    pub(super) fn sampler(
-        self: &Arc<Self>,
-        ways: &[Disturbance],
-        pool: &[usize],
-        role: crate::model::manifest::Role,
-    ) -> Box<dyn fseb_context::Sampler<Array2<f32>>> {
-        let (table, ways, pool) = (self.clone(), ways.to_vec(), pool.to_vec());
-        Box::new(crate::train::member::Drawn(move |count, seed: Seed| {
-            let mut stream = seed.stream("rows");
-            let rows = Vec::from_iter((0..count).map(|_| pool[stream.random_range(0..pool.len())]));
-            Ok(table.schema.expand(table.disturbed(&rows, &ways, &pool, seed).view(), role))
-        }))
-    }
+fn names_of(trials: &[Trial]) -> String {
+    let names: Vec<_> = trials.iter().map(|trial| trial.way.to_string()).collect();
+    names.join("+")
 }

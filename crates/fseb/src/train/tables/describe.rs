@@ -1,94 +1,134 @@
-//! What training rows say of each column.
+//! What the training rows say of each column: its scale, its cycles or its categories.
 
 use fseb_data::table::{Kind, Values, category_key};
 
-use super::Input;
-use crate::error::counted;
-use crate::tables::schema::{Coding, Feature, SavedLevels, Scale};
-use crate::train::session::Session;
+use super::columns::InputColumn;
+use super::warnings::warn_of_missing_marks;
+use crate::inputs::table::schema::{CategoryList, Coding, Feature, Scale};
+use crate::train::log::Log;
+use crate::words::counted;
 
-/// The most categories of a column that get an input of their own.
-const COMMON: usize = 256;
-/// Quantiles are taken from about so many rows.
-const SAMPLE: usize = 50_000;
-const YEAR: f64 = 365.2425;
+/// At most this many categories of a column get an input of their own.
+const MOST_COMMON_CATEGORIES: usize = 256;
+/// Quantiles are taken from about this many rows.
+const QUANTILE_SAMPLE: usize = 50_000;
+/// A number beyond this counts as infinite, and is left out of a column's scale.
+const LARGEST_NUMBER: f64 = 1e100;
+const DAYS_IN_YEAR: f64 = 365.2425;
 
-impl Input {
-    /// Describes the column from these rows, and says what it found.
-    pub(super) fn feature(&self, session: &Session, rows: &[usize], bins: usize) -> Feature {
-        let (name, (coding, present, what)) = (
-            &self.name,
-            match &self.values {
-                Values::Numbers(numbers) => self.numbers(session, rows.iter().map(|&row| numbers[row]).collect(), bins),
-                Values::Names { names, codes } => categories(names, rows.iter().filter_map(|&row| codes[row])),
-            },
-        );
-        let missing = if present < rows.len() { format!(", {} missing", rows.len() - present) } else { String::new() };
-        session.note(format!("{name}: {what}{missing}"));
-        Feature { name: name.clone(), kind: self.kind, notation: self.notation, gaps: present < rows.len(), coding }
-    }
-
-    fn numbers(&self, session: &Session, mut values: Vec<f64>, bins: usize) -> (Coding, usize, String) {
-        let boundless = values.iter().filter(|value| value.abs() > 1e100).count();
-        if boundless > 0 {
-            session.warn(format!(
-                "{} has {} of infinite size, which the networks see as merely very large",
-                self.name,
-                counted(boundless, "value")
-            ));
-        }
-        values.retain(|value| value.abs() <= 1e100);
-        let (present, all) = (values.len() + boundless, ndarray::aview1(&values));
-        let range = [f64::min, f64::max].map(|extreme| values.iter().copied().reduce(extreme).unwrap_or_default());
-        let std = if range[0] < range[1] { all.std(0.0).max(1e-150) } else { 1.0 };
-        let mut scale = Scale { mean: all.mean().unwrap_or_default(), std, range, edges: Vec::new() };
-
-        let mut sample: Vec<_> = values.iter().copied().step_by(values.len() / SAMPLE + 1).collect();
-        sample.sort_by(f64::total_cmp);
-        let quantiles = (0..=bins).filter_map(|bin| sample.get(bin * sample.len().saturating_sub(1) / bins));
-        scale.edges = quantiles.map(|&value| scale.standardise(value)).collect();
-        scale.edges.dedup();
-        if !self.is_moment {
-            super::checks::warn_of_marks(session, &self.name, &sample);
-            let are_years = range[0] > 1900.0 && range[1] < 2100.0 && sample.iter().all(|value| value.fract() == 0.0);
-            let hint = if are_years { " (if they are years, --date lets later ones pass)" } else { "" };
-            return (Coding::Measure(scale), present, format!("numbers from {} to {}{hint}", range[0], range[1]));
-        }
-
-        // A cycle that training has not gone all the way round would be met, later, at a phase that it never saw.
-        let (span, mut cycles, mut names) = (range[1] - range[0], Vec::new(), vec!["their order"]);
-        let (is_date, has_hours) = (self.kind == Kind::Date, sample.iter().any(|days| days.fract() != 0.0));
-        for (period, harmonics, holds, name) in [
-            (YEAR, 2, is_date && span > 0.95 * YEAR, "the time of year"),
-            (7.0, 3, is_date && span >= 14.0, "the weekday"),
-            (1.0, 4, is_date && has_hours && span >= 2.0 || self.kind == Kind::Time, "the time of day"),
-        ] {
-            cycles.extend((1..=harmonics).filter(|_| holds).map(|harmonic| period / f64::from(harmonic)));
-            names.extend(holds.then_some(name));
-        }
-        let what =
-            format!("{}, used for {}", if self.kind == Kind::Time { "times" } else { "dates" }, names.join(", "));
-        (Coding::Moment { scale, cycles }, present, what)
-    }
+/// What was found in one column.
+struct Description {
+    coding: Coding,
+    /// The number of rows that have a value.
+    present: usize,
+    in_words: String,
 }
 
-fn categories(names: &[String], codes: impl Iterator<Item = u32>) -> (Coding, usize, String) {
-    let mut counts: Vec<(usize, String)> = names.iter().map(|name| (0, category_key(name))).collect();
-    codes.for_each(|code| counts[code as usize].0 += 1);
-    counts.retain(|level| level.0 > 0);
-    counts.sort_by(|a, b| b.0.cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
-    let (present, once) =
-        (counts.iter().map(|level| level.0).sum(), counts.iter().filter(|level| level.0 == 1).count());
-    let common = counts.iter().take(COMMON).filter(|level| level.0 > 2).count();
-    // The share of categories that were seen once estimates how often an ordinary row brings a new one.
-    let closed = once <= 1 || 100 * once <= present;
-    let mut what = format!("{} categor{}", counts.len(), if counts.len() == 1 { "y" } else { "ies" });
+/// Describes a column from these rows, and says what it found. Its numbers are cut into at most `bins` bins.
+pub(super) fn describe_column(input: &InputColumn, rows: &[usize], bins: usize, log: &Log) -> Feature {
+    let series = &input.series;
+    let Description { coding, present, in_words } = match series.values() {
+        Values::Numbers(numbers) => describe_numbers(input, rows.iter().map(|&row| numbers[row]).collect(), bins, log),
+        Values::Names { names, codes } => describe_categories(names, rows.iter().filter_map(|&row| codes[row])),
+    };
+    let name = series.name();
+    let missing = rows.len() - present;
+    log.note(if missing > 0 {
+        format!("{name}: {in_words}, {missing} missing")
+    } else {
+        format!("{name}: {in_words}")
+    });
+    Feature { name: name.into(), kind: series.kind(), notation: series.notation(), has_missing: missing > 0, coding }
+}
+
+fn describe_numbers(input: &InputColumn, mut values: Vec<f64>, bins: usize, log: &Log) -> Description {
+    let name = input.series.name();
+    let infinite = values.iter().filter(|value| value.abs() > LARGEST_NUMBER).count();
+    if infinite > 0 {
+        let count = counted(infinite, "value");
+        log.warn(format!("{name} has {count} of infinite size, which the networks see as merely very large"));
+    }
+    // This drops the missing values too.
+    values.retain(|value| value.abs() <= LARGEST_NUMBER);
+    let present = values.len() + infinite;
+    let mut sample: Vec<_> = values.iter().copied().step_by(values.len() / QUANTILE_SAMPLE + 1).collect();
+    sample.sort_by(f64::total_cmp);
+    let scale = scale_of(&values, &sample, bins);
+    let has_fractions = sample.iter().any(|value| value.fract() != 0.0);
+
+    if input.is_date {
+        return describe_dates(input.series.kind(), scale, has_fractions, present);
+    }
+    warn_of_missing_marks(name, &sample, log);
+    let [low, high] = scale.range;
+    let may_be_years = low > 1900.0 && high < 2100.0 && !has_fractions;
+    let hint = if may_be_years { " (if they are years, --date lets later ones pass)" } else { "" };
+    Description { coding: Coding::Number(scale), present, in_words: format!("numbers from {low} to {high}{hint}") }
+}
+
+fn scale_of(values: &[f64], sorted_sample: &[f64], bins: usize) -> Scale {
+    let low = values.iter().copied().reduce(f64::min).unwrap_or_default();
+    let high = values.iter().copied().reduce(f64::max).unwrap_or_default();
+    let values = ndarray::aview1(values);
+    let std = if low < high { values.std(0.0).max(1e-150) } else { 1.0 };
+    let mut scale = Scale { mean: values.mean().unwrap_or_default(), std, range: [low, high], edges: Vec::new() };
+    let last = sorted_sample.len().saturating_sub(1);
+    let quantiles = (0..=bins).filter_map(|bin| sorted_sample.get(bin * last / bins));
+    scale.edges = quantiles.map(|&value| scale.standardise(value)).collect();
+    scale.edges.dedup();
+    scale
+}
+
+/// A cycle is used only if training went all the way round it. Otherwise it would later be met at a phase that training
+/// never saw.
+fn describe_dates(kind: Kind, scale: Scale, has_hours: bool, present: usize) -> Description {
+    let span = scale.range[1] - scale.range[0];
+    let is_calendar_date = kind == Kind::Date;
+    let mut cycles = Vec::new();
+    let mut uses = vec!["their order"];
+    let mut add_cycle = |period: f64, harmonics: u8, name| {
+        cycles.extend((1..=harmonics).map(|harmonic| period / f64::from(harmonic)));
+        uses.push(name);
+    };
+    if is_calendar_date && span > 0.95 * DAYS_IN_YEAR {
+        add_cycle(DAYS_IN_YEAR, 2, "the time of year");
+    }
+    if is_calendar_date && span >= 14.0 {
+        add_cycle(7.0, 3, "the weekday");
+    }
+    if is_calendar_date && has_hours && span >= 2.0 || kind == Kind::Time {
+        add_cycle(1.0, 4, "the time of day");
+    }
+    let things = if kind == Kind::Time { "times" } else { "dates" };
+    let in_words = format!("{things}, used for {}", uses.join(", "));
+    Description { coding: Coding::Date { scale, cycles }, present, in_words }
+}
+
+struct CategoryCount {
+    key: String,
+    rows: usize,
+}
+
+fn describe_categories(names: &[String], codes: impl Iterator<Item = u32>) -> Description {
+    let mut counts: Vec<_> = names.iter().map(|name| CategoryCount { key: category_key(name), rows: 0 }).collect();
+    for code in codes {
+        counts[code as usize].rows += 1;
+    }
+    counts.retain(|count| count.rows > 0);
+    counts.sort_by(|a, b| b.rows.cmp(&a.rows).then_with(|| a.key.cmp(&b.key)));
+    let present = counts.iter().map(|count| count.rows).sum();
+    let common = counts.iter().take(MOST_COMMON_CATEGORIES).filter(|count| count.rows > 2).count();
+    // The share of rows whose category was seen once estimates how often an ordinary row brings a new one.
+    let seen_once = counts.iter().filter(|count| count.rows == 1).count();
+    let closed = seen_once <= 1 || 100 * seen_once <= present;
+
+    let mut in_words = if counts.len() == 1 { "1 category".into() } else { format!("{} categories", counts.len()) };
     if common + 1 < counts.len() {
-        what += &format!(", of which the {} rarest count as one", counts.len() - common);
+        in_words += &format!(", of which the {} rarest count as one", counts.len() - common);
     }
     if !closed {
-        what += "; new ones are usual, so they are no reason to abstain";
+        in_words += "; new ones are usual, so they are no reason to abstain";
     }
-    let levels = SavedLevels { keys: counts.into_iter().map(|level| level.1).collect(), common, closed };
-    (Coding::Category(levels.into()), present, what)
+    let list = CategoryList { keys: counts.into_iter().map(|count| count.key).collect(), common, closed };
+    Description { coding: Coding::Category(list.into()), present, in_words }
 }

@@ -1,192 +1,190 @@
-//! The networks for a table, and how they are chosen.
+//! The networks that are trained on a table: a detector first, and then a predictor for each encoding.
 
 use std::sync::Arc;
 
-use burn::tensor::Device;
-use fseb_data::{Batch, Seed};
-use fseb_metrics::Detection;
-use fseb_models::{Activation, Mlp, MlpConfig};
+use fseb_models::{Activation, Mlp, MlpConfig, NetworkSpec};
+use fseb_train::Method;
+use ndarray::Array2;
 
-use super::contexts::{Compact, Disturbance};
-use crate::Method;
-use crate::model::manifest::Role;
-use crate::tables::schema::Coding;
+use super::compact::CompactTable;
+use super::contexts::{ContextChoice, candidate_contexts, choose_contexts};
+use super::settings::{TableNetwork, TableSettings};
+use crate::ensemble::{Encoding, EnsembleSpec, Purpose};
+use crate::error::{Error, Result};
+use crate::inputs::table::schema::Coding;
 use crate::task::{Task, novelty};
-use crate::train::detector;
-use crate::train::member::{Examples, Lesson, Recipe};
-use crate::train::plan::{Plan, Split};
-use crate::train::session::Session;
-use crate::train::team::{self, Brief, Team};
-use crate::{Error, Result};
+use crate::train::calibration_fit::OutOfFold;
+use crate::train::detector::DetectorJob;
+use crate::train::folds::data::{Examples, FoldData};
+use crate::train::folds::fold_ensemble::FoldEnsemble;
+use crate::train::folds::trainer::{EnsembleJob, FoldTrainer};
+use crate::train::labels::Labels;
+use crate::train::recipe::Recipe;
+use crate::train::splits::{Split, SplitPlan};
 
-/// The most inputs of a network.
+/// A network has at most this many inputs.
 const MAX_INPUTS: usize = 50_000;
-/// The most rows that are disturbed to try the detectors, and for the report.
-pub(super) const TRIED: usize = 1000;
+/// A network that trains on at least this many rows gets wider layers and larger batches.
+const MANY_ROWS: usize = 5000;
 
-pub(super) struct Teams {
-    pub predictors: Vec<Team<Mlp>>,
-    pub detectors: Option<Team<Mlp>>,
-    /// How many predictors of a team hold each row out.
-    pub rounds: usize,
+pub(in crate::train) struct TableEnsembles {
+    pub(super) predictors: Vec<FoldEnsemble<Mlp>>,
+    pub(super) detector: Option<FoldEnsemble<Mlp>>,
 }
 
-/// The settings that are checked before any work is done.
-pub(super) struct Choices {
-    linear: bool,
-    contexts: Option<Vec<Disturbance>>,
-}
-
-impl Choices {
-    pub(super) fn of(session: &Session) -> Result<Self> {
-        let linear = match session.config.model.as_deref() {
-            None | Some("mlp") => false,
-            Some("linear") => true,
-            Some(other) => {
-                return Err(Error::Setting(format!("there is no model {other:?} for a table; choose mlp or linear")));
-            }
-        };
-        let contexts = session.config.context.as_ref().map(|names| names.split(['+', ',']).map(str::parse).collect());
-        Ok(Self { linear, contexts: contexts.transpose()? })
-    }
-}
-
-/// The bins of a column: fewer for a short table, or a wide one.
-pub(super) fn bins(rows: usize, columns: usize) -> usize {
+/// The number of bins of a column. It is lower for a short table, or a wide one.
+pub(super) fn bins_per_column(rows: usize, columns: usize) -> usize {
     (rows / 32).min(1024 / columns.max(1)).clamp(4, 32)
 }
 
-pub(super) fn train(
-    session: &Session,
-    choices: Choices,
-    table: &Arc<Compact>,
-    plan: &Plan,
-    (task, targets): (&Task, &[f32]),
-) -> Result<Teams> {
-    let (schema, config, rows) = (&table.schema, &session.config, plan.training_rows());
-    if schema.width(Role::Binned) > MAX_INPUTS {
-        let cause = format!("the columns make {} inputs, and the limit is {MAX_INPUTS}", schema.width(Role::Binned));
-        return Err(Error::Unfit(format!("{cause}\n  help: leave out columns with many categories, with --ignore")));
-    }
-    let disturbable = schema.features.iter().any(|feature| !matches!(feature.coding, Coding::Moment { .. }));
-    let method = if disturbable || !config.method.has_contexts() { config.method } else { Method::PsMap };
-    let possible = if table.measures().is_empty() {
-        vec![Disturbance::Shuffle, Disturbance::Box]
-    } else {
-        Disturbance::CONTEXTS.into()
-    };
-    let (mut ways, mut strength) = (choices.contexts.clone().unwrap_or(possible), 0.0);
-    let familiar = |rows: &[usize]| Ok(schema.expand(table.rows(rows.iter().copied()).view(), Role::Detector));
-    let contexts = |rows: &[usize]| Ok(table.sampler(&ways, rows, Role::Detector));
-    let detectors = method
-        .has_contexts()
-        .then(|| detector::train(session, plan, (schema.width(Role::Detector), 0.01), &familiar, &contexts))
-        .transpose()?;
-    if let Some(detectors) = &detectors {
-        (ways, strength) = choose_contexts(session, table, plan, detectors, (&ways, choices.contexts.is_some()))?;
-    } else if method != config.method {
-        session.note("no context points, as dates are never unfamiliar and there are no other columns");
-    }
-
-    let width = if rows < 5000 { 128 } else { 256 };
-    let hidden = if choices.linear { Vec::new() } else { vec![width; 2] };
-    let recipe = Recipe {
-        method,
-        steps: (2000.0 * (rows as f64 / 1500.0).sqrt().max(0.75) / 100.0) as usize * 100,
-        batch_size: if rows < 5000 { 128 } else { 256 },
-        learning_rate: 0.005,
-        weight_decay: 0.05,
-        tau_theta: 0.0,
-        strength,
-        context_points: 32,
-        sigma: 0.01,
-        pause_steps: 10,
-        keep_last: !choices.linear,
-    };
-    let recipe = recipe.overruled(config, rows);
-    let binned = !choices.linear && schema.width(Role::Binned) > schema.width(Role::Plain);
-    let roles = if binned { &[Role::Plain, Role::Binned][..] } else { &[Role::Plain] };
-    session.note(format!(
-        "{method} on {}, for up to {} steps, as suits {rows} rows",
-        if choices.linear { "linear models".into() } else { format!("networks of {} layers of {width}", hidden.len()) },
-        recipe.steps
-    ));
-
-    let hidden = &hidden;
-    let networks = Vec::from_iter(roles.iter().map(|&role| {
-        let config = MlpConfig::new(schema.width(role), task.outputs())
-            .with_hidden(hidden.clone())
-            .with_activation(Activation::Elu);
-        move |seed: Seed, device: &Device| Ok(config.init(seed, device)?)
-    }));
-    let ways = &ways;
-    let lessons = Vec::from_iter(roles.iter().map(|&role| {
-        let examples = move |rows: Arc<[usize]>| Examples {
-            count: rows.len(),
-            read: Box::new(move |wanted, _| {
-                let rows = wanted.iter().map(|&index| rows[index]);
-                Ok(Batch {
-                    inputs: schema.expand(table.rows(rows.clone()).view(), role),
-                    targets: rows.map(|row| targets[row]).collect(),
-                })
-            }),
-        };
-        move |network, Split { train, held }: &Split| {
-            let (parts, contexts) =
-                (held.iter().map(|&row| plan.parts[row]).collect(), table.sampler(ways, train, role));
-            Ok(Lesson { network, training: examples(train.clone()), held_out: examples(held.clone()), parts, contexts })
-        }
-    }));
-    let rounds = config.ensemble.unwrap_or(1)
-        * match (plan.is_cross_validated(), task) {
-            // The second round shows how much narrower the intervals of all folds together can be.
-            (true, Task::Regress { .. }) => 2,
-            // One split spares the time of five folds, which a table that is not large can spend on more seeds.
-            (false, _) if rows <= 20_000 => 3,
-            _ => 1,
-        };
-    let briefs = roles.iter().zip(&networks).zip(&lessons);
-    let briefs = briefs.map(|((&role, network), lesson)| Brief {
-        name: role.name(),
-        role,
-        task,
-        recipe,
-        rounds,
-        small: true,
-        network,
-        lesson,
-    });
-    Ok(Teams { predictors: team::train(session, plan, "training", &Vec::from_iter(briefs))?, detectors, rounds })
+/// What training on a table starts from.
+pub(super) struct TableJob<'a> {
+    pub table: &'a Arc<CompactTable>,
+    pub labels: &'a Labels,
+    pub settings: &'a TableSettings,
 }
 
-/// The prior pulls toward "I don't know" on context points, which harms the fit where they look like data. So only
-/// those are used that the detectors can tell apart, unless the user chose them.
-fn choose_contexts(
-    session: &Session,
-    table: &Compact,
-    plan: &Plan,
-    detectors: &Team<Mlp>,
-    (ways, given): (&[Disturbance], bool),
-) -> Result<(Vec<Disturbance>, f64)> {
-    let rows = Vec::from_iter(plan.held.iter().copied().step_by(plan.held.len() / TRIED + 1));
-    let ordinary = novelty(&detectors.held_out(plan)?);
-    let mut told = Vec::new();
-    for &way in ways {
-        let inputs =
-            table.schema.expand(table.disturbed(&rows, &[way], &plan.held, session.seed).view(), Role::Detector);
-        told.push((way, Detection::new(&ordinary, &novelty(&detectors.in_place_of(&rows, &inputs)?))?.auroc()));
+impl TableJob<'_> {
+    pub(super) fn train(&self, trainer: &FoldTrainer) -> Result<TableEnsembles> {
+        let inputs = self.table.schema.width(Encoding::Binned);
+        if inputs > MAX_INPUTS {
+            let cause = format!("the columns make {inputs} inputs, and the limit is {MAX_INPUTS}");
+            return Err(Error::Unfit(format!(
+                "{cause}\n  help: leave out columns with many categories, with --ignore"
+            )));
+        }
+        let mut method = self.settings.recipe.method;
+        let has_only_dates =
+            self.table.schema.features.iter().all(|feature| matches!(feature.coding, Coding::Date { .. }));
+        if method.has_contexts() && has_only_dates {
+            trainer.log.note("no context points, as dates are never unfamiliar and there are no other columns");
+            method = Method::PsMap;
+        }
+
+        let detector = method.has_contexts().then(|| self.train_detector(trainer)).transpose()?;
+        let contexts = match &detector {
+            Some(detector) => choose_contexts(self.table, detector, self.settings, trainer)?,
+            None => ContextChoice { ways: candidate_contexts(self.table, self.settings), strength: 0.0 },
+        };
+        let predictors = self.train_predictors(method, &contexts, trainer)?;
+        Ok(TableEnsembles { predictors, detector })
     }
-    let best = told.iter().map(|way| way.1).fold(0.0, f64::max);
-    let (kept, dropped): (Vec<_>, Vec<_>) = told.into_iter().partition(|way| given || way.1 >= best.min(0.95));
-    let apart = kept.iter().all(|way| way.1 >= 0.95);
-    let strength = session.config.strength.unwrap_or(if apart { 0.02 } else { 0.005 });
-    let names = |ways: &[(Disturbance, f64)]| Vec::from_iter(ways.iter().map(|way| way.0.to_string())).join("+");
-    let why = if apart { "as they can be told from the data" } else { "as they overlap with the data" };
-    let others = if dropped.is_empty() {
-        String::new()
-    } else {
-        format!("; not {}, which looks too much like it", names(&dropped))
-    };
-    session.note(format!("contexts {} at strength {strength}, {why}{others}", names(&kept)));
-    Ok((kept.into_iter().map(|way| way.0).collect(), strength))
+
+    fn train_detector(&self, trainer: &FoldTrainer) -> Result<FoldEnsemble<Mlp>> {
+        let table = self.table;
+        let ways = candidate_contexts(table, self.settings);
+        let job = DetectorJob {
+            encoding: Encoding::Undated,
+            width: table.schema.width(Encoding::Undated),
+            learning_rate: 0.01,
+            familiar: &|rows| Ok(table.inputs(rows, Encoding::Undated)),
+            unfamiliar: &|rows| table.sampler(&ways, rows, Encoding::Undated),
+        };
+        job.train(&self.settings.recipe, trainer)
+    }
+
+    fn train_predictors(
+        &self,
+        method: Method,
+        contexts: &ContextChoice,
+        trainer: &FoldTrainer,
+    ) -> Result<Vec<FoldEnsemble<Mlp>>> {
+        let Self { table, labels, settings } = *self;
+        let rows = trainer.plan.rows_per_network();
+        let recipe = self.recipe(method, contexts.strength, rows);
+        let width = if rows < MANY_ROWS { 128 } else { 256 };
+        let (hidden, in_words) = match settings.network {
+            TableNetwork::Mlp => (vec![width; 2], format!("networks of 2 layers of {width}")),
+            TableNetwork::Linear => (Vec::new(), "linear models".into()),
+        };
+        trainer.log.note(format!("{method} on {in_words}, for up to {} steps, as suits {rows} rows", recipe.steps));
+
+        let mut jobs = Vec::new();
+        for (name, encoding) in self.encodings() {
+            let network = MlpConfig::new(table.schema.width(encoding), labels.task.outputs())
+                .with_hidden(hidden.clone())
+                .with_activation(Activation::Elu);
+            let inputs_of = move |rows: &[usize], _| Ok(table.inputs(rows, encoding));
+            let data = move |split: &Split| {
+                Ok(FoldData {
+                    training: Examples::of_rows(&split.training, labels, inputs_of),
+                    held_out: Examples::of_rows(&split.held_out, labels, inputs_of),
+                    contexts: table.sampler(&contexts.ways, &split.training, encoding),
+                })
+            };
+            jobs.push(EnsembleJob {
+                key: name,
+                spec: EnsembleSpec::single(name, Purpose::Predictor, encoding, NetworkSpec::Mlp(network)),
+                task: labels.task.clone(),
+                recipe,
+                rounds: settings.recipe.repeats * self.rounds(trainer.plan),
+                is_small: true,
+                initial_weights: None,
+                data: Box::new(data),
+            });
+        }
+        trainer.train_all("training", &jobs)
+    }
+
+    /// The name and the encoding of each predictor.
+    fn encodings(&self) -> Vec<(&'static str, Encoding)> {
+        let schema = &self.table.schema;
+        let mut encodings = vec![("plain", Encoding::Plain)];
+        if self.settings.network == TableNetwork::Mlp && schema.width(Encoding::Binned) > schema.width(Encoding::Plain)
+        {
+            encodings.push(("binned", Encoding::Binned));
+        }
+        encodings
+    }
+
+    fn recipe(&self, method: Method, strength: f64, rows: usize) -> Recipe {
+        let steps = 2000.0 * (rows as f64 / 1500.0).sqrt().max(0.75);
+        let recipe = Recipe {
+            method,
+            steps: (steps / 100.0) as usize * 100,
+            batch_size: if rows < MANY_ROWS { 128 } else { 256 },
+            learning_rate: 0.005,
+            weight_decay: 0.05,
+            tau_theta: 0.0,
+            strength,
+            context_points: 32,
+            training_weight: None,
+            sigma: 0.01,
+            pause_steps: 10,
+            keep_last: self.settings.network == TableNetwork::Mlp,
+        };
+        recipe.overruled_by(&self.settings.recipe, rows)
+    }
+
+    /// How many networks of each predictor hold out each row, unless the user asks for more.
+    fn rounds(&self, plan: &SplitPlan) -> usize {
+        let is_regression = matches!(self.labels.task, Task::Regress { .. });
+        if plan.is_cross_validated() && is_regression {
+            // The second round shows how much narrower the intervals of all folds together can be.
+            2
+        } else if !plan.is_cross_validated() && plan.rows_per_network() <= 20_000 {
+            // One split spares the time of five folds, which a table that is not large can spend on more seeds.
+            3
+        } else {
+            1
+        }
+    }
+}
+
+impl TableEnsembles {
+    /// Predicts compact rows that were made from these held-out rows, each with the folds that held its row out.
+    pub(super) fn predict_in_place_of(
+        &self,
+        rows: Vec<usize>,
+        cells: &Array2<f32>,
+        table: &CompactTable,
+    ) -> Result<OutOfFold> {
+        let predict = |networks: &FoldEnsemble<Mlp>| {
+            networks.predict_in_place_of(&rows, &table.schema.expand(cells.view(), networks.ensemble.spec.encoding))
+        };
+        let predictors = self.predictors.iter().map(predict).collect::<Result<_>>()?;
+        let detected = self.detector.as_ref().map(predict).transpose()?;
+        let failed_checks = table.check_numbers(cells);
+        Ok(OutOfFold { rows, predictors, novelty: detected.as_ref().map(novelty), failed_checks })
+    }
 }

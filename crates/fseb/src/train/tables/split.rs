@@ -1,135 +1,142 @@
-//! How a table is split: by its copies, groups and times.
+//! How a table is split: by its copies, its groups and its times.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use fseb_data::Seed;
 use fseb_data::table::Values;
 
-use super::Data;
-use crate::error::counted;
-use crate::task::Task;
-use crate::train::plan::{FEWEST, FOLDS, Plan, Units, distinct};
-use crate::train::session::Session;
-use crate::{Error, Result};
+use super::columns::TableColumns;
+use crate::error::{Error, Result};
+use crate::train::labels::Labels;
+use crate::train::log::Log;
+use crate::train::row_groups::{RowGroups, count_groups};
+use crate::train::splits::{FOLDS, MIN_EXAMPLES, SplitPlan};
+use crate::words::counted;
 
-/// A larger table can spare rows, and is not cross-validated.
-const SMALL: usize = 20_000;
+/// A table with more rows than this can spare some, and is not cross-validated.
+const MOST_CROSS_VALIDATED: usize = 20_000;
+/// A single split holds out about this many rows at most.
+const MOST_HELD_OUT: usize = 10_000;
 
-fn bits(values: &Values, row: usize) -> u64 {
-    match values {
-        // Adding 0 makes −0 the same as 0.
-        Values::Numbers(numbers) => (numbers[row] + 0.0).to_bits(),
-        Values::Names { codes, .. } => codes[row].map_or(u64::MAX, u64::from),
+pub(super) fn split_table(columns: &TableColumns, labels: &Labels, seed: Seed, log: &Log) -> Result<SplitPlan> {
+    let rows = columns.rows();
+    let mut groups = groups_of_copies(columns, log);
+    if let Some(group) = &columns.group {
+        groups.join((0..rows).map(|row| group.values().code(row)));
+    }
+    let groups = groups.of_rows();
+    let group_count = count_groups(&groups);
+    let plan = SplitPlan::cross_validation(labels, groups, seed)?;
+    if group_count < 2 {
+        let cause = "all rows are in one --group, or are joined by copies of each other, so none can be held out";
+        return Err(Error::Unfit(cause.into()));
+    }
+    if columns.group.is_some() {
+        log.note(format!("splits keep each of {group_count} groups together"));
+    }
+
+    let (plan, which) = if let Some(start) = columns.validation_start {
+        warn_of_shared_groups(&plan.groups, start, log);
+        (plan.holding_out(|row| row >= start, seed)?, "those of the validation file")
+    } else if let Some(time) = &columns.time {
+        let is_late = latest_rows(time.values(), &plan.groups, &columns.lines, log)?;
+        let which = if columns.group.is_some() { "those of the groups that begin last" } else { "the latest" };
+        (plan.holding_out(|row| is_late[row], seed)?, which)
+    } else if rows > MOST_CROSS_VALIDATED {
+        (plan.holding_out_one_in((rows / MOST_HELD_OUT).max(10), seed)?, "drawn at random, as the table is large")
+    } else {
+        let folds = FOLDS.min(group_count);
+        log.note(format!(
+            "{folds}-fold cross-validation, as the table is small: every row both trains and is held out"
+        ));
+        return Ok(plan);
+    };
+    log.note(format!("held out {}: {which}", counted(plan.held_out.len(), "row")));
+    Ok(plan)
+}
+
+fn warn_of_shared_groups(groups: &[usize], validation_start: usize, log: &Log) {
+    let shared = groups[validation_start..].iter().filter(|&&group| group < validation_start).count();
+    if shared > 0 {
+        let rows = counted(shared, "row");
+        log.warn(format!(
+            "{rows} of the validation file copy a training row or share its group, which flatters the scores"
+        ));
     }
 }
 
-impl Data {
-    /// The plan, and the unit of each row.
-    pub(super) fn plan(&self, session: &Session, task: &Task, targets: &[f32]) -> Result<(Plan, Vec<usize>)> {
-        let (rows, seed, mut units) = (targets.len(), session.seed, self.copies(session));
-        if let Some(Values::Names { codes, .. }) = &self.group {
-            units.join(codes.iter().copied());
+/// Marks about the latest fifth of the rows. A group is as late as its first row, so that nothing in the held-out rows
+/// was seen before.
+fn latest_rows(times: &Values, groups: &[usize], lines: &[usize], log: &Log) -> Result<Vec<bool>> {
+    let rows = groups.len();
+    let mut start_of_group = vec![f64::INFINITY; rows];
+    for (row, &group) in groups.iter().enumerate() {
+        let time = times.number(row);
+        if time.is_nan() {
+            return Err(Error::Unfit(format!("line {} has no value in the column of --time", lines[row])));
         }
-        let units = units.of_rows();
-        let (count, plan) = (distinct(&units), Plan::new(task, targets, units.clone(), seed)?);
-        if count < 2 {
-            return Err(Error::Unfit(
-                "all rows are in one --group, or are joined by copies of each other, so none can be held out".into(),
-            ));
-        } else if self.group.is_some() {
-            session.note(format!("splits keep each of {count} groups together"));
-        }
-
-        let (plan, how) = match (self.held_from, &self.time) {
-            (Some(first), _) => {
-                let shared = (first..rows).filter(|&row| units[row] < first).count();
-                if shared > 0 {
-                    session.warn(format!(
-                        "{} of the validation file copy a training row or share its group, which flatters the scores",
-                        counted(shared, "row")
-                    ));
-                }
-                (plan.holding(|row| row >= first, seed)?, "those of the validation file")
-            }
-            (None, Some(times)) => {
-                // A unit is as late as its first row, so that nothing in the held-out rows was seen before.
-                let mut starts = vec![f64::INFINITY; rows];
-                for (row, &unit) in units.iter().enumerate() {
-                    if times.number(row).is_nan() {
-                        return Err(Error::Unfit(format!(
-                            "line {} has no value in the column of --time",
-                            self.lines[row]
-                        )));
-                    }
-                    starts[unit] = starts[unit].min(times.number(row));
-                }
-                let mut sorted = Vec::from_iter(units.iter().map(|&unit| starts[unit]));
-                sorted.sort_by(f64::total_cmp);
-                let cut = sorted[rows - (rows / 5).clamp(1, SMALL / 2)];
-                let is_late = |row: usize| starts[units[row]] >= cut && starts[units[row]] > sorted[0];
-                if sorted[0] == sorted[rows - 1] {
-                    let cause = "all rows, or all groups, begin at the same --time, so none are the latest";
-                    let help =
-                        "use --group alone for a model of new groups, or --time alone for later rows of the same ones";
-                    return Err(Error::Unfit(format!("{cause}\n  help: {help}")));
-                }
-                let overlap = (0..rows).filter(|&row| !is_late(row) && times.number(row) > cut).count();
-                if overlap > 0 {
-                    session.warn(format!(
-                        "groups are held out by when they begin, and training has {} from after that",
-                        counted(overlap, "row")
-                    ));
-                }
-                (
-                    plan.holding(is_late, seed)?,
-                    if self.group.is_some() { "those of the groups that begin last" } else { "the latest" },
-                )
-            }
-            _ if rows > SMALL => {
-                (plan.holding_one_in((rows / (SMALL / 2)).max(10), seed)?, "drawn at random, as the table is large")
-            }
-            _ => (plan, ""),
-        };
-        session.note(match plan.is_cross_validated() {
-            true => format!(
-                "{}-fold cross-validation, as the table is small: every row both trains and is held out",
-                FOLDS.min(count)
-            ),
-            false => format!("held out {}: {how}", counted(plan.held.len(), "row")),
-        });
-        Ok((plan, units))
+        start_of_group[group] = start_of_group[group].min(time);
+    }
+    let starts: Vec<_> = groups.iter().map(|&group| start_of_group[group]).collect();
+    let mut sorted = starts.clone();
+    sorted.sort_by(f64::total_cmp);
+    let earliest = sorted[0];
+    if earliest == sorted[rows - 1] {
+        let cause = "all rows, or all groups, begin at the same --time, so none are the latest";
+        let help = "use --group alone for a model of new groups, or --time alone for later rows of the same ones";
+        return Err(Error::Unfit(format!("{cause}\n  help: {help}")));
     }
 
-    /// Joins the rows with the same inputs, unless there are so few kinds of row that they would repeat by chance. New
-    /// rows will then be repeats too.
-    fn copies(&self, session: &Session) -> Units {
-        let (rows, mut hashers) = (self.truths.len(), vec![DefaultHasher::new(); self.truths.len()]);
-        let mut chance = rows as f64;
-        for input in &self.inputs {
-            hashers.iter_mut().enumerate().for_each(|(row, hasher)| bits(&input.values, row).hash(hasher));
-            let (mut counts, step) = (HashMap::<u64, u64>::new(), rows / SMALL + 1);
-            (0..rows).step_by(step).for_each(|row| *counts.entry(bits(&input.values, row)).or_default() += 1);
-            // Copies make even a column of measurements repeat, so the two commonest rows of each value do not count.
-            let alike: u64 = counts.values().map(|count| count * count.saturating_sub(2)).sum();
-            chance *= alike as f64 / (rows.div_ceil(step) as f64).powi(2);
-        }
-        let mut units = Units::new(rows);
-        units.join(hashers.iter().map(|hasher| Some(hasher.finish())));
-        match distinct(&units.of_rows()) {
-            kinds if kinds == rows => units,
-            kinds if chance > 2.0 || kinds < FEWEST => {
-                session.note(format!(
-                    "there are only {kinds} distinct rows, which repeat by chance, so splits do not keep them together"
-                ));
-                Units::new(rows)
-            }
-            kinds => {
-                session.note(format!(
-                    "splits keep duplicates together: {} with the inputs of another",
-                    counted(rows - kinds, "row")
-                ));
-                units
-            }
-        }
+    let cut = sorted[rows - (rows / 5).clamp(1, MOST_HELD_OUT)];
+    let is_late: Vec<_> = starts.iter().map(|&start| start >= cut && start > earliest).collect();
+    let overlap = (0..rows).filter(|&row| !is_late[row] && times.number(row) > cut).count();
+    if overlap > 0 {
+        let rows = counted(overlap, "row");
+        log.warn(format!("groups are held out by when they begin, and training has {rows} from after that"));
     }
+    Ok(is_late)
+}
+
+/// Groups the rows that have the same inputs, unless there are so few kinds of row that they would repeat by chance.
+/// New rows will then be repeats too.
+fn groups_of_copies(columns: &TableColumns, log: &Log) -> RowGroups {
+    let rows = columns.rows();
+    let mut hashers = vec![DefaultHasher::new(); rows];
+    let mut copies_by_chance = rows as f64;
+    for input in &columns.inputs {
+        let values = input.series.values();
+        for (row, hasher) in hashers.iter_mut().enumerate() {
+            values.key(row).hash(hasher);
+        }
+        copies_by_chance *= chance_of_agreeing(values, rows);
+    }
+    let mut groups = RowGroups::new(rows);
+    groups.join(hashers.iter().map(|hasher| Some(hasher.finish())));
+
+    let distinct = count_groups(&groups.of_rows());
+    if distinct == rows {
+        groups
+    } else if copies_by_chance > 2.0 || distinct < MIN_EXAMPLES {
+        log.note(format!(
+            "there are only {distinct} distinct rows, which repeat by chance, so splits do not keep them together"
+        ));
+        RowGroups::new(rows)
+    } else {
+        let copies = counted(rows - distinct, "row");
+        log.note(format!("splits keep duplicates together: {copies} with the inputs of another"));
+        groups
+    }
+}
+
+/// Estimates, from a sample, the chance that two unrelated rows have the same value in this column.
+fn chance_of_agreeing(values: &Values, rows: usize) -> f64 {
+    let step = rows / MOST_CROSS_VALIDATED + 1;
+    let mut counts = HashMap::<_, u64>::new();
+    for row in (0..rows).step_by(step) {
+        *counts.entry(values.key(row)).or_default() += 1;
+    }
+    // Copies make even a column of measurements repeat, so the first two rows of each value do not count.
+    let agreeing_pairs: u64 = counts.values().map(|count| count * count.saturating_sub(2)).sum();
+    agreeing_pairs as f64 / (rows.div_ceil(step) as f64).powi(2)
 }

@@ -1,0 +1,65 @@
+#![doc = include_str!("../README.md")]
+//!
+//! ## Where to start
+//!
+//! [`Frame::new`] makes a table from [`Series`].
+//!
+//! [`TableFile::open`] reads a file once, to learn its layout and what each column holds. [`TableFile::read`] then
+//! yields the columns that you ask for, a chunk at a time. What cannot be read with certainty is an error, and what is
+//! skipped is listed in [`TableFile::notes`].
+
+mod body;
+mod cell;
+mod columns;
+mod date;
+mod delimited;
+mod error;
+mod file;
+mod format;
+mod frame;
+mod guess;
+mod header;
+mod names;
+mod number;
+mod request;
+mod series;
+mod survey;
+mod workbook;
+
+pub use cell::category_key;
+pub use columns::{Column, Table, Values};
+pub use error::{FrameError, TableError};
+pub use file::TableFile;
+pub use format::{DateOrder, Decimal, Format};
+pub use frame::Frame;
+pub use guess::{Guess, Unused};
+pub use request::{Kind, Notation, Request};
+pub use series::Series;
+
+/// The most columns of a table.
+pub const MAX_COLUMNS: usize = 5_000;
+/// The most distinct values of a column of categories.
+pub const MAX_CATEGORIES: usize = 10_000;
+/// The most bytes of a cell.
+pub const MAX_CELL_BYTES: usize = 1 << 17;
+
+/// A record of a file, before anything is known of its cells.
+#[derive(Debug, Clone)]
+struct Record {
+    /// Where it begins, counted from 1.
+    line: usize,
+    cells: csv::StringRecord,
+}
+
+impl Record {
+    fn cell(&self, column: usize) -> &str {
+        cell::trim(self.cells.get(column).unwrap_or_default())
+    }
+
+    /// The cells that are not blank, and their columns.
+    fn filled(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.cells.iter().map(cell::trim).enumerate().filter(|(_, cell)| !cell.is_empty())
+    }
+}
+
+type Records<'a> = Box<dyn Iterator<Item = Result<Record, error::Problem>> + Send + 'a>;

@@ -1,0 +1,144 @@
+//! One column of a table in memory.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use super::cell::category_key;
+use super::columns::Values;
+use super::error::FrameError;
+use super::request::{Kind, Notation};
+
+/// A column of a [`Frame`](crate::Frame): a name, a kind, and one value or none for each row.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Series {
+    pub(super) name: String,
+    pub(super) kind: Kind,
+    pub(super) notation: Notation,
+    pub(super) values: Values,
+}
+
+impl Series {
+    /// Makes a column of numbers. NaN and `None` are missing values.
+    pub fn numbers(name: impl Into<String>, numbers: impl IntoIterator<Item: Into<Option<f64>>>) -> Self {
+        let numbers = numbers.into_iter().map(|number| number.into().unwrap_or(f64::NAN)).collect();
+        Self { name: name.into(), kind: Kind::Number, notation: Notation::default(), values: Values::Numbers(numbers) }
+    }
+
+    /// Makes a column of dates, from days since 1970-01-01. The fraction of a day is its time.
+    pub fn dates(name: impl Into<String>, days: impl IntoIterator<Item: Into<Option<f64>>>) -> Self {
+        Self { kind: Kind::Date, ..Self::numbers(name, days) }
+    }
+
+    /// Makes a column of times of day, from fractions of a day.
+    pub fn times(name: impl Into<String>, fractions: impl IntoIterator<Item: Into<Option<f64>>>) -> Self {
+        Self { kind: Kind::Time, ..Self::numbers(name, fractions) }
+    }
+
+    /// Makes a column of categories. `None` and blank text are missing values, and spellings with the same
+    /// [`category_key`] are one category.
+    pub fn categories<S: AsRef<str>>(name: impl Into<String>, cells: impl IntoIterator<Item = Option<S>>) -> Self {
+        let mut names = Vec::new();
+        let mut code_of_key = HashMap::new();
+        let mut code_of = |cell: &str| {
+            *code_of_key.entry(category_key(cell)).or_insert_with(|| {
+                names.push(cell.to_owned());
+                names.len() as u32 - 1
+            })
+        };
+        let mut codes = Vec::new();
+        for cell in cells {
+            let text = cell.as_ref().map(|cell| cell.as_ref().trim());
+            codes.push(text.filter(|text| !text.is_empty()).map(&mut code_of));
+        }
+        let values = Values::Names { names, codes };
+        Self { name: name.into(), kind: Kind::Category, notation: Notation::default(), values }
+    }
+
+    /// The name of the column.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What its values are.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// How its values were written, if they were read from a file.
+    pub fn notation(&self) -> Notation {
+        self.notation
+    }
+
+    /// The value of each row.
+    pub fn values(&self) -> &Values {
+        &self.values
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        match &self.values {
+            Values::Numbers(numbers) => numbers.len(),
+            Values::Names { codes, .. } => codes.len(),
+        }
+    }
+
+    /// Copies these rows, in this order.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such row.
+    #[must_use]
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let values = match &self.values {
+            Values::Numbers(numbers) => Values::Numbers(rows.iter().map(|&row| numbers[row]).collect()),
+            Values::Names { names, codes } => {
+                Values::Names { names: names.clone(), codes: rows.iter().map(|&row| codes[row]).collect() }
+            }
+        };
+        Self { name: self.name.clone(), kind: self.kind, notation: self.notation, values }
+    }
+
+    /// Makes each distinct value a category. A date or a time is named as in ISO 8601.
+    #[must_use]
+    pub fn to_categories(&self) -> Self {
+        match &self.values {
+            Values::Numbers(numbers) => {
+                // Adding 0 turns −0 into 0.
+                let name_of = |&number: &f64| (!number.is_nan()).then(|| self.kind.show(number + 0.0));
+                Self::categories(&self.name, numbers.iter().map(name_of))
+            }
+            Values::Names { .. } => Self::categories(&self.name, (0..self.rows()).map(|row| self.values.name(row))),
+        }
+    }
+
+    /// Returns the column as this kind. Any column can become categories, and no other change of kind is made.
+    pub fn as_kind(&self, kind: Kind) -> Result<Cow<'_, Self>, FrameError> {
+        if kind == self.kind {
+            Ok(Cow::Borrowed(self))
+        } else if kind == Kind::Category {
+            Ok(Cow::Owned(self.to_categories()))
+        } else {
+            Err(FrameError::Kind { column: self.name.clone(), found: self.kind, wanted: kind })
+        }
+    }
+
+    /// Adds the rows of a column of the same kind.
+    pub(super) fn append(&mut self, other: Self) {
+        match (&mut self.values, other.values) {
+            (Values::Numbers(numbers), Values::Numbers(more)) => numbers.extend(more),
+            (Values::Names { names, codes }, Values::Names { names: other_names, codes: other_codes }) => {
+                let key_of = |name: &str| if self.kind == Kind::Text { name.to_owned() } else { category_key(name) };
+                let code_of_key: HashMap<_, u32> = names.iter().map(|name| key_of(name)).zip(0..).collect();
+                let mut new_codes = Vec::new();
+                for name in other_names {
+                    new_codes.push(code_of_key.get(&key_of(&name)).copied().unwrap_or_else(|| {
+                        names.push(name);
+                        names.len() as u32 - 1
+                    }));
+                }
+                codes.extend(other_codes.into_iter().map(|code| code.map(|code| new_codes[code as usize])));
+            }
+            _ => unreachable!("columns of one kind hold one sort of values"),
+        }
+    }
+}

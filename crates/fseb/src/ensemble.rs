@@ -1,0 +1,166 @@
+//! An ensemble: networks of one kind whose predictions are averaged.
+
+use std::ops::Range;
+
+use burn::tensor::Device;
+use fseb_data::Seed;
+use fseb_models::{ImageModel, Mlp, NetworkSpec, Weights};
+use fseb_objectives::{Input, Network, device_of, to_host};
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::task::{Distributions, Task};
+
+/// What the outputs of an ensemble mean.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Purpose {
+    /// It predicts the target.
+    Predictor,
+    /// It tells out-of-distribution inputs from the training data.
+    Detector,
+}
+
+/// The form in which an ensemble is given an example.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Encoding {
+    /// The row of a table, with one input for each number.
+    Plain,
+    /// The row of a table, in which each number is also cut into bins.
+    Binned,
+    /// The row of a table without its dates and times, so that a later date cannot be unfamiliar.
+    Undated,
+    /// The standardised pixels of a photo.
+    Pixels,
+    /// The features that the first network of the predictor finds in the example.
+    Features,
+}
+
+/// All of an ensemble but its weights. It is part of the model format.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct EnsembleSpec {
+    /// The names of the ensemble's tensors begin with this.
+    pub name: String,
+    pub purpose: Purpose,
+    pub encoding: Encoding,
+    pub network: NetworkSpec,
+    /// The weight of this ensemble among those of the same purpose.
+    pub share: f64,
+    /// The number of networks in each member: one, or the draws of a variational method.
+    pub draws: usize,
+    /// The temperature of each member.
+    pub temperatures: Vec<f64>,
+}
+
+impl EnsembleSpec {
+    /// Describes an ensemble of a single network, with no temperature.
+    #[cfg(feature = "train")]
+    pub(crate) fn single(name: &str, purpose: Purpose, encoding: Encoding, network: NetworkSpec) -> Self {
+        Self { name: name.into(), purpose, encoding, network, share: 1.0, draws: 1, temperatures: vec![1.0] }
+    }
+
+    /// The start of the names of one network's tensors.
+    pub(crate) fn prefix(&self, member: usize, draw: usize) -> String {
+        format!("{}.{member}.{draw}.", self.name)
+    }
+}
+
+/// A network that can be built from its description.
+pub(crate) trait FromSpec: Network {
+    /// Builds the network, with initial weights that are drawn from `seed`.
+    fn from_spec(spec: &NetworkSpec, seed: Seed, device: &Device) -> Result<Self>;
+
+    /// Builds the network, and gives it these weights.
+    fn with_weights(spec: &NetworkSpec, weights: &Weights, device: &Device) -> Result<Self> {
+        let network = Self::from_spec(spec, Seed::new(0), device)?;
+        Ok(weights.load_into(network)?)
+    }
+}
+
+impl FromSpec for Mlp {
+    fn from_spec(spec: &NetworkSpec, seed: Seed, device: &Device) -> Result<Self> {
+        match spec {
+            NetworkSpec::Mlp(config) => Ok(config.init(seed, device)?),
+            _ => Err(Error::Unfit("a network that must be an MLP is of another kind".into())),
+        }
+    }
+}
+
+impl FromSpec for ImageModel {
+    fn from_spec(spec: &NetworkSpec, seed: Seed, device: &Device) -> Result<Self> {
+        match spec {
+            NetworkSpec::Image(config) => Ok(config.init(seed, device)?),
+            _ => Err(Error::Unfit("a network that must take images is of another kind".into())),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Ensemble<N> {
+    pub spec: EnsembleSpec,
+    /// Each member is a list of draws.
+    pub members: Vec<Vec<N>>,
+}
+
+impl<N: FromSpec> Ensemble<N> {
+    /// Builds the ensemble that `spec` describes, from the weights of a whole model.
+    pub(crate) fn load(spec: &EnsembleSpec, weights: &Weights, device: &Device) -> Result<Self> {
+        let mut members = Vec::new();
+        for member in 0..spec.temperatures.len() {
+            let load_draw = |draw| N::with_weights(&spec.network, &weights.under(&spec.prefix(member, draw)), device);
+            members.push((0..spec.draws).map(load_draw).collect::<Result<_>>()?);
+        }
+        Ok(Self { spec: spec.clone(), members })
+    }
+
+    /// Adds the ensemble's tensors to the weights of a whole model.
+    pub(crate) fn add_weights_to(&self, weights: &mut Weights) -> Result<()> {
+        for (member, draws) in self.members.iter().enumerate() {
+            for (draw, network) in draws.iter().enumerate() {
+                weights.insert_all(&self.spec.prefix(member, draw), Weights::of(network)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Averages the distributions of all members. `outputs_of` runs one network.
+    pub(crate) fn predict(
+        &self,
+        task: &Task,
+        outputs_of: impl FnMut(&N) -> Result<Array2<f32>>,
+    ) -> Result<Distributions> {
+        self.predict_with_members(0..self.members.len(), task, outputs_of)
+    }
+
+    /// Averages the distributions of some of the members. `outputs_of` runs one network.
+    pub(crate) fn predict_with_members(
+        &self,
+        members: Range<usize>,
+        task: &Task,
+        mut outputs_of: impl FnMut(&N) -> Result<Array2<f32>>,
+    ) -> Result<Distributions> {
+        let count = members.len();
+        let mut sum: Option<Distributions> = None;
+        for member in members {
+            let draws = self.members[member].iter().map(&mut outputs_of).collect::<Result<Vec<_>>>()?;
+            let mixture = task.mixture(&draws, self.spec.temperatures[member]);
+            sum = Some(match sum {
+                Some(sum) => mixture + sum,
+                None => mixture,
+            });
+        }
+        Ok(sum.unwrap_or_default() / count as f64)
+    }
+}
+
+/// A batch of a network's inputs, before it is sent to the device.
+pub(crate) type HostInput<N> = <<N as Network>::Input as Input>::Host;
+
+/// Runs a network that is in inference mode, and brings its outputs to the host.
+pub(crate) fn outputs<N: Network>(network: &N, inputs: &HostInput<N>) -> Result<Array2<f32>> {
+    let inputs = N::Input::upload(inputs, &device_of(network)?);
+    network.check(&inputs)?;
+    Ok(to_host(network.outputs(inputs))?)
+}

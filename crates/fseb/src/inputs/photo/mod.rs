@@ -1,0 +1,5 @@
+//! Photos as inputs.
+
+pub(crate) mod classes;
+pub(crate) mod networks;
+pub(crate) mod preprocessing;

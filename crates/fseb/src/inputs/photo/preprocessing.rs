@@ -1,0 +1,65 @@
+//! From decoded photos to the inputs of a network.
+
+use std::ops::RangeInclusive;
+
+use fseb_data::{Images, to_grey};
+use ndarray::Array3;
+use serde::{Deserialize, Serialize};
+
+/// The side that photos are resized to must be in this range.
+pub(crate) const SIDES: RangeInclusive<u32> = 8..=1024;
+
+/// How a photo is resized and standardised. It is part of the model format.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Preprocessing {
+    /// Photos are stretched to a square of this side.
+    pub side: u32,
+    /// The mean of each channel, for pixels in `[0, 1]`. The channels are red, green and blue, or grey alone.
+    pub mean: Vec<f32>,
+    /// The standard deviation of each channel.
+    pub std: Vec<f32>,
+}
+
+impl Preprocessing {
+    pub(crate) fn is_valid(&self) -> bool {
+        SIDES.contains(&self.side) && matches!(self.mean.len(), 1 | 3) && self.std.len() == self.mean.len()
+    }
+
+    /// The height, the width and the channels of a standardised photo.
+    pub(crate) fn shape(&self) -> [usize; 3] {
+        [self.side as usize, self.side as usize, self.mean.len()]
+    }
+
+    /// The number of photos that go through a network at once. They have about as many pixels as 16 of 224×224.
+    pub(crate) fn batch_size(&self) -> usize {
+        (800_000 / self.side.pow(2) as usize).clamp(2, 256)
+    }
+
+    /// Stacks decoded photos into a batch of pixels in `[0, 1]`.
+    pub(crate) fn stack<'a>(&self, photos: impl IntoIterator<Item = &'a Array3<u8>>) -> Images {
+        let side = self.side as usize;
+        let mut values = Vec::new();
+        for photo in photos {
+            values.extend(photo.as_slice().unwrap_or_default().iter().map(|&value| f32::from(value) / 255.0));
+        }
+        let count = values.len() / (side * side * 3);
+        Images::from_shape_vec((count, side, side, 3), values).expect("the photos were decoded to this size")
+    }
+
+    /// Standardises pixels in `[0, 1]`, after making them grey if the network takes one channel.
+    pub(crate) fn standardise(&self, mut images: Images) -> Images {
+        if let ([mean], [std]) = (&self.mean[..], &self.std[..]) {
+            return (to_grey(images) - *mean) / *std;
+        }
+        if !images.is_standard_layout() {
+            images = images.as_standard_layout().into_owned();
+        }
+        let mean = [0, 1, 2].map(|channel| self.mean[channel]);
+        let gain = [0, 1, 2].map(|channel| self.std[channel].recip());
+        let (pixels, _) = images.as_slice_mut().unwrap_or_default().as_chunks_mut::<3>();
+        for pixel in pixels {
+            *pixel = [0, 1, 2].map(|channel| (pixel[channel] - mean[channel]) * gain[channel]);
+        }
+        images
+    }
+}

@@ -1,0 +1,93 @@
+//! From the compact form of a table to the inputs of a network.
+
+use std::f64::consts::TAU;
+
+use ndarray::{Array2, ArrayView2};
+
+use super::schema::{Coding, Feature, Scale, Schema};
+use crate::ensemble::Encoding;
+
+/// Standardised numbers are squashed to within this. Far past the context points, a network is sure of itself again.
+const CEILING: f32 = 8.0;
+
+impl Schema {
+    /// The number of inputs that a row has in this encoding.
+    pub(crate) fn width(&self, encoding: Encoding) -> usize {
+        self.features.iter().map(|feature| feature.width(encoding)).sum()
+    }
+
+    /// Turns compact rows into the inputs of a network.
+    pub(crate) fn expand(&self, compact: ArrayView2<f32>, encoding: Encoding) -> Array2<f32> {
+        let width = self.width(encoding);
+        let mut inputs = vec![0.0; compact.nrows() * width];
+        let mut start = 0;
+        for (feature, column) in self.features.iter().zip(compact.columns()) {
+            let end = start + feature.width(encoding);
+            if end == start {
+                continue;
+            }
+            for (&value, row) in column.iter().zip(inputs.chunks_exact_mut(width)) {
+                feature.write(value, encoding, &mut row[start..end]);
+            }
+            start = end;
+        }
+        Array2::from_shape_vec((compact.nrows(), width), inputs).expect("the inputs were made with this size")
+    }
+}
+
+impl Feature {
+    fn width(&self, encoding: Encoding) -> usize {
+        let for_value = match &self.coding {
+            Coding::Date { .. } if encoding == Encoding::Undated => return 0,
+            Coding::Date { scale, cycles } => scale.width(encoding) + 2 * cycles.len(),
+            Coding::Number(scale) => scale.width(encoding),
+            Coding::Category(categories) => {
+                let has_rare = categories.list.common < categories.list.keys.len();
+                categories.list.common + usize::from(has_rare)
+            }
+        };
+        usize::from(self.has_missing) + for_value
+    }
+
+    /// Fills the feature's inputs, which must all be 0.
+    fn write(&self, value: f32, encoding: Encoding, inputs: &mut [f32]) {
+        let (is_missing, inputs) = inputs.split_at_mut(self.has_missing.into());
+        is_missing.fill(value.is_nan().into());
+        match &self.coding {
+            Coding::Number(scale) | Coding::Date { scale, .. } if value.is_nan() => scale.write(0.0, encoding, inputs),
+            Coding::Category(_) if value.is_nan() => {}
+            Coding::Number(scale) => scale.write(value, encoding, inputs),
+            Coding::Date { scale, cycles } => {
+                let [first, last] = scale.range.map(|end| scale.standardise(end));
+                scale.write(value.max(first).min(last), encoding, inputs);
+                let days = scale.in_units(value.clamp(-1e9, 1e9));
+                let (pairs, _) = inputs[scale.width(encoding)..].as_chunks_mut();
+                for (period, pair) in cycles.iter().zip(pairs) {
+                    let (sine, cosine) = (TAU * days / period).sin_cos();
+                    *pair = [sine as f32, cosine as f32];
+                }
+            }
+            Coding::Category(categories) => {
+                // A new category has no input, unless the rare ones share one.
+                if let Some(input) = inputs.get_mut((value as usize).min(categories.list.common)) {
+                    *input = 1.0;
+                }
+            }
+        }
+    }
+}
+
+impl Scale {
+    fn width(&self, encoding: Encoding) -> usize {
+        let has_bins = encoding == Encoding::Binned && self.edges.len() > 2;
+        if has_bins { self.edges.len() } else { 1 }
+    }
+
+    /// Writes the squashed value, and for each bin how much of it lies below the value.
+    fn write(&self, value: f32, encoding: Encoding, inputs: &mut [f32]) {
+        inputs[0] = CEILING * (value / CEILING).tanh();
+        for (input, [low, high]) in inputs[1..self.width(encoding)].iter_mut().zip(self.edges.array_windows()) {
+            *input = ((value - low) / (high - low)).clamp(0.0, 1.0) - 0.5;
+        }
+    }
+}

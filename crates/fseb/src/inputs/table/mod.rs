@@ -1,0 +1,10 @@
+//! Tables as inputs.
+//!
+//! A row goes through two forms. Its *compact* form has one number for each cell, and is how a table is kept in
+//! memory. Each batch is then *expanded* into the inputs of a network, where a category takes many inputs.
+
+mod checks;
+mod expand;
+pub(crate) mod networks;
+pub(crate) mod schema;
+pub(crate) mod truths;

@@ -1,0 +1,65 @@
+//! The networks of a trained model of a table.
+
+use burn::tensor::Device;
+use fseb_data::Rows;
+use fseb_data::table::Values;
+use fseb_models::{Mlp, Weights};
+use ndarray::{ArrayView2, Axis};
+
+use super::schema::Schema;
+use crate::calibration::Uncalibrated;
+use crate::ensemble::{Ensemble, EnsembleSpec, Purpose, outputs};
+use crate::error::Result;
+use crate::task::{Distributions, Task, novelty};
+
+/// This many rows go through the networks at once.
+pub(crate) const BATCH_ROWS: usize = 1024;
+
+pub(crate) struct TableNetworks {
+    pub schema: Schema,
+    ensembles: Vec<Ensemble<Mlp>>,
+}
+
+impl TableNetworks {
+    pub(crate) fn load(schema: &Schema, specs: &[EnsembleSpec], weights: &Weights, device: &Device) -> Result<Self> {
+        let ensembles = specs.iter().map(|spec| Ensemble::load(spec, weights, device)).collect::<Result<_>>()?;
+        Ok(Self { schema: schema.clone(), ensembles })
+    }
+
+    pub(crate) fn weights(&self) -> Result<Weights> {
+        let mut weights = Weights::default();
+        for ensemble in &self.ensembles {
+            ensemble.add_weights_to(&mut weights)?;
+        }
+        Ok(weights)
+    }
+
+    /// Checks and predicts the rows of a table, which has one column for each feature of the schema.
+    pub(crate) fn predict(&self, task: &Task, columns: &[&Values], rows: usize) -> Result<Uncalibrated> {
+        let compact = self.schema.compact(columns, rows);
+        let mut distributions = Distributions::zeros((rows, task.outputs()));
+        let mut novelty_scores = None;
+        for ensemble in &self.ensembles {
+            match ensemble.spec.purpose {
+                Purpose::Predictor => {
+                    distributions.scaled_add(ensemble.spec.share, &self.run(ensemble, task, compact.view())?);
+                }
+                Purpose::Detector => {
+                    novelty_scores = Some(novelty(&self.run(ensemble, &Task::detection(), compact.view())?));
+                }
+            }
+        }
+        let every_row: Vec<_> = (0..rows).collect();
+        let failed_checks = self.schema.check(columns, &every_row);
+        Ok(Uncalibrated { distributions, novelty: novelty_scores, failed_checks })
+    }
+
+    fn run(&self, ensemble: &Ensemble<Mlp>, task: &Task, compact: ArrayView2<f32>) -> Result<Distributions> {
+        let mut distributions = Distributions::zeros((0, task.outputs()));
+        for batch in compact.axis_chunks_iter(Axis(0), BATCH_ROWS) {
+            let inputs = self.schema.expand(batch, ensemble.spec.encoding);
+            distributions = distributions.chain_rows(ensemble.predict(task, |network| outputs(network, &inputs))?)?;
+        }
+        Ok(distributions)
+    }
+}

@@ -1,0 +1,137 @@
+//! What a model knows of each column of its table. These types are part of the model format.
+
+use std::collections::HashMap;
+
+use fseb_data::table::{Kind, Notation, Values, category_key};
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Schema {
+    pub target: String,
+    pub target_notation: Notation,
+    /// The marks of a missing value that were declared in training. They hold at prediction too.
+    pub missing: Vec<String>,
+    /// The usual marks of a missing value that were declared to be ordinary values.
+    pub not_missing: Vec<String>,
+    pub features: Vec<Feature>,
+}
+
+/// A column that is an input.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Feature {
+    pub name: String,
+    pub kind: Kind,
+    pub notation: Notation,
+    /// Whether training had missing values in this column.
+    #[serde(rename = "gaps")]
+    pub has_missing: bool,
+    pub coding: Coding,
+}
+
+/// How the values of a column are turned into numbers.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Coding {
+    #[serde(rename = "measure")]
+    Number(Scale),
+    /// A date or time. It is held within the range of training, and is never a reason to abstain.
+    #[serde(rename = "moment")]
+    Date {
+        scale: Scale,
+        /// The periods of the cycles that training went all the way round, in days.
+        cycles: Vec<f64>,
+    },
+    Category(Categories),
+}
+
+/// The distribution of a column's numbers in training.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Scale {
+    pub mean: f64,
+    pub std: f64,
+    pub range: [f64; 2],
+    /// The edges of the bins are quantiles, which are standardised and strictly rising.
+    pub edges: Vec<f32>,
+}
+
+impl Scale {
+    pub(crate) fn standardise(&self, value: f64) -> f32 {
+        ((value - self.mean) / self.std) as f32
+    }
+
+    /// Undoes [`standardise`](Self::standardise).
+    pub(crate) fn in_units(&self, standardised: f32) -> f64 {
+        f64::from(standardised) * self.std + self.mean
+    }
+}
+
+/// The categories of a column, with an index for looking them up.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(from = "CategoryList", into = "CategoryList")]
+pub(crate) struct Categories {
+    pub list: CategoryList,
+    index: HashMap<String, usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CategoryList {
+    /// The key of each category of training, the most frequent first.
+    pub keys: Vec<String>,
+    /// This many categories have an input of their own. The others share one.
+    pub common: usize,
+    /// Whether new categories are rare enough to be a reason to abstain.
+    pub closed: bool,
+}
+
+impl From<CategoryList> for Categories {
+    fn from(list: CategoryList) -> Self {
+        let index = list.keys.iter().cloned().zip(0..).collect();
+        Self { list, index }
+    }
+}
+
+impl From<Categories> for CategoryList {
+    fn from(categories: Categories) -> Self {
+        categories.list
+    }
+}
+
+impl Categories {
+    /// Finds each of a column's distinct names among the keys. A category that training never had gets `None`.
+    pub(super) fn look_up(&self, values: &Values) -> Vec<Option<usize>> {
+        match values {
+            Values::Names { names, .. } => {
+                names.iter().map(|name| self.index.get(&category_key(name)).copied()).collect()
+            }
+            Values::Numbers(_) => Vec::new(),
+        }
+    }
+}
+
+impl Schema {
+    /// Brings a table into its compact form, from one column for each feature.
+    ///
+    /// A number is standardised, and a category becomes its index among the keys, where a new one comes last.
+    /// A missing value is NaN.
+    pub(crate) fn compact(&self, columns: &[&Values], rows: usize) -> Array2<f32> {
+        let mut compact = Array2::zeros((rows, self.features.len()));
+        for ((feature, values), mut column) in self.features.iter().zip(columns).zip(compact.columns_mut()) {
+            match &feature.coding {
+                Coding::Number(scale) | Coding::Date { scale, .. } => {
+                    for (row, cell) in column.indexed_iter_mut() {
+                        *cell = scale.standardise(values.number(row));
+                    }
+                }
+                Coding::Category(categories) => {
+                    let indices = categories.look_up(values);
+                    let unseen = categories.list.keys.len();
+                    for (row, cell) in column.indexed_iter_mut() {
+                        *cell = values.code(row).map_or(f32::NAN, |code| indices[code].unwrap_or(unseen) as f32);
+                    }
+                }
+            }
+        }
+        compact
+    }
+}

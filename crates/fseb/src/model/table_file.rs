@@ -1,0 +1,144 @@
+//! Predicting and scoring the rows of a file, a chunk at a time.
+
+use std::path::Path;
+
+use fseb_data::table::{Column, Format, Kind, Notation, Request, TableFile};
+
+use super::Model;
+use crate::error::{At, Result};
+use crate::inputs::table::networks::{BATCH_ROWS, TableNetworks};
+use crate::inputs::table::truths::truths_of;
+use crate::prediction::{Policy, Prediction};
+use crate::scores::{Evaluated, Scores};
+use crate::words::{counted, listed};
+
+/// A file that has every column of a model, and no cell that cannot be read. [`Model::open_table`] makes one.
+pub struct OpenTable<'a> {
+    model: &'a Model,
+    networks: &'a TableNetworks,
+    file: TableFile,
+    features: Vec<Request>,
+}
+
+/// The predictions for some consecutive rows.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Chunk {
+    /// The prediction for each row.
+    pub predictions: Vec<Prediction>,
+    /// The columns that were asked to be kept, as text.
+    pub kept: Vec<Column>,
+}
+
+impl Model {
+    /// Reads a CSV, TSV or xlsx file once, to check it. Its columns are matched by name, and others are ignored. The
+    /// marks of missing values that were declared in training still hold.
+    pub fn open_table(&self, path: impl AsRef<Path>, format: &Format) -> Result<OpenTable<'_>> {
+        let networks = self.table_networks()?;
+        let mut format = format.clone();
+        format.missing.extend_from_slice(&networks.schema.missing);
+        format.not_missing.extend_from_slice(&networks.schema.not_missing);
+        let file = TableFile::open(path, &format, &self.columns())?;
+
+        // A single absent column is reported below, with the nearest name in the file.
+        let absent: Vec<_> = self.columns().into_iter().filter(|name| file.find(name).is_err()).collect();
+        if absent.len() > 1 {
+            let cause = format!("the model reads the columns {}, which are not here", listed(&absent));
+            return Err(format!("{cause}\n  help: the file has {}", listed(&file.names()))).at(file.path());
+        }
+        let mut features = Vec::new();
+        for feature in &networks.schema.features {
+            features.push(file.request(file.find(&feature.name)?, feature.kind, feature.notation)?);
+        }
+        Ok(OpenTable { model: self, networks, file, features })
+    }
+}
+
+impl OpenTable<'_> {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.file.rows()
+    }
+
+    /// Says in words which lines are not rows of the table.
+    pub fn notes(&self) -> &[String] {
+        self.file.notes()
+    }
+
+    /// Predicts every row, in order and a chunk at a time, so that memory does not grow with a text file's length.
+    pub fn predict(&self, policy: &Policy, keep: &[&str]) -> Result<impl Iterator<Item = Result<Chunk>> + use<'_>> {
+        let mut kept = Vec::new();
+        for name in keep {
+            kept.push(self.file.request(self.file.find(name)?, Kind::Text, Notation::default())?);
+        }
+        self.chunks(*policy, &kept)
+    }
+
+    fn chunks(&self, policy: Policy, kept: &[Request]) -> Result<impl Iterator<Item = Result<Chunk>> + use<'_>> {
+        policy.check()?;
+        let requests = [&self.features, kept].concat();
+        Ok(self.file.read(&requests, BATCH_ROWS)?.map(move |table| {
+            let mut table = table?;
+            let kept = table.columns.split_off(self.features.len());
+            let columns: Vec<_> = table.columns.iter().map(|column| &column.values).collect();
+            let outputs = self.networks.predict(&self.model.manifest.task, &columns, table.lines.len())?;
+            Ok(Chunk { predictions: self.model.calibrate(outputs, &policy)?, kept })
+        }))
+    }
+
+    /// Scores the model against the file's target column, and tells its rows from `outside` ones by their uncertainty.
+    /// Rows without a target, or with a class that the model lacks, are left out with a warning.
+    pub fn evaluate(&self, outside: Option<&OpenTable>, policy: &Policy) -> Result<Evaluated> {
+        let schema = &self.networks.schema;
+        let classes = self.model.classes();
+        let kind = if classes.is_some() { Kind::Category } else { Kind::Number };
+        let target = self.file.request(self.file.find(&schema.target)?, kind, schema.target_notation)?;
+
+        let mut predictions = Vec::new();
+        let mut truths = Vec::new();
+        let mut unknown_classes = Vec::new();
+        for chunk in self.chunks(*policy, &[target])? {
+            let chunk = chunk?;
+            let chunk_truths = truths_of(&chunk.kept[0].values, classes.unwrap_or_default(), &mut unknown_classes);
+            for (prediction, truth) in chunk.predictions.into_iter().zip(chunk_truths) {
+                if truth.is_finite() {
+                    predictions.push(prediction);
+                    truths.push(truth);
+                }
+            }
+        }
+
+        let mut why_left_out = "without a target".to_owned();
+        if !unknown_classes.is_empty() {
+            why_left_out += &format!(", or with a class that the model lacks: {}", listed(&unknown_classes));
+        }
+        if truths.is_empty() {
+            return Err(format!("there is nothing to score: every row is {why_left_out}")).at(self.file.path());
+        }
+        let mut scores = Scores::of(&predictions, &truths)?;
+        let mut warnings = self.notes().to_vec();
+        if truths.len() < self.rows() {
+            warnings.push(format!("left out {} {why_left_out}", counted(self.rows() - truths.len(), "row")));
+        }
+        if let Some(outside) = outside {
+            let inside: Vec<_> = predictions.iter().map(|prediction| prediction.uncertainty).collect();
+            scores = scores.with_outside(&inside, &outside.uncertainties(policy)?).at(outside.file.path())?;
+            warnings.extend_from_slice(outside.notes());
+        }
+        Ok(Evaluated { scores, warnings })
+    }
+
+    fn uncertainties(&self, policy: &Policy) -> Result<Vec<f64>> {
+        let mut uncertainties = Vec::new();
+        for chunk in self.chunks(*policy, &[])? {
+            uncertainties.extend(chunk?.predictions.iter().map(|prediction| prediction.uncertainty));
+        }
+        Ok(uncertainties)
+    }
+}
+
+impl std::fmt::Debug for OpenTable<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("OpenTable").field("path", &self.file.path()).finish_non_exhaustive()
+    }
+}

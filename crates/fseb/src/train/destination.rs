@@ -1,0 +1,48 @@
+//! Where a training saves its model, and what it may do to one that is there.
+
+use std::path::PathBuf;
+
+use crate::error::Result;
+use crate::format::folder;
+use crate::model::Model;
+
+/// What to do about a model, or an unfinished training, that is already in the place to save to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub struct Existing {
+    /// Whether a model may be replaced, and checkpoints thrown away.
+    pub replace: bool,
+    /// Whether to go on from the checkpoints.
+    pub resume: bool,
+}
+
+impl Existing {
+    /// Sets [`replace`](Self::replace).
+    #[must_use]
+    pub fn with_replace(self, replace: bool) -> Self {
+        Self { replace, ..self }
+    }
+
+    /// Sets [`resume`](Self::resume).
+    #[must_use]
+    pub fn with_resume(self, resume: bool) -> Self {
+        Self { resume, ..self }
+    }
+}
+
+pub(super) struct Destination {
+    pub folder: PathBuf,
+    pub existing: Existing,
+}
+
+impl Destination {
+    /// Refuses what can be refused before the data is read. Whether a model that is there is the finished one of a
+    /// resumed training shows only later.
+    pub(super) fn check(&self) -> Result<()> {
+        folder::check_free(&self.folder, self.existing.replace || self.existing.resume).map(drop)
+    }
+
+    pub(super) fn save(&self, model: &Model) -> Result<()> {
+        if self.existing.replace { model.save_over(&self.folder) } else { model.save(&self.folder) }
+    }
+}

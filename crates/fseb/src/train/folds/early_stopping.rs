@@ -1,0 +1,164 @@
+//! Early stopping: which of a network's passing weights to keep, and at what temperature.
+//!
+//! The weights that are kept did best on all held-out rows, so their score on those rows would flatter them. Each scoring
+//! part therefore gets its predictions from the step and the temperature that did best on the other parts.
+
+use fseb_models::Weights;
+use fseb_train::Checkpoint;
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::task::{Distributions, Target, Task};
+use crate::train::splits::SCORING_PARTS;
+
+/// The temperatures that are tried are `2^(n/2)` for these `n`. They begin at 1, so that a tie goes to no change.
+const HALF_OCTAVES: [i32; 8] = [0, 1, 2, 3, 4, 6, 8, -1];
+/// The index of the choice that is made with all held-out rows. It follows those that each leave out one part.
+const ALL_PARTS: usize = SCORING_PARTS;
+
+/// The best that a network has been so far.
+#[derive(Debug, Clone)]
+pub(super) struct EarlyStopping {
+    pub history: History,
+    /// The weights of each draw, under the prefixes `0.`, `1.` and so on.
+    pub weights: Weights,
+    /// The prediction for each held-out row.
+    pub predictions: Distributions,
+}
+
+/// How the training of one network went. It is part of the checkpoint format.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(in crate::train) struct History {
+    pub curve: Vec<CurvePoint>,
+    /// The best choice so far without each scoring part, and then with all of them.
+    best: [Choice; SCORING_PARTS + 1],
+}
+
+/// A point of a learning curve.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(in crate::train) struct CurvePoint {
+    pub step: usize,
+    /// The mean loss of the steps since the point before.
+    pub training_loss: f64,
+    /// The held-out NLL at the best temperature.
+    pub held_out_nll: f64,
+}
+
+/// A step to stop at, and a temperature for it.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(in crate::train) struct Choice {
+    pub step: usize,
+    pub temperature: f64,
+    loss: f64,
+}
+
+/// What a network says of its held-out rows at one step.
+pub(super) struct Evaluation<'a> {
+    pub step: usize,
+    pub training_loss: f64,
+    /// The outputs of each draw.
+    pub draws: Vec<Array2<f32>>,
+    pub targets: Vec<Target>,
+    pub scoring_parts: &'a [usize],
+}
+
+impl History {
+    /// The step and the temperature that the model keeps.
+    pub(in crate::train) fn kept(&self) -> Choice {
+        self.best[ALL_PARTS]
+    }
+
+    /// Whether the network has been getting worse for so long that it should stop.
+    pub(super) fn is_stale(&self, step: usize) -> bool {
+        self.best.iter().all(|best| step > 4 * best.step + 200)
+    }
+}
+
+impl EarlyStopping {
+    pub(super) fn new(held_out_rows: usize, task: &Task) -> Self {
+        let nothing_yet = Choice { step: 0, temperature: 1.0, loss: f64::MAX };
+        Self {
+            history: History { curve: Vec::new(), best: [nothing_yet; SCORING_PARTS + 1] },
+            weights: Weights::default(),
+            predictions: Distributions::zeros((held_out_rows, task.outputs())),
+        }
+    }
+
+    /// Takes in an evaluation, and returns whether the weights of its step are the best so far.
+    pub(super) fn observe(&mut self, task: &Task, evaluation: &Evaluation) -> bool {
+        let Evaluation { step, training_loss, scoring_parts, .. } = *evaluation;
+        let mut held_out_nll = f64::MAX;
+        for half_octaves in HALF_OCTAVES {
+            let temperature = (f64::from(half_octaves) / 2.0).exp2();
+            let distributions = task.mixture(&evaluation.draws, temperature);
+            let losses = losses_without_each_part(&distributions, evaluation);
+            held_out_nll = held_out_nll.min(losses[ALL_PARTS] / scoring_parts.len() as f64);
+            for (part, (best, loss)) in self.history.best.iter_mut().zip(losses).enumerate() {
+                if loss < best.loss || loss == best.loss && step > best.step {
+                    *best = Choice { step, temperature, loss };
+                    for row in (0..scoring_parts.len()).filter(|&row| scoring_parts[row] == part) {
+                        self.predictions.row_mut(row).assign(&distributions.row(row));
+                    }
+                }
+            }
+        }
+        self.history.curve.push(CurvePoint { step, training_loss, held_out_nll });
+        self.history.kept().step == step
+    }
+
+    pub(super) fn attach_to(&self, checkpoint: &mut Checkpoint) -> Result<()> {
+        checkpoint.attach("record", serde_json::to_vec(&self.history)?);
+        checkpoint.attach("weights", self.weights.to_safetensors()?);
+        checkpoint.attach("predictions", self.predictions.iter().flat_map(|value| value.to_le_bytes()).collect());
+        Ok(())
+    }
+
+    /// Reads what [`attach_to`](Self::attach_to) wrote, in a run with the same held-out rows as this one.
+    pub(super) fn restored_from(&self, checkpoint: &Checkpoint) -> Result<Self> {
+        let of_another_training = || Error::Unfit("the checkpoint is of another training".into());
+        let attached = |name| checkpoint.attached(name).ok_or_else(of_another_training);
+        let (values, _) = attached("predictions")?.as_chunks();
+        let values = values.iter().copied().map(f64::from_le_bytes).collect();
+        Ok(Self {
+            history: serde_json::from_slice(attached("record")?)?,
+            weights: Weights::from_safetensors(attached("weights")?)?,
+            predictions: Array2::from_shape_vec(self.predictions.dim(), values).map_err(|_| of_another_training())?,
+        })
+    }
+}
+
+/// Sums the NLL of the rows outside each scoring part, and then that of all rows.
+fn losses_without_each_part(distributions: &Distributions, evaluation: &Evaluation) -> [f64; SCORING_PARTS + 1] {
+    let mut sums = [0.0; SCORING_PARTS + 1];
+    for (row, distribution) in distributions.outer_iter().enumerate() {
+        let nll = evaluation.targets[row].nll(distribution).min(1e9);
+        for (left_out, sum) in sums.iter_mut().enumerate() {
+            if left_out != evaluation.scoring_parts[row] {
+                *sum += nll;
+            }
+        }
+    }
+    sums
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+
+    #[test]
+    fn a_row_is_predicted_at_the_step_that_the_other_rows_chose() {
+        let task = Task::detection();
+        let mut stopping = EarlyStopping::new(2, &task);
+        // Both rows are of class 1. Step 1 is right about the first row alone, and step 2 about the second alone.
+        for (step, logits) in [(1, array![[0.0, 2.0], [1.0, 0.0]]), (2, array![[1.0, 0.0], [0.0, 3.0]])] {
+            let targets = vec![Target::Class(1); 2];
+            let evaluation =
+                Evaluation { step, training_loss: 0.0, draws: vec![logits], targets, scoring_parts: &[0, 1] };
+            assert!(stopping.observe(&task, &evaluation));
+        }
+        assert!(stopping.predictions.column(1).iter().all(|&right| right < 0.5), "{}", stopping.predictions);
+    }
+}

@@ -1,0 +1,109 @@
+//! An ensemble whose members were trained on different splits, and its out-of-fold predictions.
+
+use fseb_data::Rows;
+use ndarray::{Array1, Array2, Axis};
+
+use super::early_stopping::History;
+use crate::ensemble::{Ensemble, EnsembleSpec, FromSpec, HostInput, outputs};
+use crate::error::Result;
+use crate::task::{Distributions, Task};
+use crate::train::recipe::Recipe;
+use crate::train::splits::Split;
+
+pub(in crate::train) struct FoldEnsemble<N> {
+    /// Each split gave it the same number of members, and they are in the order of the splits.
+    pub ensemble: Ensemble<N>,
+    pub results: FoldResults,
+}
+
+/// What training an ensemble found out, whatever its kind of network.
+pub(in crate::train) struct FoldResults {
+    pub spec: EnsembleSpec,
+    pub task: Task,
+    pub recipe: Recipe,
+    /// Each held-out row was held out by this many of the folds.
+    pub rounds: usize,
+    pub folds: Vec<Fold>,
+}
+
+/// The outcome of training on one split.
+pub(in crate::train) struct Fold {
+    pub split: Split,
+    pub history: History,
+    /// The prediction for each of the split's held-out rows, at a step that other rows chose.
+    pub predictions: Distributions,
+}
+
+/// Some rows that one fold held out.
+struct HeldOutByFold {
+    fold: usize,
+    /// Their indices among the rows that were asked for.
+    asked: Vec<usize>,
+    /// Their indices among the held-out rows of the fold.
+    in_fold: Vec<usize>,
+}
+
+impl FoldResults {
+    /// Predicts each of these held-out rows with the folds that held it out.
+    pub(in crate::train) fn out_of_fold(&self, rows: &[usize]) -> Result<Distributions> {
+        self.mean_over_folds(rows, |held_out| Ok(self.predictions_of(held_out)))
+    }
+
+    /// Estimates how much the mean that [`out_of_fold`](Self::out_of_fold) gives each row would vary if the folds were
+    /// drawn again. That takes at least two rounds.
+    pub(in crate::train) fn variance_between_rounds(&self, rows: &[usize]) -> Result<Array1<f64>> {
+        let mean_squares = self.mean_over_folds(rows, |held_out| Ok(self.predictions_of(held_out).pow2()))?;
+        let variances = mean_squares - self.out_of_fold(rows)?.pow2();
+        Ok(&variances.column(0) / (self.rounds - 1) as f64)
+    }
+
+    /// The median of the steps whose weights were kept.
+    pub(in crate::train) fn median_best_step(&self) -> usize {
+        let mut steps: Vec<_> = self.folds.iter().map(|fold| fold.history.kept().step).collect();
+        steps.sort_unstable();
+        steps[steps.len() / 2]
+    }
+
+    fn predictions_of(&self, held_out: &HeldOutByFold) -> Distributions {
+        self.folds[held_out.fold].predictions.select(Axis(0), &held_out.in_fold)
+    }
+
+    /// Averages, for each of `rows`, what `predict` gives for the folds that held it out.
+    fn mean_over_folds(
+        &self,
+        rows: &[usize],
+        predict: impl Fn(&HeldOutByFold) -> Result<Distributions>,
+    ) -> Result<Distributions> {
+        let mut sums = Distributions::zeros((rows.len(), self.task.outputs()));
+        let mut counts = Array2::<f64>::zeros((rows.len(), 1));
+        for (fold, Fold { split, .. }) in self.folds.iter().enumerate() {
+            let find = |(index, row)| Some((index, split.held_out.binary_search(row).ok()?));
+            let (asked, in_fold) = rows.iter().enumerate().filter_map(find).unzip();
+            let held_out = HeldOutByFold { fold, asked, in_fold };
+            for (&index, distribution) in held_out.asked.iter().zip(predict(&held_out)?.outer_iter()) {
+                sums.row_mut(index).scaled_add(1.0, &distribution);
+                counts[[index, 0]] += 1.0;
+            }
+        }
+        Ok(sums / counts)
+    }
+}
+
+impl<N: FromSpec> FoldEnsemble<N> {
+    /// Predicts inputs that were each made from one of these held-out `rows`, with the folds that held that row out.
+    pub(in crate::train) fn predict_in_place_of(&self, rows: &[usize], inputs: &HostInput<N>) -> Result<Distributions> {
+        let FoldResults { task, recipe, folds, .. } = &self.results;
+        let members_per_fold = self.ensemble.members.len() / folds.len();
+        self.results.mean_over_folds(rows, |held_out| {
+            let outputs_of = |network: &N| {
+                let mut all = Array2::zeros((0, task.outputs()));
+                for batch in held_out.asked.chunks(recipe.batch_size) {
+                    all = all.chain_rows(outputs(network, &inputs.take_rows(batch)?)?)?;
+                }
+                Ok(all)
+            };
+            let first_member = held_out.fold * members_per_fold;
+            self.ensemble.predict_with_members(first_member..first_member + members_per_fold, task, outputs_of)
+        })
+    }
+}

@@ -1,0 +1,217 @@
+//! Training one member of an ensemble, by any method, with checkpoints and early stopping.
+
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use burn::module::Module;
+use burn::tensor::Tensor;
+use fseb_data::{Rows, Seed, Source};
+use fseb_models::Weights;
+use fseb_objectives::{Categorical, Gaussian, Likelihood, Network, Objective, Sigma};
+use fseb_train::{Checkpoint, Ensemble, Fit, Method, MethodConfig, Optimizer, Schedule, TrainConfig};
+use ndarray::Array2;
+
+use super::data::{Examples, FoldData};
+use super::early_stopping::{EarlyStopping, Evaluation};
+use crate::ensemble::{HostInput, outputs};
+use crate::error::Result;
+use crate::task::{Target, Task};
+use crate::train::checkpoints::Checkpoints;
+use crate::train::recipe::{Recipe, VARIATIONAL_DRAWS};
+use crate::train::splits::SplitPlan;
+
+/// At least this much time passes between two checkpoints of one network.
+const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
+
+pub(super) struct MemberTrainer<'a> {
+    pub task: &'a Task,
+    pub recipe: &'a Recipe,
+    pub plan: &'a SplitPlan,
+    pub seed: Seed,
+    pub threads: NonZeroUsize,
+    pub checkpoints: &'a Checkpoints<'a>,
+    /// The name under which this member's checkpoint is saved.
+    pub checkpoint_name: String,
+    /// This is told the share of the steps that are done. It fails if training is to stop.
+    pub progress: &'a (dyn Fn(f64) -> Result<()> + Sync),
+}
+
+impl MemberTrainer<'_> {
+    /// Trains `network`. The result holds the best weights, and then the last ones if the recipe keeps them.
+    pub(super) fn train<N: Network>(&self, network: N, data: FoldData<HostInput<N>>) -> Result<Vec<EarlyStopping>> {
+        let FoldData { training, held_out, contexts } = data;
+        let scoring_parts = held_out.rows.iter().map(|&row| self.plan.scoring_parts[row]).collect();
+        let examples = training.examples();
+        let training_loop = TrainingLoop { member: self, training, held_out, scoring_parts };
+        self.method_config().fit_with(network, Some(contexts), examples, self.seed, training_loop)?
+    }
+
+    fn method_config(&self) -> MethodConfig<TaskLikelihood> {
+        let recipe = self.recipe;
+        let likelihood = match self.task {
+            Task::Classify { .. } => TaskLikelihood::Categorical,
+            Task::Regress { .. } => TaskLikelihood::Gaussian,
+        };
+        let mut config = MethodConfig::new(recipe.method, likelihood);
+        // The KL divergence of ps-vi needs a proper prior over the weights.
+        config.tau_theta = if recipe.method == Method::PsVi { recipe.tau_theta.max(0.1) } else { recipe.tau_theta };
+        config.prior = config.prior.with_strength(recipe.strength).with_context_points(recipe.context_points);
+        if let Some(weight) = recipe.training_weight {
+            config.prior = config.prior.with_training_weight(weight).with_training_sample(recipe.context_points);
+        }
+        // A learned σ needs a long run and a prior that fits the network. Early stopping gives it neither.
+        config.sigma = Sigma::Fixed(recipe.sigma);
+        config.prediction_draws = VARIATIONAL_DRAWS;
+        config
+    }
+
+    fn train_config(&self) -> TrainConfig {
+        let recipe = self.recipe;
+        TrainConfig::new(usize::MAX, Optimizer::adamw_with(recipe.weight_decay), recipe.learning_rate)
+            .with_batch_size(recipe.batch_size)
+            .with_max_steps(recipe.steps)
+            .with_schedule(Schedule::one_cycle(0.05))
+            .with_max_gradient_norm(1.0)
+    }
+
+    /// The number of steps until the next evaluation. They come often at first, since a network can overfit a small
+    /// table within a hundred steps.
+    fn steps_to_next_evaluation(&self, step: usize) -> usize {
+        (step / 6).min(self.recipe.steps / 25).max(self.recipe.pause_steps)
+    }
+}
+
+/// The likelihood of either task. As one type, it spares a second copy of every method in the binary.
+#[derive(Debug, Clone, Copy)]
+enum TaskLikelihood {
+    Categorical,
+    Gaussian,
+}
+
+impl Likelihood for TaskLikelihood {
+    type Targets = Vec<Target>;
+
+    fn nll(&self, outputs: Tensor<2>, targets: &Vec<Target>) -> Result<Tensor<1>, fseb_objectives::Error> {
+        match self {
+            Self::Categorical => {
+                Categorical.nll(outputs, &targets.iter().filter_map(|target| target.class()).collect())
+            }
+            Self::Gaussian => {
+                let values = Array2::from_shape_fn((targets.len(), 1), |(row, _)| targets[row].number());
+                Gaussian::learned_with_beta(0.5)?.nll(outputs, &values)
+            }
+        }
+    }
+}
+
+/// The loop of one member, which pauses to evaluate it on the held-out examples and to write checkpoints.
+struct TrainingLoop<'a, 'data, X> {
+    member: &'a MemberTrainer<'a>,
+    training: Examples<'data, X>,
+    held_out: Examples<'data, X>,
+    /// The scoring part of each held-out example.
+    scoring_parts: Vec<usize>,
+}
+
+impl<N: Network> Fit<N, Vec<Target>> for TrainingLoop<'_, '_, HostInput<N>> {
+    type Output = Result<Vec<EarlyStopping>>;
+
+    fn fit<M: Module, O: Objective<M, Input = N::Input, Targets = Vec<Target>>>(
+        self,
+        model: M,
+        objective: &O,
+        draws_of: impl Fn(&M) -> Result<Ensemble<N>, fseb_train::Error>,
+    ) -> Self::Output {
+        let MemberTrainer { task, recipe, checkpoints, checkpoint_name, progress, .. } = self.member;
+        let cluster = checkpoints.cluster;
+        let loss_sum = Mutex::new(0.0);
+        let loss_since_evaluation = || loss_sum.lock().unwrap_or_else(PoisonError::into_inner);
+        let trainer = self.member.train_config().init()?.with_threads(self.member.threads).with_cluster(cluster);
+        let trainer = trainer.with_observer(|now| {
+            *loss_since_evaluation() += now.loss;
+            match progress(now.step as f64 / now.steps as f64) {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(_) => ControlFlow::Break(()),
+            }
+        });
+
+        let mut run = trainer.start(model, objective, &self.training, self.member.seed)?;
+        let mut best = EarlyStopping::new(self.held_out.examples(), task);
+        let parse_checkpoint = |bytes: &[u8]| {
+            let checkpoint = Checkpoint::from_bytes(bytes)?;
+            Ok((best.restored_from(&checkpoint)?, checkpoint))
+        };
+        if let Some((restored, checkpoint)) = checkpoints.load(checkpoint_name, parse_checkpoint)? {
+            best = restored;
+            run = run.resume(&checkpoint)?;
+        }
+
+        let is_over = |best: &EarlyStopping, step| step == recipe.steps || best.history.is_stale(step);
+        let mut next_checkpoint = Instant::now() + CHECKPOINT_INTERVAL;
+        // Machines of different kinds may round differently, so one decides for all.
+        while !cluster.agree(is_over(&best, run.step()))? {
+            let first_step = run.step();
+            run = run.advance(self.member.steps_to_next_evaluation(first_step))?;
+            progress(run.step() as f64 / recipe.steps as f64)?;
+            let training_loss = std::mem::take(&mut *loss_since_evaluation()) / (run.step() - first_step) as f64;
+            self.evaluate(&mut best, &draws_of(run.model())?, run.step(), training_loss)?;
+
+            let now = Instant::now();
+            if now >= next_checkpoint || is_over(&best, run.step()) {
+                checkpoints.save(checkpoint_name, || {
+                    let mut checkpoint = run.checkpoint()?;
+                    best.attach_to(&mut checkpoint)?;
+                    Ok(checkpoint.to_bytes()?)
+                })?;
+                // Checkpoints take at most about a twentieth of the time.
+                next_checkpoint = Instant::now() + CHECKPOINT_INTERVAL.max(20 * now.elapsed());
+            }
+        }
+
+        let mut kept = vec![best];
+        if recipe.keep_last {
+            let mut last = EarlyStopping::new(self.held_out.examples(), task);
+            self.evaluate(&mut last, &draws_of(run.model())?, run.step(), 0.0)?;
+            kept.push(last);
+        }
+        progress(1.0)?;
+        Ok(kept)
+    }
+}
+
+impl<X: Rows> TrainingLoop<'_, '_, X> {
+    /// Predicts the held-out examples, and keeps the weights of `draws` in `best` if they are the best so far.
+    fn evaluate<N: Network<Input: fseb_objectives::Input<Host = X>>>(
+        &self,
+        best: &mut EarlyStopping,
+        draws: &Ensemble<N>,
+        step: usize,
+        training_loss: f64,
+    ) -> Result<()> {
+        let MemberTrainer { task, recipe, seed, .. } = self.member;
+        let networks = draws.networks().collect::<Result<Vec<_>, _>>()?;
+        let mut evaluation = Evaluation {
+            step,
+            training_loss,
+            draws: vec![Array2::zeros((0, task.outputs())); networks.len()],
+            targets: Vec::new(),
+            scoring_parts: &self.scoring_parts,
+        };
+        let indices: Vec<_> = (0..self.held_out.examples()).collect();
+        for (number, indices) in indices.chunks(2 * recipe.batch_size).enumerate() {
+            let batch = self.held_out.batch(indices, seed.fork("held out", number))?;
+            for (network, so_far) in networks.iter().zip(&mut evaluation.draws) {
+                *so_far = std::mem::take(so_far).chain_rows(outputs(network, &batch.inputs)?)?;
+            }
+            evaluation.targets.extend(batch.targets);
+        }
+        if best.observe(task, &evaluation) {
+            for (draw, network) in networks.iter().enumerate() {
+                best.weights.insert_all(&format!("{draw}."), Weights::of(network)?);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! The standardised features of a data set, and the detector that is trained on them.
+
+use std::sync::Arc;
+
+use fseb_context::{Mixture, Pool, Sampler, ShuffledColumns};
+use fseb_data::Rows;
+use fseb_models::{Mlp, Weights};
+use ndarray::{Array1, Array2, Axis, Ix2, s};
+
+use crate::ensemble::Encoding;
+use crate::error::Result;
+use crate::train::detector::DetectorJob;
+use crate::train::folds::fold_ensemble::FoldEnsemble;
+use crate::train::folds::trainer::FoldTrainer;
+use crate::train::recipe::RecipeSettings;
+
+/// About this many examples at most lend their features to the shuffled context points.
+const MOST_SHUFFLED: usize = 4000;
+
+/// How many rows of each sort an encoded data set begins with. Any further rows are context points that were made from
+/// the labelled examples.
+pub(in crate::train) struct RowCounts {
+    pub labelled: usize,
+    /// These follow the labelled rows. They are context points that have nothing to do with the data, such as noise.
+    pub unrelated: usize,
+}
+
+pub(in crate::train) struct Features {
+    /// The standardised features of the labelled examples.
+    pub labelled: Array2<f32>,
+    /// The standardised features of the context points, the unrelated ones first.
+    contexts: Arc<Array2<f32>>,
+    unrelated: usize,
+    /// The detector sees features relative to this point, halfway from the data to the unrelated context points. If the
+    /// data lay around the origin, its examples would share no direction for the detector to learn.
+    detector_origin: Array1<f32>,
+    mean: Array1<f32>,
+    /// All features share one scale, since scaling a nearly dead one would magnify its noise.
+    std: f32,
+}
+
+impl Features {
+    /// Standardises the features of every row by those of the `training` rows.
+    pub(in crate::train) fn new(mut all: Array2<f32>, counts: RowCounts, training: &[usize]) -> Self {
+        let width = all.ncols();
+        let sum = training.iter().fold(Array1::zeros(width), |sum, &row| sum + all.row(row));
+        let mean = sum / training.len() as f32;
+        all -= &mean;
+        let squares: f64 = training.iter().map(|&row| f64::from(all.row(row).pow2().sum())).sum();
+        let std = (squares / (training.len() * width) as f64).sqrt().max(1e-6) as f32;
+        all /= std;
+
+        let RowCounts { labelled, unrelated } = counts;
+        let contexts = Arc::new(all.slice(s![labelled.., ..]).to_owned());
+        let detector_origin = contexts.slice(s![..unrelated, ..]).sum_axis(Axis(0)) / (2 * unrelated.max(1)) as f32;
+        Self { labelled: all.slice_move(s![..labelled, ..]), contexts, unrelated, detector_origin, mean, std }
+    }
+
+    pub(in crate::train) fn width(&self) -> usize {
+        self.mean.len()
+    }
+
+    /// Standardises the features of further examples.
+    pub(in crate::train) fn standardise(&self, features: Array2<f32>) -> Array2<f32> {
+        (features - &self.mean) / self.std
+    }
+
+    /// Turns standardised features into the inputs of the detector.
+    pub(in crate::train) fn for_detector(&self, standardised: Array2<f32>) -> Array2<f32> {
+        standardised - &self.detector_origin
+    }
+
+    /// Samples the encoded context points, and the features of these rows shuffled between them. Shuffled features look
+    /// like an example of no class in particular.
+    pub(super) fn context_sampler(&self, rows: &[usize]) -> Result<Box<dyn Sampler<Array2<f32>>>> {
+        let some_rows: Vec<_> = rows.iter().copied().step_by(rows.len() / MOST_SHUFFLED + 1).collect();
+        let mut mixture = Mixture::of(1.0, ShuffledColumns::new(self.labelled.take_rows(&some_rows)?)?)?;
+        if !self.contexts.is_empty() {
+            mixture = mixture.and(1.0, Pool::shared(self.contexts.clone())?)?;
+        }
+        Ok(Box::new(mixture))
+    }
+
+    /// Trains a detector against the unrelated context points alone. To tell a few examples from their own scrambled or
+    /// shuffled copies, it would learn them by heart, and then find every new example as strange as noise.
+    pub(in crate::train) fn train_detector(
+        &self,
+        settings: &RecipeSettings,
+        trainer: &FoldTrainer,
+    ) -> Result<FoldEnsemble<Mlp>> {
+        let unrelated = Pool::new(self.for_detector(self.contexts.slice(s![..self.unrelated, ..]).to_owned()))?;
+        let job = DetectorJob {
+            encoding: Encoding::Features,
+            width: self.width(),
+            // Features outnumber examples, and large steps would leave weights that no example has checked.
+            learning_rate: 2e-4,
+            familiar: &|rows| Ok(self.for_detector(self.labelled.take_rows(rows)?)),
+            unfamiliar: &|_| Box::new(unrelated.clone()),
+        };
+        job.train(settings, trainer)
+    }
+
+    /// The weights of one of the detector's networks, changed to take the encoder's features as they are.
+    pub(in crate::train) fn unstandardised_detector(&self, network: &Mlp) -> Result<Weights> {
+        self.unstandardised(network, "hidden.0", &(&self.detector_origin * self.std + &self.mean))
+    }
+
+    /// The weight and the bias of a linear head, changed to take the encoder's features as they are.
+    pub(super) fn unstandardised_head(&self, head: &Mlp) -> Result<Weights> {
+        Ok(self.unstandardised(head, "head", &self.mean)?.under("head."))
+    }
+
+    /// Folds the scale and an `origin` into the first `layer` of a network.
+    fn unstandardised(&self, network: &Mlp, layer: &str, origin: &Array1<f32>) -> Result<Weights> {
+        let mut weights = Weights::of(network)?;
+        let matrix_name = format!("{layer}.weight");
+        let bias_name = format!("{layer}.bias");
+        let missing = || fseb_models::Error::MissingTensor(matrix_name.clone());
+        let matrix = weights.get(&matrix_name).and_then(|matrix| matrix.into_dimensionality::<Ix2>().ok());
+        let matrix = &matrix.ok_or_else(missing)? / self.std;
+        let bias = &weights.get(&bias_name).ok_or_else(missing)? - &(&matrix * origin).sum_axis(Axis(1));
+        weights.insert(bias_name, bias);
+        weights.insert(matrix_name, matrix.into_dyn());
+        Ok(weights)
+    }
+}

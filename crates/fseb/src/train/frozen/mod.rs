@@ -1,0 +1,5 @@
+//! Training on the features of a frozen backbone. Nothing here depends on what the backbone takes.
+
+pub(super) mod encoder;
+pub(super) mod features;
+pub(super) mod heads;

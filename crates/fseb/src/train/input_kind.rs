@@ -1,0 +1,81 @@
+//! What a kind of input, such as a table or photos, supplies to the pipeline.
+
+use fseb_data::Seed;
+use fseb_models::Weights;
+use sha2::Sha256;
+
+use super::calibration_fit::OutOfFold;
+use super::folds::fold_ensemble::FoldResults;
+use super::folds::trainer::FoldTrainer;
+use super::labels::Labels;
+use super::log::Log;
+use super::report::examples::ExampleView;
+use super::splits::SplitPlan;
+use crate::calibration::FailedCheck;
+use crate::ensemble::EnsembleSpec;
+use crate::error::Result;
+use crate::format::manifest::Inputs;
+use crate::task::Distributions;
+
+/// Labelled data, as it was read.
+pub(super) trait LabelledData {
+    type Encoded: EncodedData;
+
+    /// Decides which examples are held out.
+    fn split(&self, seed: Seed, log: &Log) -> Result<SplitPlan>;
+
+    /// Prepares the examples for the networks. Whatever this learns, it must learn from the plan's training rows.
+    fn encode(self, plan: &SplitPlan, log: &Log) -> Result<Self::Encoded>;
+}
+
+/// Labelled data that networks can be trained on.
+pub(super) trait EncodedData {
+    /// The trained ensembles.
+    type Networks;
+
+    fn labels(&self) -> &Labels;
+
+    /// Digests everything about the data that changes the model. A training resumes only if this is the same.
+    fn digest(&self, plan: &SplitPlan) -> Result<Sha256>;
+
+    /// Trains one or more predictors, and a detector if the method has context points.
+    fn train(&self, trainer: &FoldTrainer) -> Result<Self::Networks>;
+
+    /// The results of the ensembles that predict the target.
+    fn predictors(networks: &Self::Networks) -> Vec<&FoldResults>;
+
+    fn detector(networks: &Self::Networks) -> Option<&FoldResults>;
+
+    /// Turns the detector's distributions into novelty scores, as the saved model will.
+    fn novelty(distributions: &Distributions) -> Vec<f64>;
+
+    /// Checks the values of the plan's held-out rows against those of training.
+    fn check_held_out(&self, plan: &SplitPlan) -> Vec<Option<FailedCheck>>;
+
+    /// Collects what the model needs of this kind of input. `shares` has the share of each predictor.
+    fn save(&self, networks: &Self::Networks, shares: &[f64], log: &Log) -> Result<SavedNetworks>;
+
+    /// Corrupts some held-out examples in several ways, and predicts them for the report.
+    fn corrupt(&self, networks: &Self::Networks, trainer: &FoldTrainer) -> Result<Vec<Corrupted>>;
+
+    /// Says what is predicted from what, to follow "Predicting" in the report's title.
+    fn title(&self) -> Result<String>;
+
+    /// How the report shows single examples.
+    fn example_view(&self) -> ExampleView<'_>;
+}
+
+/// The part of a saved model that depends on its kind of input.
+pub(super) struct SavedNetworks {
+    pub inputs: Inputs,
+    /// The name of the pretrained weights that the predictor began with, if it had any.
+    pub pretrained: Option<String>,
+    pub ensembles: Vec<EnsembleSpec>,
+    pub weights: Weights,
+}
+
+/// The predictions for held-out examples that were corrupted in one way.
+pub(super) struct Corrupted {
+    pub description: &'static str,
+    pub outputs: OutOfFold,
+}

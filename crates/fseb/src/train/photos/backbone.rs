@@ -1,0 +1,88 @@
+//! An image network as an [`Encoder`], and the features that it finds in the photos of a training.
+
+use std::ops::Range;
+
+use fseb_data::{Images, Rows};
+use fseb_models::ImageModel;
+use fseb_objectives::{Network, to_host};
+use fseb_train::Method;
+use ndarray::{Array2, Axis};
+
+use super::contexts::{noise_and_blanks, scrambled_photos};
+use super::store::PhotoStore;
+use crate::error::Result;
+use crate::inputs::photo::networks::features;
+use crate::inputs::photo::preprocessing::Preprocessing;
+use crate::train::folds::trainer::FoldTrainer;
+use crate::train::frozen::encoder::{Encoder, EncodingJob};
+use crate::train::frozen::features::{Features, RowCounts};
+
+/// This many pictures of noise and blanks are encoded as context points.
+const NOISE_PICTURES: usize = 96;
+
+pub(super) struct Backbone {
+    pub network: ImageModel,
+    pub preprocessing: Preprocessing,
+}
+
+impl Encoder for Backbone {
+    /// The pixels are in `[0, 1]`.
+    type Batch = Images;
+
+    fn width(&self) -> usize {
+        self.network.head().weight.dims()[0]
+    }
+
+    fn encode(&self, pixels: Images) -> Result<Array2<f32>> {
+        Ok(to_host(features(&self.network, &self.preprocessing.standardise(pixels))?)?)
+    }
+}
+
+/// What one batch of the encoding consists of.
+enum Pictures {
+    Stored(Range<usize>),
+    Noise { count: usize },
+    Scrambled { count: usize },
+}
+
+impl Backbone {
+    /// Encodes every stored photo, and context points if the method has any. `key` names the checkpoints.
+    pub(super) fn encode_store(
+        &self,
+        store: &PhotoStore,
+        method: Method,
+        key: &str,
+        trainer: &FoldTrainer,
+    ) -> Result<Features> {
+        let training = trainer.plan.training();
+        let noise = if method.has_contexts() { NOISE_PICTURES } else { 0 };
+        let scrambled = if method.has_contexts() { training.len().clamp(72, 288) } else { 0 };
+        let batch_size = self.preprocessing.batch_size();
+        let ranges =
+            |count: usize| (0..count).step_by(batch_size).map(move |start| start..count.min(start + batch_size));
+        let mut batches: Vec<_> = ranges(store.photos.len()).map(Pictures::Stored).collect();
+        batches.extend(ranges(noise).map(|range| Pictures::Noise { count: range.len() }));
+        batches.extend(ranges(scrambled).map(|range| Pictures::Scrambled { count: range.len() }));
+
+        let make_batch = |number: usize| {
+            let seed = trainer.seed.fork("contexts", number);
+            Ok(match &batches[number] {
+                Pictures::Stored(rows) => store.pixels(rows.clone())?,
+                Pictures::Noise { count } => noise_and_blanks(*count, self.preprocessing.side as usize, seed),
+                Pictures::Scrambled { count } => scrambled_photos(store, *count, training, seed)?,
+            })
+        };
+        let job = EncodingJob { stage: "embedding photos", key, batches: batches.len(), batch: &make_batch };
+        let counts = RowCounts { labelled: store.unrelated_start, unrelated: store.unrelated_rows().len() + noise };
+        Ok(Features::new(job.run(self, trainer)?, counts, training))
+    }
+
+    /// Encodes more pictures than fit one batch.
+    pub(super) fn encode_in_batches(&self, pixels: &Images) -> Result<Array2<f32>> {
+        let mut features = Array2::zeros((0, self.width()));
+        for batch in pixels.axis_chunks_iter(Axis(0), self.preprocessing.batch_size()) {
+            features = features.chain_rows(self.encode(batch.to_owned())?)?;
+        }
+        Ok(features)
+    }
+}

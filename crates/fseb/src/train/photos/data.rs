@@ -1,0 +1,176 @@
+//! Photos as a kind of input to the pipeline.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fseb_data::Seed;
+use fseb_models::Weights;
+use sha2::{Digest, Sha256};
+
+use super::contexts::corruptions;
+use super::files::list_photos;
+use super::networks::{PhotoEnsembles, PhotoJob};
+use super::settings::PhotoSettings;
+use super::split::split_photos;
+use super::starting_point::StartingPoint;
+use super::store::PhotoStore;
+use crate::calibration::FailedCheck;
+use crate::error::{At, Result};
+use crate::format::manifest::Inputs;
+use crate::inputs::photo::networks::photo_novelty;
+use crate::task::{Distributions, Target, Task};
+use crate::train::folds::fold_ensemble::FoldResults;
+use crate::train::folds::trainer::FoldTrainer;
+use crate::train::input_kind::{Corrupted, EncodedData, LabelledData, SavedNetworks};
+use crate::train::labels::{Labels, MAX_CLASSES, warn_of_rare_classes};
+use crate::train::log::Log;
+use crate::train::report::examples::{ExampleView, Thumbnail};
+use crate::train::splits::{MIN_EXAMPLES, SplitPlan};
+use crate::words::{counted, listed};
+
+/// At most this many photos are corrupted for the report.
+const MOST_CORRUPTED: usize = 24;
+const THUMBNAIL_SIDE: u32 = 112;
+
+pub(in crate::train) struct PhotoData {
+    root: PathBuf,
+    settings: PhotoSettings,
+    start: StartingPoint,
+    store: Arc<PhotoStore>,
+    labels: Labels,
+}
+
+impl PhotoData {
+    /// Reads the class folders under `root`. The decoded photos are kept in a temporary file in `scratch`.
+    pub(in crate::train) fn read(root: &Path, settings: PhotoSettings, scratch: &Path, log: &Log) -> Result<Self> {
+        let files = list_photos(root, &settings, log)?;
+        let start = StartingPoint::new(&settings, log)?;
+        let store = PhotoStore::decode(&files, start.preprocessing.clone(), scratch, log)?;
+        check_counts(&store).at(root)?;
+
+        let classes = &store.classes;
+        let targets: Vec<_> = store.photos.iter().filter_map(|photo| photo.class).map(Target::Class).collect();
+        log.note(format!("read {} of {} classes: {}", counted(targets.len(), "photo"), classes.len(), listed(classes)));
+        warn_of_rare_classes(classes, &targets[..store.validation_start], log);
+        let labels = Labels { task: Task::Classify { classes: classes.clone() }, targets };
+        Ok(Self { root: root.into(), settings, start, store: Arc::new(store), labels })
+    }
+
+    fn describe_context_points(&self, log: &Log) {
+        let method = self.settings.recipe.method;
+        let for_heads = if self.start.pretrained.is_some() { "shuffled features, " } else { "" };
+        let mut note = format!("{method}, with scrambled photos, {for_heads}noise and blanks as context points");
+        if !self.store.unrelated_rows().is_empty() {
+            note += &format!(", and {} unrelated photos", self.store.unrelated_rows().len());
+        }
+        log.note(note);
+    }
+}
+
+/// Checks that there are enough photos and classes, and not too many classes.
+fn check_counts(store: &PhotoStore) -> Result<(), String> {
+    let classes = store.classes.len();
+    let photos = store.validation_start;
+    if classes == 1 {
+        Err(format!(
+            "there is only the class {}; a classifier needs the folders of two or more",
+            listed(&store.classes)
+        ))
+    } else if classes > MAX_CLASSES {
+        Err(format!("there are {classes} classes, and the limit is {MAX_CLASSES}"))
+    } else if photos < MIN_EXAMPLES {
+        Err(format!("training needs at least {MIN_EXAMPLES} readable photos, and there are {photos}"))
+    } else {
+        Ok(())
+    }
+}
+
+impl LabelledData for PhotoData {
+    type Encoded = Self;
+
+    fn split(&self, seed: Seed, log: &Log) -> Result<SplitPlan> {
+        split_photos(&self.store, &self.labels, self.settings.has_frozen_backbone(), seed, log)
+    }
+
+    /// The preprocessing of photos is fixed, so there is nothing to learn from the training rows.
+    fn encode(self, _: &SplitPlan, _: &Log) -> Result<Self> {
+        Ok(self)
+    }
+}
+
+impl EncodedData for PhotoData {
+    type Networks = PhotoEnsembles;
+
+    fn labels(&self) -> &Labels {
+        &self.labels
+    }
+
+    fn digest(&self, _: &SplitPlan) -> Result<Sha256> {
+        let mut digest = self.store.digest.clone();
+        if let Some(pretrained) = &self.start.pretrained {
+            digest.update(pretrained.weights.to_safetensors()?);
+        }
+        Ok(digest)
+    }
+
+    fn train(&self, trainer: &FoldTrainer) -> Result<PhotoEnsembles> {
+        let Self { settings, start, store, labels, .. } = self;
+        if settings.recipe.method.has_contexts() {
+            self.describe_context_points(trainer.log);
+        }
+        PhotoJob { store, labels, start, settings }.train(trainer)
+    }
+
+    fn predictors(networks: &PhotoEnsembles) -> Vec<&FoldResults> {
+        vec![networks.predictor_results()]
+    }
+
+    fn detector(networks: &PhotoEnsembles) -> Option<&FoldResults> {
+        networks.detector.as_ref().map(|detector| &detector.results)
+    }
+
+    fn novelty(distributions: &Distributions) -> Vec<f64> {
+        photo_novelty(distributions)
+    }
+
+    /// A photo has no values that could be out of range.
+    fn check_held_out(&self, plan: &SplitPlan) -> Vec<Option<FailedCheck>> {
+        vec![None; plan.held_out.len()]
+    }
+
+    fn save(&self, networks: &PhotoEnsembles, _: &[f64], _: &Log) -> Result<SavedNetworks> {
+        let mut weights = Weights::default();
+        let ensembles = networks.save_to(&mut weights)?;
+        let inputs = Inputs::Photos(self.start.preprocessing.clone());
+        let pretrained = self.start.pretrained.as_ref().map(|pretrained| pretrained.name.clone());
+        Ok(SavedNetworks { inputs, pretrained, ensembles, weights })
+    }
+
+    fn corrupt(&self, networks: &PhotoEnsembles, trainer: &FoldTrainer) -> Result<Vec<Corrupted>> {
+        let held_out = &trainer.plan.held_out;
+        let rows: Vec<_> = held_out.iter().copied().step_by(held_out.len().div_ceil(MOST_CORRUPTED)).collect();
+        let corruptions = corruptions(&self.store.pixels(rows.iter().copied())?, trainer.seed.fork("report", 0))?;
+        let count = corruptions.len();
+        let mut corrupted = Vec::new();
+        for (description, pixels) in corruptions {
+            trainer.log.progress("trying corrupted photos", corrupted.len() as f64 / count as f64)?;
+            corrupted.push(Corrupted { description, outputs: networks.predict_in_place_of(&rows, pixels)? });
+        }
+        Ok(corrupted)
+    }
+
+    fn title(&self) -> Result<String> {
+        let root = std::path::absolute(&self.root).at(&self.root)?;
+        Ok(format!("the classes of {}", root.file_name().unwrap_or_default().display()))
+    }
+
+    fn example_view(&self) -> ExampleView<'_> {
+        let thumbnail = |row: usize| {
+            let path = &self.store.photos[row].path;
+            let pixels = fseb_data::photo::read(path, THUMBNAIL_SIDE).at(path)?;
+            let name = path.strip_prefix(&self.root).unwrap_or(path).display().to_string();
+            Ok(Thumbnail { pixels, name })
+        };
+        ExampleView::Photos { thumbnail: Box::new(thumbnail) }
+    }
+}

@@ -1,0 +1,125 @@
+//! The photos of a training, decoded once into a temporary file so that memory does not grow with their number.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use fseb_data::Images;
+use fseb_data::photo::{Unreadable, read};
+use ndarray::Array3;
+use rayon::prelude::*;
+use sha2::{Digest, Sha256};
+
+use super::files::{PhotoFile, Usage};
+use crate::error::{At, Result};
+use crate::inputs::photo::classes::class_named;
+use crate::inputs::photo::preprocessing::Preprocessing;
+use crate::train::log::Log;
+
+/// The readable photos. Its rows are the training photos, then those for validation, and then the unrelated ones.
+pub(super) struct PhotoStore {
+    pub preprocessing: Preprocessing,
+    /// The classes of the training photos, in the order of their folders.
+    pub classes: Vec<String>,
+    pub photos: Vec<StoredPhoto>,
+    /// The first row that is not a training photo.
+    pub validation_start: usize,
+    /// The first row that has no class.
+    pub unrelated_start: usize,
+    /// A digest of the pixels and the usage of every photo.
+    pub digest: Sha256,
+    pixels: Mutex<File>,
+}
+
+pub(super) struct StoredPhoto {
+    pub path: PathBuf,
+    /// An unrelated photo has no class.
+    pub class: Option<usize>,
+    /// Copies of one photo have the same hash of their pixels.
+    pub hash: [u8; 32],
+}
+
+struct Decoded {
+    pixels: Vec<u8>,
+    hash: [u8; 32],
+}
+
+fn decode(path: &Path, side: u32) -> Result<Decoded, Unreadable> {
+    let (pixels, _) = read(path, side)?.into_raw_vec_and_offset();
+    let hash = Sha256::digest(&pixels).into();
+    Ok(Decoded { pixels, hash })
+}
+
+impl PhotoStore {
+    /// Decodes the files into a temporary file in `scratch`. One that cannot be used is skipped with a warning.
+    pub(super) fn decode(files: &[PhotoFile], preprocessing: Preprocessing, scratch: &Path, log: &Log) -> Result<Self> {
+        let side = preprocessing.side;
+        let batch_size = preprocessing.batch_size().max(rayon::current_num_threads());
+        let mut store = Self {
+            preprocessing,
+            classes: Vec::new(),
+            photos: Vec::new(),
+            validation_start: 0,
+            unrelated_start: 0,
+            digest: Sha256::new(),
+            pixels: Mutex::new(tempfile::tempfile_in(scratch).at(scratch)?),
+        };
+        for (number, batch) in files.chunks(batch_size).enumerate() {
+            log.progress("decoding photos", (number * batch_size) as f64 / files.len() as f64)?;
+            let decoded: Vec<_> = batch.par_iter().map(|file| decode(&file.path, side)).collect();
+            for (file, photo) in batch.iter().zip(decoded) {
+                match (photo, &file.usage) {
+                    (Err(cause), _) => log.warn(format!("skipped {}: {cause}", file.path.display())),
+                    (_, Usage::Validation { class }) if class_named(&store.classes, class).is_none() => {
+                        log.warn(format!("skipped {}: training has no class {class:?}", file.path.display()));
+                    }
+                    (Ok(photo), _) => store.push(file, photo).at(scratch)?,
+                }
+            }
+        }
+        Ok(store)
+    }
+
+    fn push(&mut self, file: &PhotoFile, photo: Decoded) -> io::Result<()> {
+        let class_name = match &file.usage {
+            Usage::Training { class } | Usage::Validation { class } => Some(class),
+            Usage::Unrelated => None,
+        };
+        let is_training = matches!(file.usage, Usage::Training { .. });
+        if let Some(name) = class_name
+            && is_training
+            && !self.classes.contains(name)
+        {
+            self.classes.push(name.clone());
+        }
+        self.validation_start += usize::from(is_training);
+        self.unrelated_start += usize::from(class_name.is_some());
+
+        self.digest.update(photo.hash);
+        self.digest.update(class_name.map_or("", String::as_str));
+        self.digest.update([u8::from(is_training)]);
+        let class = class_name.and_then(|name| class_named(&self.classes, name));
+        self.photos.push(StoredPhoto { path: file.path.clone(), class, hash: photo.hash });
+        self.pixels.get_mut().unwrap_or_else(PoisonError::into_inner).write_all(&photo.pixels)
+    }
+
+    /// Reads these rows, as pixels in `[0, 1]`.
+    pub(super) fn pixels(&self, rows: impl IntoIterator<Item = usize>) -> Result<Images, fseb_data::Error> {
+        let side = self.preprocessing.side as usize;
+        let mut file = self.pixels.lock().unwrap_or_else(PoisonError::into_inner);
+        let read_row = |row: usize| {
+            let mut photo = Array3::zeros((side, side, 3));
+            file.seek(SeekFrom::Start(row as u64 * photo.len() as u64))?;
+            file.read_exact(photo.as_slice_mut().unwrap_or_default())?;
+            Ok(photo)
+        };
+        let photos: io::Result<Vec<_>> = rows.into_iter().map(read_row).collect();
+        Ok(self.preprocessing.stack(&photos.map_err(|error| fseb_data::Error::Other(error.into()))?))
+    }
+
+    pub(super) fn unrelated_rows(&self) -> Range<usize> {
+        self.unrelated_start..self.photos.len()
+    }
+}

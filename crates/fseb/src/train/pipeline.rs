@@ -1,0 +1,176 @@
+//! The stages that take any kind of data to a saved model. [`Pipeline::run`] lists them.
+
+use std::path::PathBuf;
+
+use burn::tensor::Device;
+use fseb_data::Seed;
+use fseb_train::Cluster;
+use sha2::{Digest, Sha256};
+
+use super::baseline::baseline_scores;
+use super::calibration_fit::{CalibrationFit, OutOfFold};
+use super::config::Config;
+use super::destination::Destination;
+use super::folds::trainer::FoldTrainer;
+use super::input_kind::{EncodedData, LabelledData, SavedNetworks};
+use super::log::Log;
+use super::report::corruptions::Reaction;
+use super::report::held_out::HeldOut;
+use super::report::page::ReportPage;
+use super::resume;
+use super::splits::SplitPlan;
+use crate::error::{Error, Result};
+use crate::format::bytes::{SavedModel, hex};
+use crate::format::folder::locate;
+use crate::format::manifest::{Manifest, Summary};
+use crate::model::Model;
+use crate::prediction::Policy;
+use crate::scores::Scores;
+use crate::task::Task;
+
+pub(super) struct Pipeline<'a> {
+    /// The settings as they were given. They are only recorded here, since each kind of input has checked its own.
+    pub config: Config,
+    /// This device has autodiff.
+    pub device: Device,
+    pub cluster: &'a dyn Cluster,
+    pub log: Log<'a>,
+    /// Only rank 0 has a destination.
+    pub destination: Option<Destination>,
+}
+
+impl Pipeline<'_> {
+    pub(super) fn run<D: LabelledData>(&self, data: D) -> Result<Model> {
+        let Self { device, log, .. } = self;
+        let destination = self.destination.as_ref();
+        let seed = Seed::new(self.config.seed);
+
+        // Split and encode.
+        let plan = data.split(seed, log)?;
+        let data = data.encode(&plan, log)?;
+
+        // Pick up where an earlier run of this training stopped.
+        let fingerprint = self.fingerprint(data.digest(&plan)?)?;
+        if let Some(model) = resume::finished_model(destination, &fingerprint, self.cluster, device)? {
+            log.note_without_keeping("this training has already finished");
+            return Ok(model);
+        }
+        let checkpoints = resume::open_checkpoints(destination, &fingerprint, self.cluster, log)?;
+
+        // Train the folds, and predict each held-out example with those that did not train on it.
+        let trainer = FoldTrainer { plan: &plan, seed, device, checkpoints: &checkpoints, log };
+        let networks = data.train(&trainer)?;
+        let outputs = predict_out_of_fold(&data, &networks, &plan)?;
+
+        // Calibrate and score.
+        let fit = calibrate(&data, &networks, &plan, &outputs)?;
+        let held_out = HeldOut::new(data.labels(), &plan.held_out, fit.predict_held_out(&outputs)?);
+        let SavedNetworks { inputs, pretrained, ensembles, weights } =
+            data.save(&networks, &fit.of_model.shares, log)?;
+        let summary = self.summarise(&data, &plan, &fit, &held_out)?;
+
+        // Build the model from its saved form.
+        let config = serde_json::json!({ "given": self.config, "recipes": recipes::<D::Encoded>(&networks)? });
+        let task = data.labels().task.clone();
+        let manifest = Manifest { task, inputs, pretrained, ensembles, summary, config, fingerprint };
+        let calibration = fit.of_model.calibration.clone();
+        let model = Model::build(SavedModel { manifest, calibration, weights }, device)?;
+
+        // Report.
+        let mut reactions = Vec::new();
+        for corrupted in data.corrupt(&networks, &trainer)? {
+            let predictions = fit.predict_held_out(&corrupted.outputs)?;
+            reactions.push(Reaction::new(corrupted.description, &held_out.predictions, &predictions)?);
+        }
+        let page = ReportPage {
+            title: data.title()?,
+            model: &model,
+            held_out: &held_out,
+            predictors: D::Encoded::predictors(&networks),
+            reactions,
+            examples: data.example_view(),
+        };
+        let report = page.html()?;
+        let model = model.with_report(report);
+
+        // Save.
+        if let Some(destination) = destination {
+            destination.save(&model)?;
+        }
+        checkpoints.remove()?;
+        Ok(model)
+    }
+
+    /// The folder for large temporary files. It is beside the model, since the system's own may be in memory.
+    pub(super) fn scratch_folder(&self) -> Result<PathBuf> {
+        match &self.destination {
+            Some(destination) => Ok(locate(&destination.folder)?.parent),
+            None => Ok(std::env::temp_dir()),
+        }
+    }
+
+    /// Adds the settings to the digest of the data, and checks that every rank has the same result.
+    fn fingerprint(&self, mut digest: Sha256) -> Result<String> {
+        // The digest already covers the validation data, wherever that is now.
+        digest.update(serde_json::to_vec(&Config { validation: None, ..self.config.clone() })?);
+        let fingerprint = hex(digest);
+        if self.cluster.broadcast(fingerprint.clone().into())? != fingerprint.as_bytes() {
+            return Err(Error::Unfit("this process has other data or settings than rank 0".into()));
+        }
+        Ok(fingerprint)
+    }
+
+    /// Scores the held-out predictions, warns of what they show, and collects all that was said.
+    fn summarise(
+        &self,
+        data: &impl EncodedData,
+        plan: &SplitPlan,
+        fit: &CalibrationFit,
+        held_out: &HeldOut,
+    ) -> Result<Summary> {
+        let scores = Scores::of(&held_out.predictions, &held_out.truths)?;
+        let baseline = baseline_scores(data.labels(), plan);
+        for shortfall in fit.of_model.calibration.shortfalls(&data.labels().task, &Policy::default()) {
+            self.log.warn(shortfall);
+        }
+        if scores.nll.zip(baseline.nll).is_some_and(|(of_model, of_baseline)| of_model > of_baseline - 0.01) {
+            self.log.warn("the model does no better than the baseline, which ignores the inputs");
+        }
+        Ok(Summary { scores, baseline, ..self.log.summary() })
+    }
+}
+
+fn predict_out_of_fold<E: EncodedData>(data: &E, networks: &E::Networks, plan: &SplitPlan) -> Result<OutOfFold> {
+    let rows = plan.held_out.to_vec();
+    let predictors = E::predictors(networks).iter().map(|results| results.out_of_fold(&rows)).collect::<Result<_>>()?;
+    let novelty = match E::detector(networks) {
+        Some(results) => Some(E::novelty(&results.out_of_fold(&rows)?)),
+        None => None,
+    };
+    Ok(OutOfFold { rows, predictors, novelty, failed_checks: data.check_held_out(plan) })
+}
+
+fn calibrate<'a, E: EncodedData>(
+    data: &'a E,
+    networks: &E::Networks,
+    plan: &'a SplitPlan,
+    outputs: &OutOfFold,
+) -> Result<CalibrationFit<'a>> {
+    let mut fit = CalibrationFit::new(outputs, data.labels(), plan)?;
+    let predictors = E::predictors(networks);
+    let is_regression = matches!(data.labels().task, Task::Regress { .. });
+    if is_regression && plan.is_cross_validated() && predictors.iter().all(|results| results.rounds > 1) {
+        let variances = predictors.iter().map(|results| results.variance_between_rounds(&outputs.rows));
+        fit.allow_for_averaging(outputs, &variances.collect::<Result<Vec<_>>>()?)?;
+    }
+    Ok(fit)
+}
+
+/// The recipe of each ensemble that was trained, by its name.
+fn recipes<E: EncodedData>(networks: &E::Networks) -> Result<serde_json::Map<String, serde_json::Value>> {
+    let mut recipes = serde_json::Map::new();
+    for results in E::predictors(networks).into_iter().chain(E::detector(networks)) {
+        recipes.insert(results.spec.name.clone(), serde_json::to_value(results.recipe)?);
+    }
+    Ok(recipes)
+}

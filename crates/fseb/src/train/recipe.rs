@@ -1,0 +1,91 @@
+//! How the networks of an ensemble are trained, and the user's settings that overrule it.
+
+use fseb_train::Method;
+use serde::Serialize;
+
+use super::config::Config;
+use crate::error::{Error, Result};
+
+/// This many networks stand for a variational distribution over the weights.
+pub(super) const VARIATIONAL_DRAWS: usize = 4;
+
+/// The settings for training each network of an ensemble. The optimiser is AdamW, on a one-cycle schedule.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub(super) struct Recipe {
+    pub method: Method,
+    pub steps: usize,
+    pub batch_size: usize,
+    pub learning_rate: f64,
+    pub weight_decay: f64,
+    pub tau_theta: f64,
+    pub strength: f64,
+    pub context_points: usize,
+    /// The weight of the training points in the prior, if they are in it. As many of them as there are context points
+    /// stand for each batch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub training_weight: Option<f64>,
+    /// The standard deviation of the weights, for the variational methods.
+    pub sigma: f64,
+    /// At least this many steps pass between two evaluations on the held-out examples.
+    pub pause_steps: usize,
+    /// Whether the last weights predict too, beside the best. Alone they have overfitted, but they hold detail that
+    /// the best lack, and the mean over the folds takes out much of their noise.
+    pub keep_last: bool,
+}
+
+impl Recipe {
+    /// The number of networks that each trained member consists of.
+    pub(super) fn draws(&self) -> usize {
+        if self.method.is_variational() { VARIATIONAL_DRAWS } else { 1 }
+    }
+
+    /// Applies the user's settings, for a network that trains on this many rows.
+    pub(super) fn overruled_by(self, settings: &RecipeSettings, rows: usize) -> Self {
+        let steps_per_epoch = (rows / self.batch_size).max(1);
+        Self {
+            steps: settings.epochs.map_or(self.steps, |epochs| epochs * steps_per_epoch),
+            learning_rate: settings.learning_rate.unwrap_or(self.learning_rate),
+            strength: settings.strength.unwrap_or(self.strength),
+            ..self
+        }
+    }
+}
+
+/// The settings of a [`Config`] that apply to every kind of input, once their ranges have been checked.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct RecipeSettings {
+    pub method: Method,
+    pub strength: Option<f64>,
+    /// Every network is trained this many times.
+    pub repeats: usize,
+    epochs: Option<usize>,
+    learning_rate: Option<f64>,
+}
+
+impl RecipeSettings {
+    pub(super) fn new(config: &Config) -> Result<Self> {
+        let Config { method, strength, ensemble, epochs, learning_rate, .. } = *config;
+        let refuse = |message: &str| Err(Error::Setting(message.into()));
+        if ensemble.is_some_and(|size| !(1..=100).contains(&size)) {
+            return refuse("--ensemble must be from 1 to 100");
+        }
+        if epochs.is_some_and(|epochs| !(1..=1_000_000).contains(&epochs)) {
+            return refuse("--epochs must be from 1 to 1000000");
+        }
+        if strength.is_some_and(|strength| !strength.is_finite() || strength < 0.0) {
+            return refuse("--strength must be at least 0");
+        }
+        if learning_rate.is_some_and(|rate| !rate.is_finite() || rate <= 0.0) {
+            return refuse("--learning-rate must be positive");
+        }
+        if !method.has_contexts() && (config.context.is_some() || strength.is_some()) {
+            return refuse("ps-map and ps-vi have no context points, so --context and --strength do not go with them");
+        }
+        Ok(Self { method, strength, repeats: ensemble.unwrap_or(1), epochs, learning_rate })
+    }
+
+    /// Keeps the method, and leaves all else to the recipe.
+    pub(super) fn method_only(self) -> Self {
+        Self { method: self.method, strength: None, repeats: 1, epochs: None, learning_rate: None }
+    }
+}

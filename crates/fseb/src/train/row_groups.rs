@@ -1,0 +1,60 @@
+//! Groups of rows that must stay on one side of every split, such as copies of each other or the visits of one patient.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
+
+/// A union-find structure, in which each group is named by its first row.
+pub(super) struct RowGroups {
+    parents: Vec<usize>,
+}
+
+impl RowGroups {
+    /// Starts with each row in a group of its own.
+    pub(super) fn new(rows: usize) -> Self {
+        Self { parents: (0..rows).collect() }
+    }
+
+    /// Joins the groups of the rows that have the same key. A row without a key is joined to none.
+    pub(super) fn join<K: Hash + Eq>(&mut self, keys: impl IntoIterator<Item = Option<K>>) {
+        let mut first_row_with = HashMap::new();
+        for (row, key) in keys.into_iter().enumerate() {
+            let Some(key) = key else { continue };
+            let first_row = *first_row_with.entry(key).or_insert(row);
+            let ours = self.group_of(row);
+            let theirs = self.group_of(first_row);
+            self.parents[ours.max(theirs)] = ours.min(theirs);
+        }
+    }
+
+    /// The group of each row.
+    pub(super) fn of_rows(&mut self) -> Vec<usize> {
+        (0..self.parents.len()).map(|row| self.group_of(row)).collect()
+    }
+
+    fn group_of(&mut self, mut row: usize) -> usize {
+        while self.parents[row] != row {
+            // Pointing past the parent keeps the paths short.
+            self.parents[row] = self.parents[self.parents[row]];
+            row = self.parents[row];
+        }
+        row
+    }
+}
+
+pub(super) fn count_groups(groups: &[usize]) -> usize {
+    groups.iter().collect::<HashSet<_>>().len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_are_joined_through_any_chain_of_keys_but_never_through_a_missing_one() {
+        let mut groups = RowGroups::new(6);
+        groups.join([None, Some('a'), Some('b'), Some('a'), Some('b'), None]);
+        assert_eq!(groups.of_rows(), [0, 1, 2, 1, 2, 5]);
+        groups.join([None, None, None, Some(7), Some(7), None]);
+        assert_eq!(groups.of_rows(), [0, 1, 1, 1, 1, 5]);
+    }
+}

@@ -1,0 +1,164 @@
+//! Which examples each network trains on, and which it holds out.
+//!
+//! Held-out examples do three jobs: they stop the training, fit the calibration and give the scores. So that the scores
+//! stay honest, the held-out examples are divided once more, into *scoring parts*. Each part is scored with the step and
+//! the calibration that the other parts chose.
+
+use std::sync::Arc;
+
+use fseb_data::{Seed, folds};
+
+use super::labels::Labels;
+use super::row_groups::count_groups;
+use crate::error::{Error, Result};
+use crate::task::Task;
+
+pub(super) const FOLDS: usize = 5;
+pub(super) const SCORING_PARTS: usize = 5;
+/// Training needs at least this many examples.
+pub(super) const MIN_EXAMPLES: usize = 10;
+
+/// The rows that one network trains on, and those that it holds out. Both are in rising order.
+#[derive(Debug, Clone)]
+pub(super) struct Split {
+    pub training: Arc<[usize]>,
+    pub held_out: Arc<[usize]>,
+}
+
+impl Split {
+    fn new(rows: usize, is_held_out: impl Fn(usize) -> bool) -> Self {
+        let (held_out, training): (Vec<_>, Vec<_>) = (0..rows).partition(|&row| is_held_out(row));
+        Self { training: training.into(), held_out: held_out.into() }
+    }
+}
+
+/// How a data set is split: by cross-validation, or once for all networks.
+#[derive(Debug, Clone)]
+pub(super) struct SplitPlan {
+    /// The rows that some network holds out.
+    pub held_out: Arc<[usize]>,
+    /// The scoring part of each row. It has a meaning only for rows that are held out.
+    pub scoring_parts: Vec<usize>,
+    /// The group of each row. The rows of a group stay on one side of each random split.
+    pub groups: Vec<usize>,
+    /// Random splits give each side its share of every stratum.
+    strata: Vec<usize>,
+    /// The split of every network, unless they are cross-validated.
+    single_split: Option<Split>,
+}
+
+impl SplitPlan {
+    pub(super) fn cross_validation(labels: &Labels, groups: Vec<usize>, seed: Seed) -> Result<Self> {
+        let held_out = (0..groups.len()).collect();
+        let plan = Self { held_out, scoring_parts: Vec::new(), groups, strata: strata(labels), single_split: None };
+        plan.with_scoring_parts(seed)
+    }
+
+    /// Changes to a single random split, which holds out about one row in `rows`.
+    pub(super) fn holding_out_one_in(self, rows: usize, seed: Seed) -> Result<Self> {
+        let fold_of_row = folds(&self.groups, &self.strata, rows, seed.fork("hold out", 0))?;
+        // The first fold has the largest group, and the last ones may be empty.
+        let last_fold = fold_of_row.iter().copied().max().unwrap_or_default();
+        self.holding_out(|row| fold_of_row[row] == last_fold, seed)
+    }
+
+    /// Changes to a single split, which holds out these rows.
+    pub(super) fn holding_out(self, is_held_out: impl Fn(usize) -> bool, seed: Seed) -> Result<Self> {
+        let split = Split::new(self.groups.len(), is_held_out);
+        let training = split.training.len();
+        let held_out = split.held_out.len();
+        if held_out < 2 || training < MIN_EXAMPLES / 2 {
+            let cause = format!("the split leaves too few examples: {training} to train on and {held_out} held out");
+            return Err(Error::Unfit(cause));
+        }
+        Self { held_out: split.held_out.clone(), single_split: Some(split), ..self }.with_scoring_parts(seed)
+    }
+
+    fn with_scoring_parts(self, seed: Seed) -> Result<Self> {
+        let strata: Vec<_> = self.held_out.iter().map(|&row| self.strata[row]).collect();
+        let mut groups: Vec<_> = self.held_out.iter().map(|&row| self.groups[row]).collect();
+        // With so few groups, a fold could lie within one part, and leave its network nothing to be stopped on.
+        if count_groups(&groups) < 2 * FOLDS * SCORING_PARTS {
+            groups = self.held_out.to_vec();
+        }
+        let parts = folds(&groups, &strata, SCORING_PARTS, seed.fork("parts", 0))?;
+        let mut scoring_parts = vec![0; self.groups.len()];
+        for (&row, part) in self.held_out.iter().zip(parts) {
+            scoring_parts[row] = part;
+        }
+        Ok(Self { scoring_parts, ..self })
+    }
+
+    pub(super) fn is_cross_validated(&self) -> bool {
+        self.single_split.is_none()
+    }
+
+    /// The rows that some network trains on.
+    pub(super) fn training(&self) -> &[usize] {
+        self.single_split.as_ref().map_or(&self.held_out, |split| &split.training)
+    }
+
+    /// The training rows that may be used to predict this scoring part. Under cross-validation, every row is both a
+    /// training row and a held-out one, so the part's own rows are left out.
+    pub(super) fn training_outside(&self, part: usize) -> Vec<usize> {
+        let is_outside = |&row: &usize| !self.is_cross_validated() || self.scoring_parts[row] != part;
+        self.training().iter().copied().filter(is_outside).collect()
+    }
+
+    /// About how many rows one network trains on.
+    pub(super) fn rows_per_network(&self) -> usize {
+        match &self.single_split {
+            Some(split) => split.training.len(),
+            None => self.held_out.len() * (FOLDS - 1) / FOLDS,
+        }
+    }
+
+    /// Makes splits that hold out each of the held-out rows `rounds` times. Each round of cross-validation draws its
+    /// own folds.
+    pub(super) fn splits(&self, rounds: usize, seed: Seed) -> Result<Vec<Split>> {
+        if let Some(split) = &self.single_split {
+            return Ok(vec![split.clone(); rounds]);
+        }
+        let mut splits = Vec::new();
+        for round in 0..rounds {
+            let fold_of_row = folds(&self.groups, &self.strata, FOLDS, seed.fork("round", round))?;
+            for fold in 0..FOLDS {
+                splits.push(Split::new(fold_of_row.len(), |row| fold_of_row[row] == fold));
+            }
+        }
+        splits.retain(|split| !split.held_out.is_empty());
+        Ok(splits)
+    }
+}
+
+/// The stratum of a row is its class, or the decile of its value.
+fn strata(labels: &Labels) -> Vec<usize> {
+    if let Task::Classify { .. } = labels.task {
+        return labels.targets.iter().filter_map(|target| target.class()).collect();
+    }
+    let values: Vec<_> = labels.targets.iter().map(|target| target.number()).collect();
+    let mut sorted = values.clone();
+    sorted.sort_by(f32::total_cmp);
+    values.iter().map(|value| 10 * sorted.partition_point(|other| other < value) / sorted.len()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::task::Target;
+
+    #[test]
+    fn each_round_holds_out_every_row_once_and_never_parts_a_group() {
+        let labels = Labels { task: Task::detection(), targets: (0..60).map(|row| Target::Class(row % 2)).collect() };
+        let groups = (0..60).map(|row| row / 3 * 3).collect();
+        let plan = SplitPlan::cross_validation(&labels, groups, Seed::new(0)).unwrap();
+        let mut times_held_out = [0; 60];
+        for split in plan.splits(2, Seed::new(1)).unwrap() {
+            for &row in split.held_out.iter() {
+                times_held_out[row] += 1;
+                assert!(split.training.iter().all(|other| other / 3 != row / 3), "the group of row {row} is parted");
+            }
+        }
+        assert_eq!(times_held_out, [2; 60]);
+    }
+}

@@ -1,0 +1,75 @@
+//! The columns to train on, each with its role. A file, a frame and arrays are all brought into this form.
+
+use fseb_data::Rows;
+use fseb_data::table::{Notation, Series};
+
+use crate::error::Result;
+use crate::inputs::table::truths::truths_of;
+use crate::train::log::Log;
+use crate::words::{counted, listed};
+
+pub(in crate::train) struct TableColumns {
+    /// Where the table came from, for the title of the report.
+    pub(super) source: String,
+    pub(super) inputs: Vec<InputColumn>,
+    pub(super) target: TargetColumn,
+    pub(super) group: Option<Series>,
+    pub(super) time: Option<Series>,
+    /// The line of each row in its file. A table that was never a file has the indices of its rows.
+    pub(super) lines: Vec<usize>,
+    /// The first row of the validation file, which follows the training file.
+    pub(super) validation_start: Option<usize>,
+}
+
+pub(super) struct InputColumn {
+    pub series: Series,
+    /// Whether it is used as a date or a time. It may still hold plain numbers, such as years.
+    pub is_date: bool,
+}
+
+pub(super) struct TargetColumn {
+    pub name: String,
+    pub notation: Notation,
+    /// A regression has no classes.
+    pub classes: Option<Vec<String>>,
+    /// The index of each row's class, or its value. It is NaN where a row has neither.
+    pub truths: Vec<f64>,
+    /// The names in the column that are not classes.
+    pub unknown_classes: Vec<String>,
+}
+
+impl TargetColumn {
+    pub(super) fn new(series: &Series, classes: Option<Vec<String>>) -> Self {
+        let mut unknown_classes = Vec::new();
+        let truths = truths_of(series.values(), classes.as_deref().unwrap_or_default(), &mut unknown_classes);
+        Self { name: series.name().into(), notation: series.notation(), classes, truths, unknown_classes }
+    }
+}
+
+impl TableColumns {
+    pub(super) fn rows(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// Leaves out the rows that have no target, with a warning that ends in `advice`.
+    pub(super) fn without_unlabelled_rows(mut self, advice: &str, log: &Log) -> Result<Self> {
+        let kept: Vec<_> = (0..self.rows()).filter(|&row| self.target.truths[row].is_finite()).collect();
+        if kept.len() == self.rows() {
+            return Ok(self);
+        }
+        let mut warning = format!("left out {} without a target", counted(self.rows() - kept.len(), "row"));
+        if !self.target.unknown_classes.is_empty() {
+            warning += &format!(", or with a class that training lacks: {}", listed(&self.target.unknown_classes));
+        }
+        log.warn(warning + advice);
+
+        let inputs = self.inputs.iter_mut().map(|input| &mut input.series);
+        for series in inputs.chain(&mut self.group).chain(&mut self.time) {
+            *series = series.select(&kept);
+        }
+        self.target.truths = self.target.truths.take_rows(&kept)?;
+        self.lines = self.lines.take_rows(&kept)?;
+        self.validation_start = self.validation_start.map(|start| kept.partition_point(|&row| row < start));
+        Ok(self)
+    }
+}

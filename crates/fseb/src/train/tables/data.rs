@@ -1,0 +1,222 @@
+//! A table as a kind of input to the pipeline.
+
+use std::sync::Arc;
+
+use fseb_data::table::{Series, Values};
+use fseb_data::{Rows, Seed};
+use fseb_models::Weights;
+use sha2::{Digest, Sha256};
+
+use super::columns::TableColumns;
+use super::compact::CompactTable;
+use super::contexts::rows_to_disturb;
+use super::describe::describe_column;
+use super::disturbance::Disturbance;
+use super::networks::{TableEnsembles, TableJob, bins_per_column};
+use super::settings::TableSettings;
+use super::split::split_table;
+use super::target::labels_of;
+use super::warnings::{warn_of_leaks, warn_of_missing_marks, warn_of_total_row};
+use crate::calibration::FailedCheck;
+use crate::ensemble::EnsembleSpec;
+use crate::error::{Error, Result};
+use crate::format::manifest::Inputs;
+use crate::inputs::table::schema::Schema;
+use crate::task::{Distributions, novelty};
+use crate::train::folds::fold_ensemble::FoldResults;
+use crate::train::folds::trainer::FoldTrainer;
+use crate::train::input_kind::{Corrupted, EncodedData, LabelledData, SavedNetworks};
+use crate::train::labels::Labels;
+use crate::train::log::Log;
+use crate::train::report::examples::ExampleView;
+use crate::train::splits::SplitPlan;
+
+/// The report tries these corruptions.
+const CORRUPTIONS: [(Disturbance, &str); 4] = [
+    (Disturbance::Moved, "One number moved by 20 standard deviations"),
+    (Disturbance::Rescaled, "One number multiplied by 1,000"),
+    (Disturbance::Noise, "Noise of 2 standard deviations on every number"),
+    (Disturbance::Shuffle, "Each value taken from another row"),
+];
+/// The report shows at most this many columns of a row.
+const MOST_COLUMNS_SHOWN: usize = 12;
+/// The report shows at most this many characters of a cell.
+const MOST_CHARACTERS_SHOWN: usize = 60;
+
+pub(in crate::train) struct TableData {
+    columns: TableColumns,
+    labels: Labels,
+    settings: TableSettings,
+}
+
+pub(in crate::train) struct EncodedTable {
+    data: TableData,
+    table: Arc<CompactTable>,
+}
+
+impl TableData {
+    /// Checks that the columns can be trained on, and warns of values that look wrong.
+    pub(in crate::train) fn new(columns: TableColumns, settings: TableSettings, log: &Log) -> Result<Self> {
+        let labels = labels_of(&columns, log)?;
+        if columns.inputs.is_empty() {
+            let cause = "no column is left to predict from\n  help: name one with --numeric or --categorical";
+            return Err(Error::Unfit(cause.into()));
+        }
+        let target = &columns.target;
+        if target.classes.is_none() {
+            let mut sorted = target.truths.clone();
+            sorted.sort_by(f64::total_cmp);
+            warn_of_missing_marks(&target.name, &sorted, log);
+        }
+        let numbers = columns.inputs.iter().filter_map(|input| match input.series.values() {
+            Values::Numbers(numbers) => Some(&numbers[..]),
+            Values::Names { .. } => None,
+        });
+        warn_of_total_row(numbers.chain([&target.truths[..]]), &columns.lines, log);
+        Ok(Self { columns, labels, settings })
+    }
+
+    /// Describes every column from these rows.
+    fn schema(&self, rows: &[usize], plan: &SplitPlan, log: &Log) -> Schema {
+        let TableColumns { inputs, target, .. } = &self.columns;
+        let bins = bins_per_column(plan.rows_per_network(), inputs.len());
+        Schema {
+            target: target.name.clone(),
+            target_notation: target.notation,
+            missing: self.settings.format.missing.clone(),
+            not_missing: self.settings.format.not_missing.clone(),
+            features: inputs.iter().map(|input| describe_column(input, rows, bins, log)).collect(),
+        }
+    }
+
+    fn input_values(&self) -> Vec<&Values> {
+        self.columns.inputs.iter().map(|input| input.series.values()).collect()
+    }
+}
+
+impl LabelledData for TableData {
+    type Encoded = EncodedTable;
+
+    fn split(&self, seed: Seed, log: &Log) -> Result<SplitPlan> {
+        split_table(&self.columns, &self.labels, seed, log)
+    }
+
+    fn encode(self, plan: &SplitPlan, log: &Log) -> Result<EncodedTable> {
+        let schema = self.schema(plan.training(), plan, log);
+        let cells = schema.compact(&self.input_values(), self.columns.rows());
+        warn_of_leaks(&schema, cells.view(), &self.labels, &plan.groups, log);
+        Ok(EncodedTable { data: self, table: Arc::new(CompactTable { schema, cells }) })
+    }
+}
+
+impl EncodedData for EncodedTable {
+    type Networks = TableEnsembles;
+
+    fn labels(&self) -> &Labels {
+        &self.data.labels
+    }
+
+    fn digest(&self, plan: &SplitPlan) -> Result<Sha256> {
+        let Labels { task, targets } = self.labels();
+        let description = serde_json::to_vec(&(&self.table.schema, task, &*plan.held_out, &plan.groups))?;
+        let mut digest = Sha256::new_with_prefix(description);
+        let targets: Vec<_> = targets.iter().map(|target| target.number()).collect();
+        let cells = self.table.cells.as_slice().unwrap_or_default();
+        for values in cells.chunks(1 << 16).chain([&targets[..]]) {
+            let bytes: Vec<_> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+            digest.update(bytes);
+        }
+        Ok(digest)
+    }
+
+    fn train(&self, trainer: &FoldTrainer) -> Result<TableEnsembles> {
+        TableJob { table: &self.table, labels: self.labels(), settings: &self.data.settings }.train(trainer)
+    }
+
+    fn predictors(networks: &TableEnsembles) -> Vec<&FoldResults> {
+        networks.predictors.iter().map(|predictor| &predictor.results).collect()
+    }
+
+    fn detector(networks: &TableEnsembles) -> Option<&FoldResults> {
+        networks.detector.as_ref().map(|detector| &detector.results)
+    }
+
+    fn novelty(distributions: &Distributions) -> Vec<f64> {
+        novelty(distributions)
+    }
+
+    fn check_held_out(&self, plan: &SplitPlan) -> Vec<Option<FailedCheck>> {
+        self.table.schema.check(&self.data.input_values(), &plan.held_out)
+    }
+
+    /// A predictor with no share in the blend is left out of the model.
+    fn save(&self, networks: &TableEnsembles, shares: &[f64], log: &Log) -> Result<SavedNetworks> {
+        let mut ensembles = Vec::new();
+        let mut weights = Weights::default();
+        for (predictor, &share) in networks.predictors.iter().zip(shares) {
+            let results = &predictor.results;
+            log.note(format!(
+                "the networks on {} inputs, {} in all, did best at about step {}; held-out rows give them a share of {share}",
+                results.spec.name,
+                results.folds.len(),
+                results.median_best_step()
+            ));
+            if share > 0.0 {
+                ensembles.push(EnsembleSpec { share, ..results.spec.clone() });
+                predictor.ensemble.add_weights_to(&mut weights)?;
+            }
+        }
+        if let Some(detector) = &networks.detector {
+            ensembles.push(detector.ensemble.spec.clone());
+            detector.ensemble.add_weights_to(&mut weights)?;
+        }
+        Ok(SavedNetworks { inputs: Inputs::Table(self.table.schema.clone()), pretrained: None, ensembles, weights })
+    }
+
+    fn corrupt(&self, networks: &TableEnsembles, trainer: &FoldTrainer) -> Result<Vec<Corrupted>> {
+        let table = &self.table;
+        let rows = rows_to_disturb(trainer.plan);
+        let mut corrupted = Vec::new();
+        for (way, description) in CORRUPTIONS {
+            let cells = table.disturbed(&rows, &[way], &trainer.plan.held_out, trainer.seed.fork("report", 0));
+            // A corruption may leave a row as it was, such as by multiplying a 0. Bits compare missing values too.
+            let has_changed = |&index: &usize| {
+                cells
+                    .row(index)
+                    .iter()
+                    .zip(table.cells.row(rows[index]))
+                    .any(|(new, old)| new.to_bits() != old.to_bits())
+            };
+            let changed: Vec<_> = (0..rows.len()).filter(has_changed).collect();
+            if !changed.is_empty() {
+                let outputs =
+                    networks.predict_in_place_of(rows.take_rows(&changed)?, &cells.take_rows(&changed)?, table)?;
+                corrupted.push(Corrupted { description, outputs });
+            }
+        }
+        Ok(corrupted)
+    }
+
+    fn title(&self) -> Result<String> {
+        Ok(format!("{} from {}", self.data.columns.target.name, self.data.columns.source))
+    }
+
+    fn example_view(&self) -> ExampleView<'_> {
+        let TableColumns { inputs, lines, .. } = &self.data.columns;
+        let shown = || inputs.iter().take(MOST_COLUMNS_SHOWN).map(|input| &input.series);
+        let header = ["Line"].into_iter().chain(shown().map(Series::name)).map(String::from).collect();
+        let cells = move |row: usize| {
+            [lines[row].to_string()].into_iter().chain(shown().map(|series| show_cell(series, row))).collect()
+        };
+        ExampleView::Rows { header, cells: Box::new(cells) }
+    }
+}
+
+fn show_cell(series: &Series, row: usize) -> String {
+    let number = series.values().number(row);
+    if number.is_nan() {
+        series.values().name(row).unwrap_or_default().chars().take(MOST_CHARACTERS_SHOWN).collect()
+    } else {
+        series.kind().show(number)
+    }
+}

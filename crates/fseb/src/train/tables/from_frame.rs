@@ -1,0 +1,91 @@
+//! Taking the columns to train on from a frame, whose columns already have their kinds.
+
+use std::collections::HashSet;
+
+use fseb_data::table::{Frame, Kind, MAX_CATEGORIES, Series, Unused, Values};
+
+use super::columns::{InputColumn, TableColumns, TargetColumn};
+use super::roles::{ColumnRoles, ColumnSurvey};
+use super::settings::TableSettings;
+use super::target::{TargetSurvey, sorted_classes};
+use crate::error::{Error, Result};
+use crate::train::log::Log;
+
+pub(in crate::train) fn columns_from_frame(
+    frame: &Frame,
+    target: &str,
+    settings: &TableSettings,
+    log: &Log,
+) -> Result<TableColumns> {
+    if settings.concerns_files() {
+        return Err(Error::Setting("settings that name a file, or say how to read one, are not for a frame".into()));
+    }
+    let all = frame.columns();
+    let roles = ColumnRoles::new(frame.find(target)?, all.len(), settings, |name| Ok(frame.find(name)?))?;
+
+    let target = &all[roles.target];
+    let target_kind = survey_target(target).kind_to_read(settings.task, log).map_err(Error::Unfit)?;
+    let target = target.as_kind(target_kind)?;
+    let mut inputs = Vec::new();
+    for (column, series) in all.iter().enumerate() {
+        let survey = ColumnSurvey { name: series.name(), kind: series.kind(), unused: why_unused(series) };
+        if let Some(kind) = roles.input_kind(column, survey, log) {
+            inputs.push(input_column(series, kind)?);
+        }
+    }
+    let group = roles.group.map(|column| all[column].to_categories());
+    let time = roles.time.map(|column| input_column(&all[column], Kind::Date)).transpose()?;
+    let columns = TableColumns {
+        source: "a frame".into(),
+        inputs,
+        target: TargetColumn::new(&target, sorted_classes(target.values())),
+        group,
+        time: time.map(|input| input.series),
+        lines: frame.lines().to_vec(),
+        validation_start: None,
+    };
+    columns.without_unlabelled_rows("", log)
+}
+
+fn input_column(series: &Series, kind: Kind) -> Result<InputColumn> {
+    let is_date = matches!(kind, Kind::Date | Kind::Time);
+    // Numbers such as years stay numbers when they are used as dates.
+    let keeps_its_kind = is_date && matches!(series.values(), Values::Numbers(_));
+    let series = if keeps_its_kind { series.clone() } else { series.as_kind(kind)?.into_owned() };
+    if kind == Kind::Category && count_distinct(&series) > MAX_CATEGORIES {
+        let cause = format!("the column {:?} has more than the limit of {MAX_CATEGORIES} categories", series.name());
+        return Err(Error::Unfit(format!("{cause}\n  help: merge the rare ones, or leave the column out")));
+    }
+    Ok(InputColumn { series, is_date })
+}
+
+fn survey_target(series: &Series) -> TargetSurvey<'_> {
+    let whole_numbers = match series.values() {
+        Values::Numbers(numbers) => numbers.iter().all(|number| number.is_nan() || number.fract() == 0.0),
+        Values::Names { .. } => false,
+    };
+    let distinct = count_distinct(series);
+    TargetSurvey { name: series.name(), kind: series.kind(), unused: why_unused(series), distinct, whole_numbers }
+}
+
+/// A program chose the columns of a frame, so only those that cannot be inputs at all are left out.
+fn why_unused(series: &Series) -> Option<Unused> {
+    if count_distinct(series) == 0 {
+        Some(Unused::Empty)
+    } else if series.kind() == Kind::Text {
+        Some(Unused::FreeText)
+    } else {
+        None
+    }
+}
+
+/// Counts the distinct values of a column, up to one more than [`MAX_CATEGORIES`].
+fn count_distinct(series: &Series) -> usize {
+    let mut seen = HashSet::new();
+    for key in (0..series.rows()).filter_map(|row| series.values().key(row)) {
+        if seen.insert(key) && seen.len() > MAX_CATEGORIES {
+            break;
+        }
+    }
+    seen.len()
+}

@@ -1,0 +1,66 @@
+//! Which column of a table is the target, which the group and the time, and which are inputs.
+
+use fseb_data::table::{Kind, Unused};
+
+use super::settings::{Declaration, TableSettings};
+use crate::error::{Error, Result};
+use crate::train::log::Log;
+
+/// The columns that the settings name, by their indices.
+pub(super) struct ColumnRoles {
+    pub target: usize,
+    pub group: Option<usize>,
+    pub time: Option<usize>,
+    declarations: Vec<Option<Declaration>>,
+}
+
+/// What a column seems to hold, before the settings are applied.
+pub(super) struct ColumnSurvey<'a> {
+    pub name: &'a str,
+    pub kind: Kind,
+    /// Why a model could learn nothing from it, if so.
+    pub unused: Option<Unused>,
+}
+
+impl ColumnRoles {
+    /// `find` looks up a name among the table's `columns`.
+    pub(super) fn new(
+        target: usize,
+        columns: usize,
+        settings: &TableSettings,
+        find: impl Fn(&str) -> Result<usize>,
+    ) -> Result<Self> {
+        let group = settings.group.as_deref().map(&find).transpose()?;
+        let time = settings.time.as_deref().map(&find).transpose()?;
+        if group == Some(target) || time == Some(target) {
+            return Err(Error::Setting("the target cannot also be the column of --group or --time".into()));
+        }
+        let mut declarations = vec![None; columns];
+        for (name, declaration) in &settings.declarations {
+            let column = find(name)?;
+            let earlier = declarations[column].replace(*declaration);
+            if column == target || earlier.is_some_and(|earlier| earlier != *declaration) {
+                let cause = format!("the column {name:?} is given two roles\n  help: for the target, use --task");
+                return Err(Error::Setting(cause));
+            }
+        }
+        Ok(Self { target, group, time, declarations })
+    }
+
+    /// Decides as which kind a column is an input. If it is none, this says why.
+    pub(super) fn input_kind(&self, column: usize, survey: ColumnSurvey, log: &Log) -> Option<Kind> {
+        let name = survey.name;
+        match (self.declarations[column], survey.unused) {
+            _ if column == self.target => {}
+            (Some(Declaration::UseAs(kind)), _) => return Some(kind),
+            (Some(Declaration::Ignore), _) => log.note(format!("{name}: left out, as asked")),
+            _ if Some(column) == self.group => log.note(format!("{name}: left out, as it groups the rows")),
+            // This column would be of use if the user mended it.
+            (_, Some(unused @ Unused::NumbersWithText)) => log.warn(format!("{name}: left out, as {unused}")),
+            (_, Some(unused)) => log.note(format!("{name}: left out, as {unused}")),
+            _ if Some(column) == self.time => return Some(Kind::Date),
+            _ => return Some(survey.kind),
+        }
+        None
+    }
+}

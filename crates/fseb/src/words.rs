@@ -1,0 +1,20 @@
+//! Lists and counts, as messages word them.
+
+/// A list in a message names at most this many things.
+const MOST_LISTED: usize = 5;
+
+/// Lists the first few names in quotes, and counts the others.
+pub(crate) fn listed<T: std::fmt::Debug>(names: &[T]) -> String {
+    let quoted: Vec<_> = names.iter().take(MOST_LISTED).map(|name| format!("{name:?}")).collect();
+    let shown = quoted.join(", ");
+    match names.len() - quoted.len() {
+        0 => shown,
+        others => format!("{shown} and {others} more"),
+    }
+}
+
+/// Writes a count with its noun, such as `1 row` or `2 rows`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{ending}")
+}

@@ -1,0 +1,105 @@
+//! Training on a table in memory, and predicting one.
+#![cfg(all(feature = "cpu", feature = "train"))]
+
+use std::fmt::Write;
+
+use fseb::{Config, Format, Frame, Model, Policy, Reason, Series, Training};
+
+const ROWS: usize = 90;
+/// This is 2024-01-01, in days since 1970-01-01.
+const NEW_YEAR: f64 = 19_723.0;
+
+fn shop(row: usize) -> Option<&'static str> {
+    [Some("North"), Some("south"), Some("NORTH"), Some("East"), None][row % 5]
+}
+
+fn size(row: usize) -> Option<f64> {
+    (row % 11 != 3).then_some((row * 37 % 64) as f64 / 8.0)
+}
+
+fn grade(row: usize) -> Option<&'static str> {
+    (row != 7).then_some(if size(row) > Some(4.0) { "large" } else { "small" })
+}
+
+fn frame() -> Frame {
+    Frame::new([
+        Series::dates("day", (0..ROWS).map(|row| NEW_YEAR + (row % 28) as f64)),
+        Series::categories("shop", (0..ROWS).map(shop)),
+        Series::numbers("floor", (0..ROWS).map(|row| (row % 3) as f64)),
+        Series::numbers("size", (0..ROWS).map(size)),
+        Series::categories("grade", (0..ROWS).map(grade)),
+    ])
+    .unwrap()
+}
+
+fn config() -> Config {
+    let mut config = Config::default();
+    config.epochs = Some(20);
+    config.categorical = vec!["floor".into()];
+    config
+}
+
+fn train() -> Model {
+    Training::new(config()).frame(&frame(), "grade").unwrap()
+}
+
+#[test]
+fn a_frame_gives_the_model_and_the_predictions_of_a_file_with_the_same_values() {
+    let mut text = "day,shop,floor,size,grade\n".to_owned();
+    for row in 0..ROWS {
+        let size = size(row).map(|size| size.to_string()).unwrap_or_default();
+        let [shop, grade] = [shop(row), grade(row)].map(Option::unwrap_or_default);
+        writeln!(text, "2024-01-{:02},{shop},{},{size},{grade}", row % 28 + 1, row % 3).unwrap();
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+
+    let from_file = Training::new(config()).table(&file, "grade").unwrap();
+    let from_frame = train();
+    assert!(from_frame.to_bytes().unwrap().weights == from_file.to_bytes().unwrap().weights);
+    assert!(from_frame.summary().warnings.contains(&"left out 1 row without a target".to_owned()));
+
+    let policy = Policy::default();
+    let table = from_frame.open_table(&file, &Format::default()).unwrap();
+    let of_file: Vec<_> = table.predict(&policy, &[]).unwrap().flat_map(|chunk| chunk.unwrap().predictions).collect();
+    assert_eq!(of_file.len(), ROWS);
+    assert_eq!(from_file.predict_frame(&frame(), &policy).unwrap(), of_file);
+}
+
+#[test]
+fn columns_are_matched_by_name_and_must_be_of_their_kind() {
+    let model = train();
+    let predict = |size: Series| {
+        let day = Series::dates("day", [NEW_YEAR]);
+        let frame =
+            Frame::new([size, Series::numbers("floor", [1.0]), Series::categories("Shop", [Some("West")]), day]);
+        model.predict_frame(&frame?, &Policy::default())
+    };
+    let predictions = predict(Series::numbers("size", [2.0])).unwrap();
+    assert!(matches!(&predictions[0].abstain, Some(Reason::UnseenCategory { value, .. }) if value == "West"));
+
+    for (column, expected) in [
+        (Series::categories("size", [Some("2")]), "the column \"size\" holds categories, but must hold numbers"),
+        (Series::numbers("sizes", [2.0]), "no column \"size\"\n  help: did you mean \"sizes\"?"),
+        (Series::numbers("size", [2.0, 3.0]), "the column \"floor\" has 1 rows, and the first column has 2"),
+        (Series::numbers("floor", [2.0]), "two columns named \"floor\""),
+    ] {
+        let message = predict(column).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn a_frame_is_split_by_its_time_and_its_groups() {
+    let mut config = config();
+    config.time = Some("day".into());
+    let by_time = Training::new(config.clone()).frame(&frame(), "size").unwrap();
+    assert!(by_time.classes().is_none());
+    assert!(by_time.summary().notes.iter().any(|note| note.ends_with("rows: the latest")));
+
+    config.time = None;
+    config.group = Some("day".into());
+    let by_group = Training::new(config).frame(&frame(), "grade").unwrap();
+    assert_eq!(by_group.columns(), ["shop", "floor", "size"]);
+    assert!(by_group.summary().notes.iter().any(|note| note.contains("groups together")));
+}
