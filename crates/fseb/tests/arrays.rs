@@ -79,6 +79,26 @@ fn inputs_that_do_not_fit_together_are_unfamiliar_though_each_is_in_range() {
 }
 
 #[test]
+fn a_cross_validated_row_is_checked_against_the_other_rows() {
+    let (mut inputs, targets) = linear(100, 0);
+    inputs[[40, 1]] = 1000.0;
+    let model = Training::new(config(10)).arrays(inputs.view(), Targets::Values(&targets)).unwrap();
+    assert_eq!(model.report().unwrap().matches("out of range in column2: 1000 ").count(), 1);
+}
+
+#[test]
+fn the_printed_width_of_the_intervals_is_the_one_that_new_rows_get() {
+    // With many inputs and few rows the folds disagree, so their mean has much narrower intervals than each of them.
+    let inputs = normal(60, 20, 0);
+    let targets = inputs.sum_axis(ndarray::Axis(1)).to_vec();
+    let model = Training::new(config(200)).arrays(inputs.view(), Targets::Values(&targets)).unwrap();
+    let predictions = model.predict_array(normal(500, 20, 1).view(), &Policy::default()).unwrap();
+    let on_new_rows = Scores::of(&predictions, &[0.0; 500]).unwrap().interval_width.unwrap();
+    let printed = model.summary().scores.interval_width.unwrap();
+    assert!((printed / on_new_rows - 1.0).abs() < 0.05, "{printed} was printed, and new rows got {on_new_rows}");
+}
+
+#[test]
 fn every_method_learns_and_is_the_same_after_saving() {
     let inputs = normal(120, 2, 0);
     // Class 1 has no rows, and class 2 keeps its number.

@@ -34,6 +34,14 @@ impl Calibration {
             *narrowing = (1.0 - saved_shares / savings.len() as f64).max(0.5);
         }
     }
+
+    /// The factor by which [`narrow`](Self::narrow) changed the width of every interval.
+    pub(crate) fn width_factor(&self) -> f64 {
+        match self.answers {
+            AnswerCalibration::Values { narrowing, .. } => narrowing.sqrt(),
+            AnswerCalibration::Classes { .. } => 1.0,
+        }
+    }
 }
 
 fn fit_classes(distributions: ArrayView2<f64>, targets: &[Target]) -> Result<AnswerCalibration> {

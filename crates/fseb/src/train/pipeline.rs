@@ -128,7 +128,9 @@ impl Pipeline<'_> {
         fit: &CalibrationFit,
         held_out: &HeldOut,
     ) -> Result<Summary> {
-        let scores = Scores::of(&held_out.predictions, &held_out.truths)?;
+        let mut scores = Scores::of(&held_out.predictions, &held_out.truths)?;
+        // The model's intervals are narrower than those of the out-of-fold predictions, for the same coverage.
+        scores.interval_width = scores.interval_width.map(|width| width * fit.of_model.calibration.width_factor());
         let baseline = baseline_scores(data.labels(), plan);
         for shortfall in fit.of_model.calibration.shortfalls(&data.labels().task, &Policy::default()) {
             self.log.warn(shortfall);

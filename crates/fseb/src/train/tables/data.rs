@@ -29,7 +29,7 @@ use crate::train::input_kind::{Corrupted, EncodedData, LabelledData, SavedNetwor
 use crate::train::labels::Labels;
 use crate::train::log::Log;
 use crate::train::report::examples::ExampleView;
-use crate::train::splits::SplitPlan;
+use crate::train::splits::{SCORING_PARTS, SplitPlan};
 
 /// The report tries these corruptions.
 const CORRUPTIONS: [(Disturbance, &str); 4] = [
@@ -145,8 +145,23 @@ impl EncodedData for EncodedTable {
         novelty(distributions)
     }
 
+    /// Under cross-validation the model's schema has seen every row, and no row could fail its checks. Each scoring
+    /// part is then checked against a schema of the other parts.
     fn check_held_out(&self, plan: &SplitPlan) -> Vec<Option<FailedCheck>> {
-        self.table.schema.check(&self.data.input_values(), &plan.held_out)
+        let columns = self.data.input_values();
+        if !plan.is_cross_validated() {
+            return self.table.schema.check(&columns, &plan.held_out);
+        }
+        let mut failed_checks = vec![None; plan.held_out.len()];
+        let silent = Log::default();
+        for part in 0..SCORING_PARTS {
+            let schema = self.data.schema(&plan.training_outside(part), plan, &silent);
+            let rows: Vec<_> = plan.held_out.iter().copied().filter(|&row| plan.scoring_parts[row] == part).collect();
+            for (&row, failed) in rows.iter().zip(schema.check(&columns, &rows)) {
+                failed_checks[row] = failed;
+            }
+        }
+        failed_checks
     }
 
     /// A predictor with no share in the blend is left out of the model.
