@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::error::{Problem, quoted};
@@ -158,11 +158,13 @@ impl<R: Read> Read for Lines<R> {
 
 /// The whole file decides, since its first accent may come late.
 fn detect_encoding(path: &Path) -> Result<&'static Encoding, Problem> {
-    let (mut file, mut block) = (File::open(path)?, Vec::new());
+    let mut file = File::open(path)?;
+    let mut block = Vec::new();
     file.by_ref().take(BLOCK).read_to_end(&mut block)?;
     if let Some((encoding, _)) = Encoding::for_bom(&block) {
         return Ok(encoding);
     }
+    // The detector does not know UTF-16, in which every other byte of Latin text is zero.
     let start = &block[..block.len().min(4096)];
     match [0, 1].map(|parity| start.iter().skip(parity).step_by(2).filter(|&&byte| byte == 0).count()) {
         [0, 0] => {}
@@ -171,21 +173,12 @@ fn detect_encoding(path: &Path) -> Result<&'static Encoding, Problem> {
         _ if start.iter().rev().skip_while(|&&byte| byte == 0).all(|&byte| byte != 0) => {}
         _ => return Err(Problem::new("this is not a text file or an xlsx workbook").help("save it as CSV or xlsx")),
     }
-    loop {
-        let valid = match str::from_utf8(&block) {
-            Ok(_) => block.len(),
-            Err(error) if error.error_len().is_none() => error.valid_up_to(),
-            Err(_) => break,
-        };
-        // What is left of the block may be the start of a character.
-        block.drain(..valid);
-        match file.by_ref().take(BLOCK).read_to_end(&mut block)? {
-            0 if block.is_empty() => return Ok(UTF_8),
-            0 => break,
-            _ => {}
-        }
-    }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&block, false);
-    Ok(detector.guess(None, Utf8Detection::Deny))
+    while !block.is_empty() {
+        detector.feed(&block, false);
+        block.clear();
+        file.by_ref().take(BLOCK).read_to_end(&mut block)?;
+    }
+    detector.feed(&[], true);
+    Ok(detector.guess(None, Utf8Detection::Allow))
 }
