@@ -2,8 +2,9 @@ use std::fs::File;
 use std::io::{Cursor, Read};
 use std::path::Path;
 
-use fast_image_resize::images::{Image, ImageRef};
-use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::pixels::U8x3;
+use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits, RgbImage};
 use ndarray::Array3;
@@ -58,14 +59,21 @@ pub fn decode(bytes: &[u8], side: u32) -> Result<Array3<u8>, Unreadable> {
         photo.pixels_mut().for_each(|pixel| pixel.0 = colours[usize::from(pixel[0])]);
     }
 
-    let source = ImageRef::new(photo.width(), photo.height(), photo.as_raw(), PixelType::U8x3).map_err(unreadable)?;
-    let mut square = Image::new(side, side, PixelType::U8x3);
-    let bicubic = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::CatmullRom));
-    Resizer::new().resize(&source, &mut square, &bicubic).map_err(unreadable)?;
     // A square can be turned after it is shrunk.
-    let mut square = DynamicImage::from(RgbImage::from_raw(side, side, square.into_vec()).expect("it has this size"));
+    let mut square = DynamicImage::from(stretch(&photo, side)?);
     square.apply_orientation(orientation);
     Array3::from_shape_vec((side as usize, side as usize, 3), square.into_bytes()).map_err(unreadable)
+}
+
+/// Resizes a photo to a square, with a bicubic filter.
+fn stretch(photo: &RgbImage, side: u32) -> Result<RgbImage, Unreadable> {
+    let mut square = RgbImage::new(side, side);
+    let source = TypedImageRef::<U8x3>::from_buffer(photo.width(), photo.height(), photo).map_err(unreadable)?;
+    let mut destination = TypedImage::<U8x3>::from_buffer(side, side, &mut square).map_err(unreadable)?;
+    let bicubic = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::CatmullRom));
+    // The untyped `resize` would compile its kernels for every type of pixel, which takes minutes.
+    Resizer::new().resize_typed(&source, &mut destination, &bicubic).map_err(unreadable)?;
+    Ok(square)
 }
 
 /// The decoder would fill the rest with grey. No marker can occur within a scan, so the last one must have an end.
