@@ -71,7 +71,6 @@ impl DetectorJob<'_> {
             tau_theta: 0.0,
             strength: 0.0,
             context_points: 1,
-            training_weight: None,
             sigma: 0.0,
             pause_steps: 50,
             keep_last: false,

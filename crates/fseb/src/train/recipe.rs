@@ -20,10 +20,6 @@ pub(super) struct Recipe {
     pub tau_theta: f64,
     pub strength: f64,
     pub context_points: usize,
-    /// The weight of the training points in the prior, if they are in it. As many of them as there are context points
-    /// stand for each batch.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub training_weight: Option<f64>,
     /// The standard deviation of the weights, for the variational methods.
     pub sigma: f64,
     /// At least this many steps pass between two evaluations on the held-out examples.

@@ -58,9 +58,6 @@ impl MemberTrainer<'_> {
         // The KL divergence of ps-vi needs a proper prior over the weights.
         config.tau_theta = if recipe.method == Method::PsVi { recipe.tau_theta.max(0.1) } else { recipe.tau_theta };
         config.prior = config.prior.with_strength(recipe.strength).with_context_points(recipe.context_points);
-        if let Some(weight) = recipe.training_weight {
-            config.prior = config.prior.with_training_weight(weight).with_training_sample(recipe.context_points);
-        }
         // A learned σ needs a long run and a prior that fits the network. Early stopping gives it neither.
         config.sigma = Sigma::Fixed(recipe.sigma);
         config.prediction_draws = VARIATIONAL_DRAWS;

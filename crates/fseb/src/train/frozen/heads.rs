@@ -31,7 +31,6 @@ pub(in crate::train) fn train_heads(
         tau_theta: 30.0,
         strength: 0.1,
         context_points: 32,
-        training_weight: None,
         sigma: 0.003,
         pause_steps: 50,
         keep_last: false,

@@ -78,7 +78,6 @@ impl WholeNetworkJob<'_> {
             tau_theta: 0.0,
             strength: 0.05,
             context_points: (batch_size / 4).max(4),
-            training_weight: None,
             sigma: 1e-3,
             pause_steps: (steps_per_epoch / 2).max(5),
             keep_last: false,

@@ -148,7 +148,6 @@ impl TableJob<'_> {
             tau_theta: 0.0,
             strength,
             context_points: 32,
-            training_weight: None,
             sigma: 0.01,
             pause_steps: 10,
             keep_last: self.settings.network == TableNetwork::Mlp,
