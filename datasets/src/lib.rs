@@ -11,7 +11,6 @@ mod cifar;
 mod corruption;
 mod curve;
 mod digits;
-mod download;
 mod error;
 mod idx;
 mod moons;

@@ -1,8 +1,10 @@
 use std::fmt;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use fseb_download::{Download, Progress};
+
 use crate::Error;
-use crate::download::download;
 
 /// A file of a data set, and where it is published.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -83,8 +85,15 @@ impl Store {
             return Ok(path);
         }
         let path = self.cache.as_ref().ok_or_else(|| file.failure("there is no cache folder"))?.join(&file.place);
-        download(file, &path, |bytes, total| (self.observer)(DownloadProgress { place: &file.place, bytes, total }))?;
-        Ok(path)
+        let observer = |Progress { bytes, total, .. }| {
+            (self.observer)(DownloadProgress { place: &file.place, bytes, total });
+            ControlFlow::Continue(())
+        };
+        match Download::new(&file.url).save(&path, Some(&file.sha256), observer) {
+            Ok(()) => Ok(path),
+            Err(fseb_download::Error::Write(error)) => Err(Error::io(&path)(error)),
+            Err(error) => Err(file.failure(error)),
+        }
     }
 }
 

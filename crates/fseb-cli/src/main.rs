@@ -1,5 +1,4 @@
 //! The `fseb` command: arguments and printing. All else is in the `fseb` crate.
-#![expect(clippy::print_stderr)]
 
 mod devices;
 mod evaluate;

@@ -54,14 +54,25 @@ impl Standardiser {
         if table.len_of(last) != self.columns.len() {
             return Err(Error::Shape { expected: vec![self.columns.len()], found: vec![table.len_of(last)] });
         }
-        for (mut values, Column { mean, std }) in table.axis_iter_mut(last).zip(&self.columns) {
-            values.mapv_inplace(|value| (value - mean) / std);
+        if let (Some(values), Ok(channels)) = (table.as_slice_mut(), <[Column; 3]>::try_from(&self.columns[..])) {
+            // Colour images are large, and this makes one pass over them, with vector instructions.
+            for pixel in values.as_chunks_mut::<3>().0 {
+                *pixel = std::array::from_fn(|channel| channels[channel].standardise(pixel[channel]));
+            }
+            return Ok(inputs);
+        }
+        for (mut values, column) in table.axis_iter_mut(last).zip(&self.columns) {
+            values.mapv_inplace(|value| column.standardise(value));
         }
         Ok(inputs)
     }
 }
 
 impl Column {
+    fn standardise(self, value: f32) -> f32 {
+        (value - self.mean) / self.std
+    }
+
     fn of<D: ndarray::Dimension>(values: ArrayView<f32, D>) -> Self {
         let count = values.len() as f64;
         let mean = values.fold(0.0, |sum, &value| sum + f64::from(value)) / count;

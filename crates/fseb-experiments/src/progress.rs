@@ -1,27 +1,18 @@
-//! Progress on standard error: a bar on a terminal, and a line now and then in a log.
+//! The progress of runs and of downloads, on standard error.
 
-use std::io::IsTerminal;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
 
 use fseb_datasets::DownloadProgress;
 use fseb_train::Progress;
-use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
-
-const LOG_EVERY: Duration = Duration::from_secs(30);
-
-fn bar(label: String, template: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(template).expect("the templates are constants").progress_chars("=> ");
-    ProgressBar::no_length().with_style(style).with_prefix(label).with_finish(ProgressFinish::AndClear)
-}
 
 /// The progress of a row of a recipe, which may take several trainings, in turn or at once.
 pub(crate) struct Bar {
-    bar: ProgressBar,
+    /// A hidden bar has none.
+    shown: Option<fseb_terminal::Bar>,
+    label: String,
     trainings: AtomicUsize,
-    /// When it last wrote a line, if standard error is a log.
-    logged: Option<Mutex<Instant>>,
+    units_done: AtomicUsize,
 }
 
 impl Bar {
@@ -29,13 +20,12 @@ impl Bar {
     const UNITS: usize = 200;
 
     pub(crate) fn new(label: &str, trainings: usize) -> Self {
-        let bar = bar(label.into(), "{prefix} [{wide_bar}] {percent:>3}%, {eta} left, loss {msg}");
-        let logged = (!std::io::stderr().is_terminal()).then(|| Mutex::new(Instant::now()));
-        Self { bar, trainings: trainings.into(), logged }
+        let shown = Some(fseb_terminal::Bar::new());
+        Self { shown, label: label.into(), trainings: trainings.into(), units_done: 0.into() }
     }
 
     pub(crate) fn hidden() -> Self {
-        Self { bar: ProgressBar::hidden(), trainings: 1.into(), logged: None }
+        Self { shown: None, label: String::new(), trainings: 1.into(), units_done: 0.into() }
     }
 
     /// Expects `times` as many trainings.
@@ -45,52 +35,40 @@ impl Bar {
 
     /// Counts the steps that a checkpoint holds.
     pub(crate) fn resume_at(&self, step: usize, steps: usize) {
-        if !self.bar.prefix().is_empty() {
-            let message = format!("{}: resuming at step {step} of {steps}", self.bar.prefix());
-            self.bar.suspend(|| eprintln!("{message}"));
-        }
-        self.bar.inc((step * Self::UNITS / steps) as u64);
-        self.bar.reset_eta();
+        let Some(bar) = &self.shown else { return };
+        bar.say("", &format!("{}: resuming at step {step} of {steps}", self.label));
+        bar.show(&self.label, self.advance(step * Self::UNITS / steps), "");
+        bar.reset_estimate();
     }
 
     pub(crate) fn observe(&self, Progress { step, steps, loss, .. }: Progress) {
-        let (bar, units) = (&self.bar, step * Self::UNITS / steps - (step - 1) * Self::UNITS / steps);
-        if units == 0 {
-            return;
+        let units = step * Self::UNITS / steps - (step - 1) * Self::UNITS / steps;
+        if let Some(bar) = self.shown.as_ref().filter(|_| units > 0) {
+            bar.show(&self.label, self.advance(units), &format!(", loss {loss:.3}"));
         }
-        let all = (Self::UNITS * self.trainings.load(Ordering::Relaxed)) as u64;
-        bar.set_length(all);
-        bar.inc(units as u64);
-        bar.set_message(format!("{loss:.3}"));
-        if let Some(mut logged) = self.logged.as_ref().and_then(|logged| logged.lock().ok())
-            && logged.elapsed() > LOG_EVERY
-        {
-            eprintln!(
-                "{}: {}%, {} left, loss {loss:.3}",
-                bar.prefix(),
-                100 * bar.position() / all,
-                HumanDuration(bar.eta())
-            );
-            *logged = Instant::now();
-        }
+    }
+
+    /// Counts some more units, and returns the share of all trainings that is done.
+    fn advance(&self, units: usize) -> f64 {
+        let done = self.units_done.fetch_add(units, Ordering::Relaxed) + units;
+        done as f64 / (Self::UNITS * self.trainings.load(Ordering::Relaxed)) as f64
     }
 }
 
 /// An observer for all downloads.
 pub(crate) fn downloads() -> impl Fn(DownloadProgress) + Send + Sync {
-    let current = Mutex::new(ProgressBar::hidden());
+    let current = Mutex::new(None);
     move |DownloadProgress { place, bytes, total, .. }| {
-        let (mut current, label) =
-            (current.lock().unwrap_or_else(PoisonError::into_inner), place.display().to_string());
-        if current.prefix() != label {
-            current.finish_and_clear();
-            eprintln!("downloading {label}");
-            *current = bar(label, "[{wide_bar}] {bytes}, {eta} left");
-        }
-        current.set_length(total.unwrap_or(bytes));
-        current.set_position(bytes);
+        let label = format!("downloading {}", place.display());
+        let mut current = current.lock().unwrap_or_else(PoisonError::into_inner);
+        let bar = current.get_or_insert_with(|| {
+            fseb_terminal::say("", &label);
+            fseb_terminal::Bar::new()
+        });
+        let done = total.map_or(0.0, |total| bytes as f64 / total as f64);
+        bar.show(&label, done, &format!(", {} MB", bytes / 1_000_000));
         if total == Some(bytes) {
-            current.finish_and_clear();
+            *current = None;
         }
     }
 }

@@ -66,7 +66,7 @@ impl ReadBack {
         Array2::from_shape_vec(self.shape, values).map_err(|error| Error::Device(error.to_string()))
     }
 
-    /// How often this process has waited for a device in this way, which is the only way that training does.
+    /// How often this process has waited for a device here or in [`to_host`]. Training waits in no other way.
     pub fn count() -> u64 {
         READS.load(Ordering::Relaxed)
     }
@@ -80,7 +80,11 @@ impl Drop for ReadBack {
     }
 }
 
-/// Reads a matrix back from its device.
+/// Reads a matrix back from its device, by itself. Unlike a [`ReadBack`], it shares nothing with other threads.
 pub fn to_host(matrix: Tensor<2>) -> Result<Array2<f32>, Error> {
-    ReadBack::of(matrix).wait()
+    let shape = matrix.dims();
+    READS.fetch_add(1, Ordering::Relaxed);
+    let read = Transaction::default().register(matrix.without_autodiff()).try_execute();
+    let values = read.map_err(|error| Error::Device(error.to_string()))?[0].iter::<f32>().collect();
+    Array2::from_shape_vec(shape, values).map_err(|error| Error::Device(error.to_string()))
 }

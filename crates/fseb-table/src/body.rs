@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::error::{Problem, quoted};
 use super::header::Header;
 use super::number::parse_number;
+use super::remedy::Remedy;
 use super::{Record, Records};
 
 const TOTALS: [&str; 6] = ["total", "totals", "grand total", "sum", "summe", "gesamt"];
@@ -91,8 +92,7 @@ impl<'a> Body<'a> {
     }
 
     fn check(&self, record: Record) -> Result<Record, Problem> {
-        let (columns, help) =
-            (&self.header.columns, "a cell that holds the separator must be in quotes; or set --separator");
+        let columns = &self.header.columns;
         if self.is_short(&record) {
             let cause = format!("the row has {} cells, but the header has {}", record.cells.len(), self.header.width);
             return Err(Problem::new(cause).at(record.line).help("fill the row up with separators, or remove it"));
@@ -106,7 +106,7 @@ impl<'a> Body<'a> {
                     quoted(cell),
                     columns.len()
                 );
-                Err(Problem::new(cause).at(record.line).help(help))
+                Err(Problem::new(cause).at(record.line).remedy(Remedy::QuoteOrSetSeparator))
             }
             None => Ok(record),
         }

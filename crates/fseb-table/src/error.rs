@@ -1,13 +1,16 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::remedy::Remedy;
 use super::request::Kind;
+use super::wording::Wording;
 
 /// Why a table could not be read. Its message names the place, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
 pub struct TableError {
     path: PathBuf,
     problem: Box<Problem>,
+    wording: Wording,
 }
 
 impl TableError {
@@ -25,16 +28,32 @@ impl TableError {
     pub fn column(&self) -> Option<&str> {
         self.problem.column.as_deref()
     }
+
+    /// What is wrong, in words, without the place or the remedy.
+    pub fn cause(&self) -> &str {
+        &self.problem.cause
+    }
+
+    /// What to do about it, if anything can be done.
+    pub fn remedy(&self) -> Option<&Remedy> {
+        self.problem.remedy.as_ref()
+    }
+
+    /// Makes the message name settings in this way.
+    #[must_use]
+    pub fn with_wording(self, wording: Wording) -> Self {
+        Self { wording, ..self }
+    }
 }
 
 impl fmt::Display for TableError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Problem { line, column, cause, help } = &*self.problem;
+        let Problem { line, column, cause, remedy } = &*self.problem;
         write!(f, "{}", self.path.display())?;
         line.map_or(Ok(()), |line| write!(f, ", line {line}"))?;
         column.as_ref().map_or(Ok(()), |column| write!(f, ", column {}", quoted(column)))?;
         write!(f, ": {cause}")?;
-        help.as_ref().map_or(Ok(()), |help| write!(f, "\n  help: {help}"))
+        remedy.as_ref().map_or(Ok(()), |remedy| write!(f, "\n  help: {}", remedy.worded(self.wording)))
     }
 }
 
@@ -102,12 +121,12 @@ pub(super) struct Problem {
     line: Option<usize>,
     column: Option<String>,
     cause: String,
-    help: Option<String>,
+    remedy: Option<Remedy>,
 }
 
 impl Problem {
     pub(super) fn new(cause: impl ToString) -> Self {
-        Self { line: None, column: None, cause: cause.to_string(), help: None }
+        Self { line: None, column: None, cause: cause.to_string(), remedy: None }
     }
 
     pub(super) fn at(self, line: usize) -> Self {
@@ -118,12 +137,17 @@ impl Problem {
         Self { column: Some(name.into()), ..self }
     }
 
-    pub(super) fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+    /// Adds advice that involves no setting.
+    pub(super) fn help(self, advice: impl Into<String>) -> Self {
+        self.remedy(Remedy::Advice(advice.into()))
+    }
+
+    pub(super) fn remedy(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(remedy), ..self }
     }
 
     pub(super) fn of(self, path: &Path) -> TableError {
-        TableError { path: path.into(), problem: Box::new(self) }
+        TableError { path: path.into(), problem: Box::new(self), wording: Wording::default() }
     }
 }
 
@@ -135,8 +159,13 @@ impl From<std::io::Error> for Problem {
 
 /// A user's text for a message: in quotes, without control characters, and cut short if it is long.
 pub(super) fn quoted(text: &str) -> String {
+    format!("{:?}", shortened(text))
+}
+
+/// A user's text, cut short if it is too long for a message.
+pub(super) fn shortened(text: &str) -> String {
     match text.char_indices().nth(60) {
-        Some((end, _)) => format!("{:?}", format!("{}…", &text[..end])),
-        None => format!("{text:?}"),
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
     }
 }

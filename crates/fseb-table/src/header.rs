@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::error::{Problem, quoted};
 use super::number::parse_number;
+use super::remedy::Remedy;
 use super::{Record, category_key};
 
 #[derive(Debug, Clone)]
@@ -29,7 +30,7 @@ impl Header {
                 return Ok(Self { line: 0, columns, width, shifted: false });
             }
             Some(line) => start.iter().position(|record| record.line == line).ok_or_else(|| {
-                Problem::new("there are no names on this line").at(line).help("give another --header-line")
+                Problem::new("there are no names on this line").at(line).remedy(Remedy::ChooseHeaderLine)
             })?,
             None => locate(start, expected)?,
         };
@@ -51,9 +52,7 @@ impl Header {
             };
             if let Some(first) = places.insert(name.clone(), place) {
                 let cause = format!("columns {} and {} are both named {}", first + 1, place + 1, quoted(&name));
-                return Err(Problem::new(cause)
-                    .at(names.line)
-                    .help("rename one, or name the header's line with --header-line"));
+                return Err(Problem::new(cause).at(names.line).remedy(Remedy::RenameColumn));
             }
             columns.push((name, place));
         }
@@ -81,10 +80,9 @@ fn locate(start: &[Record], expected: &[&str]) -> Result<usize, Problem> {
     let index = start.iter().position(|record| is_full(record) && !is_comment(record)).unwrap_or(0);
     let numbers = start[index].filled().filter(|(_, cell)| parse_number(cell).is_some()).count();
     if 2 * numbers > start[index].filled().count() {
-        let help = "add a line of names; or pass --header-line 0 to call the columns column1, column2 and so on";
         return Err(Problem::new("the table begins with numbers, not with the names of its columns")
             .at(start[index].line)
-            .help(help));
+            .remedy(Remedy::AddHeader));
     }
     Ok(index)
 }

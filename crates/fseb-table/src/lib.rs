@@ -21,9 +21,11 @@ mod guess;
 mod header;
 mod names;
 mod number;
+mod remedy;
 mod request;
 mod series;
 mod survey;
+mod wording;
 mod workbook;
 
 pub use cell::category_key;
@@ -33,8 +35,10 @@ pub use file::TableFile;
 pub use format::{DateOrder, Decimal, Format};
 pub use frame::Frame;
 pub use guess::{Guess, Unused};
+pub use remedy::Remedy;
 pub use request::{Kind, Notation, Request};
 pub use series::Series;
+pub use wording::{Setting, Wording};
 
 /// The most columns of a table.
 pub const MAX_COLUMNS: usize = 5_000;

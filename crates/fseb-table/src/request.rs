@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::error::{Problem, quoted};
+use super::error::{Problem, quoted, shortened};
+use super::remedy::Remedy;
 use super::survey::{Readings, Seen, Survey};
 use super::{DateOrder, Decimal, MAX_CATEGORIES, TableError, TableFile};
 
@@ -102,14 +103,13 @@ impl TableFile {
         let otherwise = (shown(columns, marks).or(point.filter(|_| by_commas && dotted)))
             .or(usual.decimal)
             .or(point.filter(|_| by_commas || plainly));
-        let help = "say which with --decimal point or --decimal comma";
-        settle(
+        choose_convention(
             &survey.numbers,
             marks,
             self.format.decimal,
             otherwise,
             "have a decimal mark or a thousands separator",
-            help,
+            Remedy::SetDecimal,
         )
     }
 
@@ -117,8 +117,14 @@ impl TableFile {
         check_only(survey, &survey.dates.all, "a date")?;
         let orders = [DateOrder::DayFirst, DateOrder::MonthFirst];
         let otherwise = shown(self.surveys.iter().map(|other| &other.dates), orders).or(usual.date_order);
-        let help = "say which with --date-order day-first or --date-order month-first";
-        settle(&survey.dates, orders, self.format.date_order, otherwise, "begin with its day or its month", help)
+        choose_convention(
+            &survey.dates,
+            orders,
+            self.format.date_order,
+            otherwise,
+            "begin with its day or its month",
+            Remedy::SetDateOrder,
+        )
     }
 }
 
@@ -131,24 +137,24 @@ fn shown<'a, T: Copy>(columns: impl Iterator<Item = &'a Readings>, [first, secon
     }
 }
 
-fn settle<T: Copy>(
+/// Chooses the convention of a column, or fails if a cell could be read either way and nothing decides.
+fn choose_convention<T: Copy>(
     column: &Readings,
     conventions: [T; 2],
     declared: Option<T>,
     otherwise: Option<T>,
     doubt: &str,
-    help: &str,
+    remedy: Remedy,
 ) -> Result<Option<T>, Problem> {
     let both = column.only_first.first.as_ref().zip(column.only_second.first.as_ref());
-    let settled =
-        declared.or_else(|| shown([column].into_iter(), conventions)).or(otherwise.filter(|_| both.is_none()));
-    match (settled, &column.either.first) {
+    let chosen = declared.or_else(|| shown([column].into_iter(), conventions)).or(otherwise.filter(|_| both.is_none()));
+    match (chosen, &column.either.first) {
         (None, Some((line, cell))) => {
             let mixed = both.map(|(a, b)| format!(", and the column has both {} and {}", quoted(&a.1), quoted(&b.1)));
             let cause = format!("{} may {doubt}{}", quoted(cell), mixed.unwrap_or_default());
-            Err(Problem::new(cause).at(*line).help(help))
+            Err(Problem::new(cause).at(*line).remedy(remedy))
         }
-        _ => Ok(settled),
+        _ => Ok(chosen),
     }
 }
 
@@ -161,11 +167,9 @@ fn check_only(survey: &Survey, wanted: &Seen, what: &str) -> Result<(), Problem>
         0 => String::new(),
         count => format!(", though {count} of the column's {} values are", survey.values()),
     };
-    let help = match survey.values() - wanted.count {
-        1 => format!("correct or remove the cell; or if it marks a missing value, pass --missing {}", quoted(cell)),
-        others => format!(
-            "{others} cells are not: correct them, declare a mark with --missing, or train with the column as --categorical"
-        ),
+    let remedy = match survey.values() - wanted.count {
+        1 => Remedy::CorrectCell(shortened(cell)),
+        others => Remedy::CorrectCells(others),
     };
-    Err(Problem::new(format!("{} is not {what}{though}", quoted(cell))).at(*line).help(help))
+    Err(Problem::new(format!("{} is not {what}{though}", quoted(cell))).at(*line).remedy(remedy))
 }

@@ -9,6 +9,7 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 use super::cell::Reading;
 use super::error::Problem;
 use super::number::parse_number;
+use super::remedy::Remedy;
 use super::{MAX_CELL_BYTES, MAX_COLUMNS, Record};
 
 /// The rows of a sheet that are not empty, in memory.
@@ -49,8 +50,10 @@ impl Sheet {
         match &starts.iter().map(|start| &start.name).collect::<Vec<_>>()[..] {
             [] => Err(Problem::new("the workbook is empty")),
             [name] => Self::read(&mut workbook, name, usize::MAX),
-            names => Err(Problem::new(format!("the table could be in any of the sheets {names:?}"))
-                .help("choose one with --sheet")),
+            names => {
+                Err(Problem::new(format!("the table could be in any of the sheets {names:?}"))
+                    .remedy(Remedy::ChooseSheet))
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
 use burn::optim::GradientsParams;
 use burn::tensor::{Device, Tensor, TensorData};
-use fseb_objectives::to_host;
+use fseb_objectives::ReadBack;
 
 use crate::Error;
 use crate::parameters::replace;
@@ -156,7 +156,7 @@ pub(crate) fn share_statistics<M: Module>(cluster: &dyn Cluster, model: M, devic
 
 /// `factor` times the values of all these tensors, on the host.
 fn gather(tensors: Vec<Tensor<1>>, factor: f32) -> Result<Vec<f32>, Error> {
-    Ok((to_host(Tensor::cat(tensors, 0).unsqueeze())? * factor).into_raw_vec_and_offset().0)
+    Ok((ReadBack::of(Tensor::cat(tensors, 0).unsqueeze()).wait()? * factor).into_raw_vec_and_offset().0)
 }
 
 /// What [`gather`] gave, as tensors again.

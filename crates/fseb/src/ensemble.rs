@@ -10,7 +10,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::task::{Distributions, Task};
+use crate::task::{Distributions, RunningMean, Task};
 
 /// What the outputs of an ensemble mean.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,13 +52,26 @@ pub(crate) struct EnsembleSpec {
     pub draws: usize,
     /// The temperature of each member.
     pub temperatures: Vec<f64>,
+    /// Whether the variance of a regression includes that of its members' means. Models of format 1 were calibrated
+    /// without it.
+    #[serde(default)]
+    pub adds_disagreement: bool,
 }
 
 impl EnsembleSpec {
     /// Describes an ensemble of a single network, with no temperature.
     #[cfg(feature = "train")]
     pub(crate) fn single(name: &str, purpose: Purpose, encoding: Encoding, network: NetworkSpec) -> Self {
-        Self { name: name.into(), purpose, encoding, network, share: 1.0, draws: 1, temperatures: vec![1.0] }
+        Self {
+            name: name.into(),
+            purpose,
+            encoding,
+            network,
+            share: 1.0,
+            draws: 1,
+            temperatures: vec![1.0],
+            adds_disagreement: true,
+        }
     }
 
     /// The start of the names of one network's tensors.
@@ -141,17 +154,18 @@ impl<N: FromSpec> Ensemble<N> {
         task: &Task,
         mut outputs_of: impl FnMut(&N) -> Result<Array2<f32>>,
     ) -> Result<Distributions> {
-        let count = members.len();
-        let mut sum: Option<Distributions> = None;
+        let mut running_mean = None;
         for member in members {
             let draws = self.members[member].iter().map(&mut outputs_of).collect::<Result<Vec<_>>>()?;
-            let mixture = task.mixture(&draws, self.spec.temperatures[member]);
-            sum = Some(match sum {
-                Some(sum) => mixture + sum,
-                None => mixture,
-            });
+            let distributions = task.mixture(&draws, self.spec.temperatures[member])?;
+            let rows = distributions.nrows();
+            running_mean.get_or_insert_with(|| RunningMean::new(rows, task)).add(0..rows, &distributions);
         }
-        Ok(sum.unwrap_or_default() / count as f64)
+        Ok(match running_mean {
+            Some(members) if self.spec.adds_disagreement => members.mixture(task),
+            Some(members) => members.mean(),
+            None => Distributions::zeros((0, task.outputs())),
+        })
     }
 }
 
@@ -163,4 +177,28 @@ pub(crate) fn outputs<N: Network>(network: &N, inputs: &HostInput<N>) -> Result<
     let inputs = N::Input::upload(inputs, &device_of(network)?);
     network.check(&inputs)?;
     Ok(to_host(network.outputs(inputs))?)
+}
+
+#[cfg(all(test, feature = "cpu", feature = "train"))]
+mod tests {
+    use fseb_models::MlpConfig;
+    use ndarray::array;
+
+    use super::*;
+
+    #[test]
+    fn members_that_disagree_widen_a_regression_unless_it_was_calibrated_without_that() {
+        let network = NetworkSpec::Mlp(MlpConfig::new(1, 2));
+        let member = Mlp::from_spec(&network, Seed::new(0), &fseb_train::Backend::default().device().unwrap()).unwrap();
+        let predict = |adds_disagreement| {
+            let single = EnsembleSpec::single("plain", Purpose::Predictor, Encoding::Plain, network.clone());
+            let spec = EnsembleSpec { temperatures: vec![1.0; 2], adds_disagreement, ..single };
+            let ensemble = Ensemble { spec, members: vec![vec![member.clone()]; 2] };
+            // The members say that the target is a unit Gaussian at 1, and one at 5.
+            let mut outputs = [array![[1.0, 0.0]], array![[5.0, 0.0]]].into_iter();
+            ensemble.predict(&Task::Regress { mean: 0.0, std: 1.0 }, |_| Ok(outputs.next().unwrap())).unwrap()
+        };
+        assert_eq!(predict(true), array![[3.0, 5.0]]);
+        assert_eq!(predict(false), array![[3.0, 1.0]]);
+    }
 }

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use fseb_data::table::Wording;
+
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a model could not be trained, saved, loaded or used. Each message names the cause, and a remedy if there is one.
@@ -42,6 +44,18 @@ pub enum Error {
     /// A failure in one of the crates beneath.
     #[error(transparent)]
     Other(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl Error {
+    /// Makes the error of a table that could not be read name its settings in this way. The errors of a
+    /// training already follow the wording that it was given.
+    #[must_use]
+    pub fn with_wording(self, wording: Wording) -> Self {
+        match self {
+            Self::Table(error) => Self::Table(error.with_wording(wording)),
+            other => other,
+        }
+    }
 }
 
 macro_rules! other {

@@ -23,7 +23,7 @@ mod words;
 pub use error::Error;
 pub use format::bytes::ModelBytes;
 pub use format::manifest::Summary;
-pub use fseb_data::table::{DateOrder, Decimal, Format, Frame, Series};
+pub use fseb_data::table::{DateOrder, Decimal, Format, Frame, Series, Setting, Wording};
 pub use fseb_metrics::Promise;
 #[cfg(feature = "train")]
 pub use fseb_train::{Backend, Method};

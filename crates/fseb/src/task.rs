@@ -1,10 +1,13 @@
 //! What a model predicts, and how the outputs of a network become a predictive distribution.
 
 use fseb_metrics::{Gaussians, Predictions};
-use ndarray::{Array2, ArrayView2, s};
+use ndarray::{Array1, Array2, Array3, ArrayView2, Axis, s};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
+
+/// Every probability is at least this, so that its logarithm is finite.
+const SMALLEST_PROBABILITY: f64 = 1e-260;
 
 /// Whether a model predicts a class or a number.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -35,44 +38,79 @@ impl Task {
     }
 
     /// Mixes the outputs of the draws of one ensemble member. `temperature` divides logits, and multiplies a variance.
-    pub(crate) fn mixture(&self, draws: &[Array2<f32>], temperature: f64) -> Distributions {
+    pub(crate) fn mixture(&self, draws: &[Array2<f32>], temperature: f64) -> Result<Distributions> {
+        let (rows, columns) = draws[0].dim();
+        if rows == 0 {
+            return Ok(Distributions::zeros((0, columns)));
+        }
+        let shape = (draws.len(), rows, columns);
+        let outputs = Array3::from_shape_fn(shape, |(draw, row, column)| f64::from(draws[draw][[row, column]]));
         match self {
-            Self::Classify { .. } => mean_probabilities(draws, temperature),
-            Self::Regress { .. } => mixture_moments(draws, temperature),
+            Self::Classify { .. } => {
+                let mixture = Predictions::from_draws((outputs / temperature).view())?;
+                Ok(mixture.probabilities().mapv(|probability| probability.max(SMALLEST_PROBABILITY)))
+            }
+            Self::Regress { .. } => {
+                let means = outputs.slice(s![.., .., ..1]);
+                let variances = outputs.slice(s![.., .., 1..]).clamp(-30.0, 30.0).exp() * temperature;
+                let mixture = Gaussians::from_draws(means, variances.view())?;
+                let mut distributions = Distributions::zeros((rows, 2));
+                distributions.slice_mut(s![.., ..1]).assign(&mixture.mean());
+                distributions.slice_mut(s![.., 1..]).assign(&mixture.variance());
+                Ok(distributions)
+            }
+        }
+    }
+
+    /// Adds to the variances of a regression the variance of the means that were averaged. The mean of some
+    /// distributions then has the moments of their mixture. Probabilities need nothing added.
+    pub(crate) fn add_disagreement(&self, mean: &mut Distributions, variance_of_means: &Array1<f64>) {
+        if let Self::Regress { .. } = self {
+            mean.column_mut(1).scaled_add(1.0, variance_of_means);
         }
     }
 }
 
-fn mean_probabilities(draws: &[Array2<f32>], temperature: f64) -> Distributions {
-    let share = 1.0 / draws.len() as f64;
-    let mut mixture = Distributions::zeros(draws[0].dim());
-    for draw in draws {
-        for (logits, mut sums) in draw.outer_iter().zip(mixture.outer_iter_mut()) {
-            let largest = logits.fold(f32::MIN, |largest, &logit| largest.max(logit));
-            // The floor keeps every probability above zero, so that its logarithm is finite.
-            let weights = logits.mapv(|logit| (f64::from(logit - largest) / temperature).max(-600.0).exp());
-            sums.scaled_add(share / weights.sum(), &weights);
-        }
-    }
-    mixture
+/// The running mean of the distributions that several members give for the same rows.
+pub(crate) struct RunningMean {
+    sums: Distributions,
+    /// The sum of the squares of each row's first column, which for a regression is its mean.
+    squares: Array1<f64>,
+    counts: Array1<f64>,
 }
 
-/// The variance of a mixture is the mean of the variances, plus the variance of the means.
-fn mixture_moments(draws: &[Array2<f32>], temperature: f64) -> Distributions {
-    let share = 1.0 / draws.len() as f64;
-    let mut mixture = Distributions::zeros(draws[0].dim());
-    for draw in draws {
-        for (outputs, mut sums) in draw.outer_iter().zip(mixture.outer_iter_mut()) {
-            let variance = f64::from(outputs[1]).clamp(-30.0, 30.0).exp();
-            sums[0] += share * f64::from(outputs[0]);
-            sums[1] += share * temperature * variance;
+impl RunningMean {
+    pub(crate) fn new(rows: usize, task: &Task) -> Self {
+        let sums = Distributions::zeros((rows, task.outputs()));
+        Self { sums, squares: Array1::zeros(rows), counts: Array1::zeros(rows) }
+    }
+
+    /// Adds one member's distributions for these rows.
+    pub(crate) fn add(&mut self, rows: impl IntoIterator<Item = usize>, distributions: &Distributions) {
+        for (row, distribution) in rows.into_iter().zip(distributions.outer_iter()) {
+            self.sums.row_mut(row).scaled_add(1.0, &distribution);
+            self.squares[row] += distribution[0].powi(2);
+            self.counts[row] += 1.0;
         }
     }
-    for draw in draws {
-        let deviations = draw.column(0).mapv(f64::from) - mixture.column(0);
-        mixture.column_mut(1).scaled_add(share, &deviations.pow2());
+
+    pub(crate) fn mean(&self) -> Distributions {
+        &self.sums / &self.counts.view().insert_axis(Axis(1))
     }
-    mixture
+
+    /// The variance of the members' means, for each row of a regression.
+    pub(crate) fn variance_of_means(&self) -> Array1<f64> {
+        let means = &self.sums.column(0) / &self.counts;
+        // Rounding can take the difference just below zero.
+        (&self.squares / &self.counts - means.pow2()).clamp(0.0, f64::INFINITY)
+    }
+
+    /// The moments of the members' mixture.
+    pub(crate) fn mixture(&self, task: &Task) -> Distributions {
+        let mut mixture = self.mean();
+        task.add_disagreement(&mut mixture, &self.variance_of_means());
+        mixture
+    }
 }
 
 /// Views the distributions of a classifier as predictions that can be scored.
@@ -143,15 +181,15 @@ mod tests {
         let task = Task::Regress { mean: 0.0, std: 1.0 };
         // Two unit Gaussians at 1 and 5 have the mean 3, and their means have the variance 4.
         let draws = [array![[1.0, 0.0]], array![[5.0, 0.0]]];
-        assert_eq!(task.mixture(&draws, 1.0), array![[3.0, 5.0]]);
-        assert_eq!(task.mixture(&draws, 2.0), array![[3.0, 6.0]]);
+        assert_eq!(task.mixture(&draws, 1.0).unwrap(), array![[3.0, 5.0]]);
+        assert_eq!(task.mixture(&draws, 2.0).unwrap(), array![[3.0, 6.0]]);
     }
 
     #[test]
     fn probabilities_are_averaged_after_the_temperature() {
         // At a temperature of 2, odds of 9 to 1 become odds of 3 to 1.
         let draws = [array![[9_f32.ln(), 0.0]], array![[0.0, 0.0]]];
-        let mixture = Task::detection().mixture(&draws, 2.0);
+        let mixture = Task::detection().mixture(&draws, 2.0).unwrap();
         assert!((mixture[[0, 0]] - 0.625).abs() < 1e-6, "{mixture}");
     }
 }

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use fseb_data::table::Wording;
+
 use super::bytes::ModelBytes;
 use super::{CALIBRATION_FILE, MANIFEST_FILE, REPORT_FILE, WEIGHTS_FILE};
 use crate::error::{At, Result};
@@ -15,7 +17,7 @@ pub(crate) fn read(folder: &Path) -> Result<ModelBytes> {
     folder.metadata().at(folder)?;
     if !folder.join(MANIFEST_FILE).exists() {
         let cause = format!("this is not a model folder: it has no {MANIFEST_FILE}");
-        return Err(format!("{cause}\n  help: give the --out of `fseb train`")).at(folder);
+        return Err(format!("{cause}\n  help: give the folder that a training saved its model to")).at(folder);
     }
     let read = |name| fs::read(folder.join(name)).at(folder.join(name));
     Ok(ModelBytes {
@@ -26,19 +28,20 @@ pub(crate) fn read(folder: &Path) -> Result<ModelBytes> {
 }
 
 /// Checks that a model may be written to `folder`, and returns whether one is there.
-pub(crate) fn check_free(folder: &Path, replace: bool) -> Result<bool> {
+pub(crate) fn check_free(folder: &Path, replace: bool, wording: Wording) -> Result<bool> {
+    let help = format!("help: choose another {}", wording.name("out"));
     if folder.is_file() {
-        return Err("this is a file, and a model is a folder\n  help: choose another --out").at(folder);
+        return Err(format!("this is a file, and a model is a folder\n  {help}")).at(folder);
     }
     let is_occupied = folder.exists() && fs::read_dir(folder).at(folder)?.next().is_some();
     // A model that has lost one of its files may still be replaced.
     let holds_model = NEEDED_FILES.iter().filter(|name| folder.join(name).is_file()).count() > 1;
     if is_occupied && !holds_model {
-        return Err("the folder is not empty, and holds no model to replace\n  help: choose another --out").at(folder);
+        return Err(format!("the folder is not empty, and holds no model to replace\n  {help}")).at(folder);
     }
     if is_occupied && !replace {
-        return Err("there is already a model here\n  help: choose another --out, or replace it with --force")
-            .at(folder);
+        let force = wording.name("force");
+        return Err(format!("there is already a model here\n  {help}, or replace it with {force}")).at(folder);
     }
     Ok(is_occupied)
 }
@@ -60,7 +63,7 @@ pub(crate) fn locate(folder: &Path) -> Result<Location> {
 
 /// Writes the files beside `folder`, and then renames them to it. An old model is deleted only after that.
 pub(crate) fn write(folder: &Path, files: &[(&str, Vec<u8>)], replace: bool) -> Result<()> {
-    let is_occupied = check_free(folder, replace)?;
+    let is_occupied = check_free(folder, replace, Wording::default())?;
     let location = locate(folder)?;
     let staging = tempfile::Builder::new().prefix(".fseb-").tempdir_in(&location.parent).at(&location.parent)?;
     let new = staging.path().join("new");

@@ -90,6 +90,7 @@ impl OldManifest {
             }
         };
         EnsembleSpec {
+            adds_disagreement: false,
             name: name.into(),
             purpose,
             encoding,

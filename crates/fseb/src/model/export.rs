@@ -27,7 +27,7 @@ impl Model {
         let networks = pretrained.ok_or_else(not_exportable)?;
         let NetworkSpec::Image(network) = &networks.predictor.spec.network else { return Err(not_exportable()) };
         if out.exists() && std::fs::read_dir(out).at(out)?.next().is_some() {
-            return Err("the folder is not empty\n  help: choose another --out").at(out);
+            return Err("the folder is not empty\n  help: choose another folder").at(out);
         }
 
         let resnets = with_temperatures_folded_in(&networks.predictor)?;

@@ -4,6 +4,8 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use fseb_data::table::Wording;
+
 use super::destination::Existing;
 use crate::error::{At, Result};
 use crate::format::folder::{locate, write_to_disk};
@@ -19,18 +21,19 @@ pub(super) struct CheckpointFolder {
     lock: Option<File>,
     /// Whether the folder had checkpoints of this training to go on from.
     pub is_resumed: bool,
+    wording: Wording,
 }
 
 impl CheckpointFolder {
     /// Opens and locks the checkpoints of the model in `model_folder`. Those of another training are deleted only if
     /// `existing` allows that.
-    pub(super) fn open(model_folder: &Path, fingerprint: &str, existing: Existing) -> Result<Self> {
+    pub(super) fn open(model_folder: &Path, fingerprint: &str, existing: Existing, wording: Wording) -> Result<Self> {
         let path = locate(model_folder)?.folder.with_added_extension("checkpoints");
         fs::create_dir_all(&path).at(&path)?;
         let lock_path = path.join(LOCK_FILE);
         if !files_in(&path)?.is_empty() && !lock_path.exists() {
-            let cause = "checkpoints would go here, but it holds something else\n  help: choose another --out";
-            return Err(cause).at(&path);
+            let cause = "checkpoints would go here, but it holds something else";
+            return Err(format!("{cause}\n  help: choose another {}", wording.name("out"))).at(&path);
         }
         let mut lock = File::options().read(true).write(true).create(true).truncate(false).open(lock_path).at(&path)?;
         // Some network file systems have no locks, and training should still work there.
@@ -47,16 +50,18 @@ impl CheckpointFolder {
         if !is_resumed {
             if !checkpoints.is_empty() && !existing.replace {
                 let (cause, help) = if is_same_training {
-                    ("this training was begun before", "go on with --resume")
+                    ("this training was begun before", "go on")
                 } else {
-                    ("these checkpoints are of other data or settings", "use those with --resume")
+                    ("these checkpoints are of other data or settings", "use those")
                 };
-                return Err(format!("{cause}\n  help: {help}, or start again with --force")).at(&path);
+                let resume = wording.name("resume");
+                let force = wording.name("force");
+                return Err(format!("{cause}\n  help: {help} with {resume}, or start again with {force}")).at(&path);
             }
             checkpoints.iter().try_for_each(fs::remove_file).at(&path)?;
             overwrite(&mut lock, fingerprint).at(&path)?;
         }
-        Ok(Self { path, lock: Some(lock), is_resumed })
+        Ok(Self { path, lock: Some(lock), is_resumed, wording })
     }
 
     /// Parses the checkpoint of this name, if there is one.
@@ -66,7 +71,8 @@ impl CheckpointFolder {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             read => read.at(&path)?,
         };
-        parse(bytes).map(Some).map_err(|error| format!("{error}\n  help: delete this file, and --resume")).at(&path)
+        let help = format!("delete this file, and go on with {}", self.wording.name("resume"));
+        parse(bytes).map(Some).map_err(|error| format!("{error}\n  help: {help}")).at(&path)
     }
 
     /// Replaces the checkpoint of this name, whole or not at all.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 /// The settings of a [`Training`](crate::Training). All that is left out is chosen from the data.
 ///
-/// Each is the flag of `fseb train` with the same name, and a key of its `--config` file.
+/// The command `fseb train` has each as a flag of the same name, and as a key of its file of settings.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use fseb_data::table::Wording;
+
 use crate::error::Result;
 use crate::format::folder;
 use crate::model::Model;
@@ -33,16 +35,19 @@ impl Existing {
 pub(super) struct Destination {
     pub folder: PathBuf,
     pub existing: Existing,
+    pub wording: Wording,
 }
 
 impl Destination {
     /// Refuses what can be refused before the data is read. Whether a model that is there is the finished one of a
     /// resumed training shows only later.
     pub(super) fn check(&self) -> Result<()> {
-        folder::check_free(&self.folder, self.existing.replace || self.existing.resume).map(drop)
+        folder::check_free(&self.folder, self.existing.replace || self.existing.resume, self.wording).map(drop)
     }
 
     pub(super) fn save(&self, model: &Model) -> Result<()> {
+        // The folder may have been taken during the training. Checking here gives that error the front end's wording.
+        folder::check_free(&self.folder, self.existing.replace, self.wording)?;
         if self.existing.replace { model.save_over(&self.folder) } else { model.save(&self.folder) }
     }
 }

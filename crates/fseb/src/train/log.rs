@@ -4,6 +4,8 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use fseb_data::table::Wording;
+
 use crate::error::{Error, Result};
 use crate::format::manifest::Summary;
 
@@ -31,13 +33,15 @@ pub(super) type Observer<'a> = Box<dyn Fn(Event) -> ControlFlow<()> + Send + Syn
 #[derive(Default)]
 pub(super) struct Log<'a> {
     observer: Option<Observer<'a>>,
+    /// Notes, warnings and errors name settings in this way.
+    pub wording: Wording,
     summary: Mutex<Summary>,
     is_stopped: AtomicBool,
 }
 
 impl<'a> Log<'a> {
-    pub(super) fn new(observer: Option<Observer<'a>>) -> Self {
-        Self { observer, ..Self::default() }
+    pub(super) fn new(observer: Option<Observer<'a>>, wording: Wording) -> Self {
+        Self { observer, wording, ..Self::default() }
     }
 
     pub(super) fn note(&self, note: impl Into<String>) {

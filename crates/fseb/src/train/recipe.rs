@@ -1,5 +1,6 @@
 //! How the networks of an ensemble are trained, and the user's settings that overrule it.
 
+use fseb_data::table::Wording;
 use fseb_train::Method;
 use serde::Serialize;
 
@@ -59,23 +60,25 @@ pub(super) struct RecipeSettings {
 }
 
 impl RecipeSettings {
-    pub(super) fn new(config: &Config) -> Result<Self> {
+    pub(super) fn new(config: &Config, wording: Wording) -> Result<Self> {
         let Config { method, strength, ensemble, epochs, learning_rate, .. } = *config;
-        let refuse = |message: &str| Err(Error::Setting(message.into()));
+        let refuse = |name, range| Err(Error::Setting(format!("{} must be {range}", wording.name(name))));
         if ensemble.is_some_and(|size| !(1..=100).contains(&size)) {
-            return refuse("--ensemble must be from 1 to 100");
+            return refuse("ensemble", "from 1 to 100");
         }
         if epochs.is_some_and(|epochs| !(1..=1_000_000).contains(&epochs)) {
-            return refuse("--epochs must be from 1 to 1000000");
+            return refuse("epochs", "from 1 to 1000000");
         }
         if strength.is_some_and(|strength| !strength.is_finite() || strength < 0.0) {
-            return refuse("--strength must be at least 0");
+            return refuse("strength", "at least 0");
         }
         if learning_rate.is_some_and(|rate| !rate.is_finite() || rate <= 0.0) {
-            return refuse("--learning-rate must be positive");
+            return refuse("learning_rate", "positive");
         }
         if !method.has_contexts() && (config.context.is_some() || strength.is_some()) {
-            return refuse("ps-map and ps-vi have no context points, so --context and --strength do not go with them");
+            let settings = format!("{} and {}", wording.name("context"), wording.name("strength"));
+            let cause = format!("ps-map and ps-vi have no context points, so {settings} do not go with them");
+            return Err(Error::Setting(cause));
         }
         Ok(Self { method, strength, repeats: ensemble.unwrap_or(1), epochs, learning_rate })
     }

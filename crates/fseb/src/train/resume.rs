@@ -25,7 +25,7 @@ pub(super) fn finished_model(
         // The training may have been killed between saving the model and deleting its checkpoints.
         let resume = Existing::default().with_resume(true);
         if finished.is_some()
-            && let Ok(leftovers) = CheckpointFolder::open(&destination.folder, fingerprint, resume)
+            && let Ok(leftovers) = CheckpointFolder::open(&destination.folder, fingerprint, resume, destination.wording)
         {
             leftovers.remove()?;
         }
@@ -50,11 +50,11 @@ pub(super) fn open_checkpoints<'a>(
     cluster: &'a dyn Cluster,
     log: &Log,
 ) -> Result<Checkpoints<'a>> {
-    let Some(Destination { folder, existing }) = destination else {
+    let Some(Destination { folder, existing, wording }) = destination else {
         return Ok(Checkpoints { folder: None, cluster });
     };
-    check_free(folder, existing.replace)?;
-    let folder = CheckpointFolder::open(folder, fingerprint, *existing)?;
+    check_free(folder, existing.replace, *wording)?;
+    let folder = CheckpointFolder::open(folder, fingerprint, *existing, *wording)?;
     if folder.is_resumed {
         log.note_without_keeping("going on from the checkpoints");
     } else if existing.resume {

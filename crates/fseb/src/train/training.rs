@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use fseb_data::table::Frame;
+use fseb_data::table::{Frame, Wording};
 use fseb_train::{Alone, Backend, Cluster};
 use ndarray::ArrayView2;
 
@@ -45,13 +45,22 @@ pub struct Training<'a> {
     backend: Backend,
     cluster: &'a dyn Cluster,
     observer: Option<Observer<'a>>,
-    destination: Option<Destination>,
+    /// The folder to save the model to, and what to do about one that is there.
+    saving_to: Option<(PathBuf, Existing)>,
+    wording: Wording,
 }
 
 impl<'a> Training<'a> {
     /// Prepares a training on the default [`Backend`], which reports nothing and saves nothing.
     pub fn new(config: Config) -> Self {
-        Self { config, backend: Backend::default(), cluster: &Alone, observer: None, destination: None }
+        Self {
+            config,
+            backend: Backend::default(),
+            cluster: &Alone,
+            observer: None,
+            saving_to: None,
+            wording: Wording::default(),
+        }
     }
 
     /// Trains on this backend.
@@ -71,17 +80,24 @@ impl<'a> Training<'a> {
         Self { observer: Some(Box::new(observer)), ..self }
     }
 
+    /// Makes errors, warnings and notes name settings in this way. Their names are those of the fields of [`Config`] and
+    /// of its `format`, and `target`, `out`, `force` and `resume`.
+    pub fn with_wording(self, wording: Wording) -> Self {
+        Self { wording, ..self }
+    }
+
     /// Saves the model to `folder`, and until then keeps checkpoints in `folder.checkpoints`. A training that is resumed
     /// from them ends with the same weights as an unbroken one.
     pub fn saving_to(self, folder: impl Into<PathBuf>, existing: Existing) -> Self {
-        Self { destination: Some(Destination { folder: folder.into(), existing }), ..self }
+        Self { saving_to: Some((folder.into(), existing)), ..self }
     }
 
     /// Trains on a CSV, TSV or xlsx file, to predict its column `target`.
     pub fn table(self, path: impl AsRef<Path>, target: &str) -> Result<Model> {
-        let settings = TableSettings::new(&self.config)?;
+        let settings = TableSettings::new(&self.config, self.wording)?;
         let pipeline = self.into_pipeline()?;
-        let columns = columns_from_file(path.as_ref(), target, &settings, &pipeline.log)?;
+        let columns = columns_from_file(path.as_ref(), target, &settings, &pipeline.log)
+            .map_err(|error| error.with_wording(pipeline.log.wording))?;
         pipeline.run(TableData::new(columns, settings, &pipeline.log)?)
     }
 
@@ -109,7 +125,7 @@ impl<'a> Training<'a> {
     /// # Ok::<(), fseb::Error>(())
     /// ```
     pub fn frame(self, frame: &Frame, target: &str) -> Result<Model> {
-        let settings = TableSettings::new(&self.config)?;
+        let settings = TableSettings::new(&self.config, self.wording)?;
         let pipeline = self.into_pipeline()?;
         let columns = columns_from_frame(frame, target, &settings, &pipeline.log)?;
         pipeline.run(TableData::new(columns, settings, &pipeline.log)?)
@@ -117,7 +133,7 @@ impl<'a> Training<'a> {
 
     /// Trains on `[rows, columns]` of numbers, in which NaN is a missing value. The columns are named `column1` and so on.
     pub fn arrays<T: Copy + Into<f64>>(self, inputs: ArrayView2<T>, targets: Targets) -> Result<Model> {
-        let settings = TableSettings::new(&self.config)?;
+        let settings = TableSettings::new(&self.config, self.wording)?;
         let pipeline = self.into_pipeline()?;
         let columns = columns_from_arrays(inputs, targets, &settings)?;
         pipeline.run(TableData::new(columns, settings, &pipeline.log)?)
@@ -125,21 +141,22 @@ impl<'a> Training<'a> {
 
     /// Trains on a folder with one folder of photos for each class, or with `train/` and `val/` that are so.
     pub fn photos(self, folder: impl AsRef<Path>) -> Result<Model> {
-        let settings = PhotoSettings::new(&self.config)?;
+        let settings = PhotoSettings::new(&self.config, self.wording)?;
         let pipeline = self.into_pipeline()?;
         pipeline.run(PhotoData::read(folder.as_ref(), settings, &pipeline.scratch_folder()?, &pipeline.log)?)
     }
 
     /// Checks the destination and opens the device, so that neither fails after the data has been read.
     fn into_pipeline(self) -> Result<Pipeline<'a>> {
-        let Self { config, backend, cluster, observer, destination } = self;
+        let Self { config, backend, cluster, observer, saving_to, wording } = self;
         let is_first_rank = cluster.rank() == 0;
-        let destination = destination.filter(|_| is_first_rank);
+        let destination =
+            saving_to.filter(|_| is_first_rank).map(|(folder, existing)| Destination { folder, existing, wording });
         if let Some(destination) = &destination {
             destination.check()?;
         }
         let device = backend.device_in(cluster)?.autodiff();
-        let log = Log::new(observer.filter(|_| is_first_rank));
+        let log = Log::new(observer.filter(|_| is_first_rank), wording);
         Ok(Pipeline { config, device, cluster, log, destination })
     }
 }

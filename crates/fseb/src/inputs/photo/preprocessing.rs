@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use fseb_data::{Images, to_grey};
+use fseb_data::{Images, Standardiser, to_grey};
 use ndarray::Array3;
 use serde::{Deserialize, Serialize};
 
@@ -47,19 +47,9 @@ impl Preprocessing {
     }
 
     /// Standardises pixels in `[0, 1]`, after making them grey if the network takes one channel.
-    pub(crate) fn standardise(&self, mut images: Images) -> Images {
-        if let ([mean], [std]) = (&self.mean[..], &self.std[..]) {
-            return (to_grey(images) - *mean) / *std;
-        }
-        if !images.is_standard_layout() {
-            images = images.as_standard_layout().into_owned();
-        }
-        let mean = [0, 1, 2].map(|channel| self.mean[channel]);
-        let gain = [0, 1, 2].map(|channel| self.std[channel].recip());
-        let (pixels, _) = images.as_slice_mut().unwrap_or_default().as_chunks_mut::<3>();
-        for pixel in pixels {
-            *pixel = [0, 1, 2].map(|channel| (pixel[channel] - mean[channel]) * gain[channel]);
-        }
-        images
+    pub(crate) fn standardise(&self, images: Images) -> Images {
+        let images = if self.mean.len() == 1 { to_grey(images) } else { images };
+        let standardiser = Standardiser::new(self.mean.iter().copied().zip(self.std.iter().copied()));
+        standardiser.standardise(images).expect("the images have one channel for each mean")
     }
 }

@@ -91,7 +91,8 @@ impl EarlyStopping {
         let mut held_out_nll = f64::MAX;
         for half_octaves in HALF_OCTAVES {
             let temperature = (f64::from(half_octaves) / 2.0).exp2();
-            let distributions = task.mixture(&evaluation.draws, temperature);
+            // Outputs that are not finite are never the best. The next step of training reports the divergence.
+            let Ok(distributions) = task.mixture(&evaluation.draws, temperature) else { break };
             let losses = losses_without_each_part(&distributions, evaluation);
             held_out_nll = held_out_nll.min(losses[ALL_PARTS] / scoring_parts.len() as f64);
             for (part, (best, loss)) in self.history.best.iter_mut().zip(losses).enumerate() {

@@ -6,7 +6,7 @@ use ndarray::{Array1, Array2, Axis};
 use super::early_stopping::History;
 use crate::ensemble::{Ensemble, EnsembleSpec, FromSpec, HostInput, outputs};
 use crate::error::Result;
-use crate::task::{Distributions, Task};
+use crate::task::{Distributions, RunningMean, Task};
 use crate::train::recipe::Recipe;
 use crate::train::splits::Split;
 
@@ -46,15 +46,14 @@ struct HeldOutByFold {
 impl FoldResults {
     /// Predicts each of these held-out rows with the folds that held it out.
     pub(in crate::train) fn out_of_fold(&self, rows: &[usize]) -> Result<Distributions> {
-        self.mean_over_folds(rows, |held_out| Ok(self.predictions_of(held_out)))
+        self.mixture_over_folds(rows, |held_out| Ok(self.predictions_of(held_out)))
     }
 
     /// Estimates how much the mean that [`out_of_fold`](Self::out_of_fold) gives each row would vary if the folds were
     /// drawn again. That takes at least two rounds.
     pub(in crate::train) fn variance_between_rounds(&self, rows: &[usize]) -> Result<Array1<f64>> {
-        let mean_squares = self.mean_over_folds(rows, |held_out| Ok(self.predictions_of(held_out).pow2()))?;
-        let variances = mean_squares - self.out_of_fold(rows)?.pow2();
-        Ok(&variances.column(0) / (self.rounds - 1) as f64)
+        let folds = self.over_folds(rows, |held_out| Ok(self.predictions_of(held_out)))?;
+        Ok(folds.variance_of_means() / (self.rounds - 1) as f64)
     }
 
     /// The median of the steps whose weights were kept.
@@ -68,24 +67,39 @@ impl FoldResults {
         self.folds[held_out.fold].predictions.select(Axis(0), &held_out.in_fold)
     }
 
-    /// Averages, for each of `rows`, what `predict` gives for the folds that held it out.
-    fn mean_over_folds(
+    /// Mixes, for each of `rows`, what `predict` gives for the folds that held it out.
+    ///
+    /// A new row is predicted by all folds, and their means vary more than those of a few. The disagreement is scaled up
+    /// to what all would show, so that the calibration holds for new rows.
+    fn mixture_over_folds(
         &self,
         rows: &[usize],
         predict: impl Fn(&HeldOutByFold) -> Result<Distributions>,
     ) -> Result<Distributions> {
-        let mut sums = Distributions::zeros((rows.len(), self.task.outputs()));
-        let mut counts = Array2::<f64>::zeros((rows.len(), 1));
+        let folds = self.over_folds(rows, predict)?;
+        let mut mixture = folds.mean();
+        if self.rounds > 1 {
+            let share_seen_by = |samples: usize| 1.0 - 1.0 / samples as f64;
+            let factor = share_seen_by(self.folds.len()) / share_seen_by(self.rounds);
+            self.task.add_disagreement(&mut mixture, &(folds.variance_of_means() * factor));
+        }
+        Ok(mixture)
+    }
+
+    /// Gathers, for each of `rows`, what `predict` gives for the folds that held it out.
+    fn over_folds(
+        &self,
+        rows: &[usize],
+        predict: impl Fn(&HeldOutByFold) -> Result<Distributions>,
+    ) -> Result<RunningMean> {
+        let mut running_mean = RunningMean::new(rows.len(), &self.task);
         for (fold, Fold { split, .. }) in self.folds.iter().enumerate() {
             let find = |(index, row)| Some((index, split.held_out.binary_search(row).ok()?));
             let (asked, in_fold) = rows.iter().enumerate().filter_map(find).unzip();
             let held_out = HeldOutByFold { fold, asked, in_fold };
-            for (&index, distribution) in held_out.asked.iter().zip(predict(&held_out)?.outer_iter()) {
-                sums.row_mut(index).scaled_add(1.0, &distribution);
-                counts[[index, 0]] += 1.0;
-            }
+            running_mean.add(held_out.asked.iter().copied(), &predict(&held_out)?);
         }
-        Ok(sums / counts)
+        Ok(running_mean)
     }
 }
 
@@ -94,7 +108,7 @@ impl<N: FromSpec> FoldEnsemble<N> {
     pub(in crate::train) fn predict_in_place_of(&self, rows: &[usize], inputs: &HostInput<N>) -> Result<Distributions> {
         let FoldResults { task, recipe, folds, .. } = &self.results;
         let members_per_fold = self.ensemble.members.len() / folds.len();
-        self.results.mean_over_folds(rows, |held_out| {
+        self.results.mixture_over_folds(rows, |held_out| {
             let outputs_of = |network: &N| {
                 let mut all = Array2::zeros((0, task.outputs()));
                 for batch in held_out.asked.chunks(recipe.batch_size) {

@@ -14,7 +14,7 @@ use super::fold_ensemble::{Fold, FoldEnsemble, FoldResults};
 use super::member::MemberTrainer;
 use crate::ensemble::{Ensemble, EnsembleSpec, FromSpec, HostInput};
 use crate::error::{Error, Result};
-use crate::task::Task;
+use crate::task::{RunningMean, Task};
 use crate::train::checkpoints::Checkpoints;
 use crate::train::log::Log;
 use crate::train::recipe::Recipe;
@@ -144,9 +144,12 @@ impl FoldTrainer<'_> {
                 members.push((0..spec.draws).map(load_draw).collect::<Result<_>>()?);
                 spec.temperatures.push(member.history.kept().temperature);
             }
-            let best = &kept[0];
-            let sum = kept[1..].iter().fold(best.predictions.clone(), |sum, other| sum + &other.predictions);
-            folds.push(Fold { split, history: best.history.clone(), predictions: sum / kept.len() as f64 });
+            let rows = split.held_out.len();
+            let mut predictions = RunningMean::new(rows, &job.task);
+            for member in &kept {
+                predictions.add(0..rows, &member.predictions);
+            }
+            folds.push(Fold { split, history: kept[0].history.clone(), predictions: predictions.mixture(&job.task) });
         }
         let results =
             FoldResults { spec: spec.clone(), task: job.task.clone(), recipe: job.recipe, rounds: job.rounds, folds };

@@ -50,7 +50,7 @@ pub(super) fn list_photos(root: &Path, settings: &PhotoSettings, log: &Log) -> R
     if let Some(folder) = &settings.unrelated {
         let paths = Listing::of(folder)?.photos;
         if paths.is_empty() {
-            return Err("there are no photos in the folder of --context").at(folder);
+            return Err(format!("there are no photos in the folder of {}", log.wording.name("context"))).at(folder);
         }
         let step = paths.len().div_ceil(MOST_UNRELATED);
         files.extend(paths.into_iter().step_by(step).map(|path| PhotoFile { path, usage: Usage::Unrelated }));

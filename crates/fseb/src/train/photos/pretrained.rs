@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use fseb_data::Standardiser;
+use fseb_data::table::Wording;
 use fseb_models::{Depth, Weights};
 
 use crate::error::{At, Error, Result};
@@ -29,12 +30,16 @@ impl Pretrained {
     /// Loads a safetensors file, or a model on the Hugging Face hub such as `timm/resnet18.a1_in1k`, which is
     /// downloaded once.
     pub fn load(name: &str) -> Result<Self> {
-        Self::load_with_progress(name, &|_| Ok(()))
+        Self::load_with_progress(name, &|_| Ok(()), Wording::default())
     }
 
     /// `progress` is told the share of a download that is done. It fails if the download is to stop.
-    pub(super) fn load_with_progress(name: &str, progress: &dyn Fn(f64) -> Result<()>) -> Result<Self> {
-        let path = locate(name, progress)?;
+    pub(super) fn load_with_progress(
+        name: &str,
+        progress: &dyn Fn(f64) -> Result<()>,
+        wording: Wording,
+    ) -> Result<Self> {
+        let path = locate(name, progress, wording)?;
         let mut weights = Weights::from_safetensors(&std::fs::read(&path).at(&path)?).at(&path)?;
         // PyTorch's data-parallel wrapper puts this before every name.
         if weights.get("module.conv1.weight").is_some() {
@@ -58,7 +63,7 @@ pub(super) fn recorded_name(name: &str) -> &str {
 }
 
 #[cfg_attr(not(feature = "hub"), expect(unused_variables))]
-fn locate(name: &str, progress: &dyn Fn(f64) -> Result<()>) -> Result<PathBuf> {
+fn locate(name: &str, progress: &dyn Fn(f64) -> Result<()>, wording: Wording) -> Result<PathBuf> {
     let path = Path::new(name);
     if path.is_dir() {
         return Ok(path.join(WEIGHTS_FILE));
@@ -73,7 +78,7 @@ fn locate(name: &str, progress: &dyn Fn(f64) -> Result<()>) -> Result<PathBuf> {
         )));
     }
     std::cfg_select! {
-        feature = "hub" => super::hub::fetch(name, WEIGHTS_FILE, progress),
+        feature = "hub" => super::hub::fetch(name, WEIGHTS_FILE, progress, wording),
         _ => Err(Error::Setting(format!(
             "this build lacks the feature `hub`; get {WEIGHTS_FILE} of {name}, and give its path as the model"
         ))),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fseb_data::table::Format;
+use fseb_data::table::{Format, Wording};
 use fseb_models::Architecture;
 
 use super::pretrained::DEFAULT_WEIGHTS;
@@ -32,13 +32,15 @@ pub(in crate::train) enum NetworkChoice {
 }
 
 impl PhotoSettings {
-    pub(in crate::train) fn new(config: &Config) -> Result<Self> {
-        let recipe = RecipeSettings::new(config)?;
-        refuse_settings_for_tables(config)?;
+    pub(in crate::train) fn new(config: &Config, wording: Wording) -> Result<Self> {
+        let recipe = RecipeSettings::new(config, wording)?;
+        refuse_settings_for_tables(config, wording)?;
         let name = config.model.as_deref().unwrap_or(DEFAULT_WEIGHTS);
         let network = match name.parse() {
             Ok(_) if config.fine_tune => {
-                let cause = format!("--model {name} trains from scratch, so there is nothing to --fine-tune");
+                let model = wording.with_value("model", name);
+                let cause =
+                    format!("{model} trains from scratch, so it does not go with {}", wording.name("fine_tune"));
                 return Err(Error::Setting(format!("{cause}; give a hub name such as {DEFAULT_WEIGHTS}")));
             }
             Ok(architecture) => NetworkChoice::FromScratch(architecture),
@@ -48,7 +50,8 @@ impl PhotoSettings {
         let usual_side = if matches!(network, NetworkChoice::FromScratch(_)) { 32 } else { 224 };
         let side = config.image_size.unwrap_or(usual_side);
         if !SIDES.contains(&side) {
-            return Err(Error::Setting(format!("--image-size must be from {} to {}", SIDES.start(), SIDES.end())));
+            let setting = wording.name("image_size");
+            return Err(Error::Setting(format!("{setting} must be from {} to {}", SIDES.start(), SIDES.end())));
         }
         let unrelated = config.context.as_ref().map(PathBuf::from);
         Ok(Self { recipe, network, side, validation: config.validation.clone(), unrelated })
@@ -59,16 +62,16 @@ impl PhotoSettings {
     }
 }
 
-fn refuse_settings_for_tables(config: &Config) -> Result<()> {
+fn refuse_settings_for_tables(config: &Config, wording: Wording) -> Result<()> {
     let given = [
-        ("--task regress", config.task == Some(TaskKind::Regress)),
-        ("--group", config.group.is_some()),
-        ("--time", config.time.is_some()),
-        ("--ignore", !config.ignore.is_empty()),
-        ("--numeric", !config.numeric.is_empty()),
-        ("--categorical", !config.categorical.is_empty()),
-        ("--date", !config.date.is_empty()),
-        ("a flag for reading files", config.format != Format::default()),
+        (wording.with_value("task", "regress"), config.task == Some(TaskKind::Regress)),
+        (wording.name("group"), config.group.is_some()),
+        (wording.name("time"), config.time.is_some()),
+        (wording.name("ignore"), !config.ignore.is_empty()),
+        (wording.name("numeric"), !config.numeric.is_empty()),
+        (wording.name("categorical"), !config.categorical.is_empty()),
+        (wording.name("date"), !config.date.is_empty()),
+        ("a setting for reading files".into(), config.format != Format::default()),
     ];
     match given.into_iter().find(|&(_, is_given)| is_given) {
         Some((setting, _)) => Err(Error::Setting(format!("{setting} is only for tables"))),

@@ -36,7 +36,7 @@ impl StartingPoint {
             NetworkChoice::FineTuned(source) => (source, "is fine-tuned, with a frozen copy as the prior"),
         };
         let progress = |done| log.progress("downloading the weights", done);
-        let Pretrained { depth, weights, .. } = Pretrained::load_with_progress(source, &progress)?;
+        let Pretrained { depth, weights, .. } = Pretrained::load_with_progress(source, &progress, log.wording)?;
         let architecture = Architecture::ResNet(depth);
         let name = recorded_name(source).to_owned();
         log.note(format!("{architecture} from {name} {treatment}, on photos stretched to {side}×{side}"));

@@ -59,8 +59,9 @@ impl TableData {
     pub(in crate::train) fn new(columns: TableColumns, settings: TableSettings, log: &Log) -> Result<Self> {
         let labels = labels_of(&columns, log)?;
         if columns.inputs.is_empty() {
-            let cause = "no column is left to predict from\n  help: name one with --numeric or --categorical";
-            return Err(Error::Unfit(cause.into()));
+            let cause = "no column is left to predict from";
+            let help = format!("name one with {} or {}", log.wording.name("numeric"), log.wording.name("categorical"));
+            return Err(Error::Unfit(format!("{cause}\n  help: {help}")));
         }
         let target = &columns.target;
         if target.classes.is_none() {

@@ -62,7 +62,11 @@ fn describe_numbers(input: &InputColumn, mut values: Vec<f64>, bins: usize, log:
     warn_of_missing_marks(name, &sample, log);
     let [low, high] = scale.range;
     let may_be_years = low > 1900.0 && high < 2100.0 && !has_fractions;
-    let hint = if may_be_years { " (if they are years, --date lets later ones pass)" } else { "" };
+    let hint = if may_be_years {
+        format!(" (if they are years, {} lets later ones pass)", log.wording.name("date"))
+    } else {
+        String::new()
+    };
     Description { coding: Coding::Number(scale), present, in_words: format!("numbers from {low} to {high}{hint}") }
 }
 

@@ -69,7 +69,9 @@ pub(in crate::train) fn columns_from_file(
         lines,
         validation_start,
     };
-    let advice = file.missing_mark(target).map(|mark| format!("; if {mark:?} is a value, pass --not-missing {mark:?}"));
+    let advice = file
+        .missing_mark(target)
+        .map(|mark| format!("; if {mark:?} is a value, pass {}", log.wording.with_data("not_missing", mark)));
     columns.without_unlabelled_rows(&advice.unwrap_or_default(), log)
 }
 
@@ -97,7 +99,8 @@ fn choose_inputs(file: &TableFile, roles: &ColumnRoles, log: &Log) -> Result<Vec
         if kind == Kind::Category {
             file.check_categories(&request)?;
             if file.missing_mark(column) == Some("NA") {
-                log.note(format!("{name}: NA is taken for missing (--not-missing NA overrules this)"));
+                let exemption = log.wording.with_value("not_missing", "NA");
+                log.note(format!("{name}: NA is taken for missing ({exemption} overrules this)"));
             }
         }
         inputs.push(ChosenInput { request, is_date: matches!(kind, Kind::Date | Kind::Time) });

@@ -49,9 +49,8 @@ impl TableJob<'_> {
         let inputs = self.table.schema.width(Encoding::Binned);
         if inputs > MAX_INPUTS {
             let cause = format!("the columns make {inputs} inputs, and the limit is {MAX_INPUTS}");
-            return Err(Error::Unfit(format!(
-                "{cause}\n  help: leave out columns with many categories, with --ignore"
-            )));
+            let help = format!("leave out columns with many categories, with {}", trainer.log.wording.name("ignore"));
+            return Err(Error::Unfit(format!("{cause}\n  help: {help}")));
         }
         let mut method = self.settings.recipe.method;
         let has_only_dates =

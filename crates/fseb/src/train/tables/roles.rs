@@ -33,14 +33,16 @@ impl ColumnRoles {
         let group = settings.group.as_deref().map(&find).transpose()?;
         let time = settings.time.as_deref().map(&find).transpose()?;
         if group == Some(target) || time == Some(target) {
-            return Err(Error::Setting("the target cannot also be the column of --group or --time".into()));
+            let either = format!("{} or {}", settings.wording.name("group"), settings.wording.name("time"));
+            return Err(Error::Setting(format!("the target cannot also be the column of {either}")));
         }
         let mut declarations = vec![None; columns];
         for (name, declaration) in &settings.declarations {
             let column = find(name)?;
             let earlier = declarations[column].replace(*declaration);
             if column == target || earlier.is_some_and(|earlier| earlier != *declaration) {
-                let cause = format!("the column {name:?} is given two roles\n  help: for the target, use --task");
+                let task = settings.wording.name("task");
+                let cause = format!("the column {name:?} is given two roles\n  help: for the target, use {task}");
                 return Err(Error::Setting(cause));
             }
         }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fseb_data::table::{Format, Kind};
+use fseb_data::table::{Format, Kind, Wording};
 
 use super::disturbance::Disturbance;
 use crate::error::{Error, Result};
@@ -24,6 +24,7 @@ pub(in crate::train) struct TableSettings {
     /// A file of rows to hold out.
     pub validation: Option<PathBuf>,
     pub format: Format,
+    pub wording: Wording,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,13 +41,14 @@ pub(in crate::train) enum Declaration {
 }
 
 impl TableSettings {
-    pub(in crate::train) fn new(config: &Config) -> Result<Self> {
-        let recipe = RecipeSettings::new(config)?;
+    pub(in crate::train) fn new(config: &Config, wording: Wording) -> Result<Self> {
+        let recipe = RecipeSettings::new(config, wording)?;
+        let only_for_photos = |name| Error::Setting(format!("{} is only for photos", wording.name(name)));
         if config.image_size.is_some() {
-            return Err(Error::Setting("--image-size is only for photos".into()));
+            return Err(only_for_photos("image_size"));
         }
         if config.fine_tune {
-            return Err(Error::Setting("--fine-tune is only for photos".into()));
+            return Err(only_for_photos("fine_tune"));
         }
         let network = match config.model.as_deref() {
             None | Some("mlp") => TableNetwork::Mlp,
@@ -75,6 +77,7 @@ impl TableSettings {
             declarations,
             validation: config.validation.clone(),
             format: config.format.clone(),
+            wording,
         })
     }
 

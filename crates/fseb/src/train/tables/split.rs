@@ -29,8 +29,10 @@ pub(super) fn split_table(columns: &TableColumns, labels: &Labels, seed: Seed, l
     let group_count = count_groups(&groups);
     let plan = SplitPlan::cross_validation(labels, groups, seed)?;
     if group_count < 2 {
-        let cause = "all rows are in one --group, or are joined by copies of each other, so none can be held out";
-        return Err(Error::Unfit(cause.into()));
+        let group = log.wording.name("group");
+        let cause =
+            format!("all rows are in one {group}, or are joined by copies of each other, so none can be held out");
+        return Err(Error::Unfit(cause));
     }
     if columns.group.is_some() {
         log.note(format!("splits keep each of {group_count} groups together"));
@@ -70,11 +72,12 @@ fn warn_of_shared_groups(groups: &[usize], validation_start: usize, log: &Log) {
 /// was seen before.
 fn latest_rows(times: &Values, groups: &[usize], lines: &[usize], log: &Log) -> Result<Vec<bool>> {
     let rows = groups.len();
+    let time_setting = log.wording.name("time");
     let mut start_of_group = vec![f64::INFINITY; rows];
     for (row, &group) in groups.iter().enumerate() {
         let time = times.number(row);
         if time.is_nan() {
-            return Err(Error::Unfit(format!("line {} has no value in the column of --time", lines[row])));
+            return Err(Error::Unfit(format!("line {} has no value in the column of {time_setting}", lines[row])));
         }
         start_of_group[group] = start_of_group[group].min(time);
     }
@@ -83,8 +86,11 @@ fn latest_rows(times: &Values, groups: &[usize], lines: &[usize], log: &Log) -> 
     sorted.sort_by(f64::total_cmp);
     let earliest = sorted[0];
     if earliest == sorted[rows - 1] {
-        let cause = "all rows, or all groups, begin at the same --time, so none are the latest";
-        let help = "use --group alone for a model of new groups, or --time alone for later rows of the same ones";
+        let cause = format!("all rows, or all groups, begin at the same {time_setting}, so none are the latest");
+        let group = log.wording.name("group");
+        let help = format!(
+            "use {group} alone for a model of new groups, or {time_setting} alone for later rows of the same ones"
+        );
         return Err(Error::Unfit(format!("{cause}\n  help: {help}")));
     }
 

@@ -1,6 +1,6 @@
 //! Whether a target is a class or a number, and its classes or its scale.
 
-use fseb_data::table::{Kind, MAX_CATEGORIES, Unused, Values, category_key};
+use fseb_data::table::{Kind, MAX_CATEGORIES, Unused, Values, Wording, category_key};
 
 use super::columns::TableColumns;
 use crate::error::{Error, Result};
@@ -32,7 +32,7 @@ impl TargetSurvey<'_> {
         }
         let (task, why) = match asked {
             Some(task) => (task, "that was asked for".to_owned()),
-            None => self.likely_task()?,
+            None => self.likely_task(log.wording)?,
         };
         if task == TaskKind::Regress {
             log.note(format!("{name}: the target, a number, as {why}"));
@@ -40,7 +40,9 @@ impl TargetSurvey<'_> {
         }
         if distinct > MAX_CLASSES {
             let count = if distinct > MAX_CATEGORIES { format!("over {MAX_CATEGORIES}") } else { distinct.to_string() };
-            let help = "merge the rare ones, choose another --target, or for numbers pass --task regress";
+            let target = log.wording.name("target");
+            let regress = log.wording.with_value("task", "regress");
+            let help = format!("merge the rare ones, choose another {target}, or for numbers pass {regress}");
             return Err(format!(
                 "the target {name:?} has {count} classes, and the limit is {MAX_CLASSES}\n  help: {help}"
             ));
@@ -50,23 +52,23 @@ impl TargetSurvey<'_> {
     }
 
     /// The task that the values suggest, and the reason.
-    fn likely_task(&self) -> Result<(TaskKind, String), String> {
+    fn likely_task(&self, wording: Wording) -> Result<(TaskKind, String), String> {
         let Self { name, distinct, whole_numbers, .. } = *self;
+        let classify = wording.with_value("task", "classify");
+        let regress = wording.with_value("task", "regress");
         match (self.kind, self.unused) {
             (Kind::Category, Some(unused)) if distinct > 2 * FEW_VALUES && distinct <= MAX_CLASSES => {
                 let cause = format!("the target {name:?} is neither numbers nor classes that repeat: {unused}");
-                Err(format!("{cause}\n  help: choose another --target, or insist with --task classify"))
+                Err(format!("{cause}\n  help: choose another {}, or insist with {classify}", wording.name("target")))
             }
             (Kind::Date | Kind::Time, _) => {
                 Err(format!("the target {name:?} holds dates or times\n  help: turn it into a number, such as of days"))
             }
             (Kind::Number, _) if distinct <= 2 || whole_numbers && distinct <= FEW_VALUES => Ok((
                 TaskKind::Classify,
-                format!("it holds only {distinct} distinct numbers (--task regress overrules this)"),
+                format!("it holds only {distinct} distinct numbers ({regress} overrules this)"),
             )),
-            (Kind::Number, _) => {
-                Ok((TaskKind::Regress, "it holds measurements (--task classify overrules this)".into()))
-            }
+            (Kind::Number, _) => Ok((TaskKind::Regress, format!("it holds measurements ({classify} overrules this)"))),
             _ => Ok((TaskKind::Classify, "it holds names".into())),
         }
     }

@@ -26,9 +26,10 @@ pub(super) fn warn_of_missing_marks(column: &str, sorted: &[f64], log: &Log) {
         let stands_apart = is_frequent && gap > 4.0 * spread || run.len() >= 2 && gap > 20.0 * spread;
         if mark != 0.0 && (is_only_negative || stands_apart) {
             let share = 100.0 * run.len() as f64 / sorted.len() as f64;
+            let declaration = log.wording.with_value("missing", &mark.to_string());
             log.warn(format!(
                 "{column} is {mark} in {share:.1}% of rows, far from its other values; if that marks a missing value, \
-                 pass --missing {mark}"
+                 pass {declaration}"
             ));
         }
     }
@@ -76,9 +77,10 @@ pub(super) fn warn_of_leaks(schema: &Schema, compact: ArrayView2<f32>, labels: &
         sorted.sort_by(|&a, &b| column[a].total_cmp(&column[b]));
         if roughness(&labels.of_rows(&sorted)) - least < 0.05 * by_chance {
             let name = &feature.name;
+            let ignoring = log.wording.with_data("ignore", name);
             log.warn(format!(
                 "{name} alone nearly determines the target; if it is not known at prediction, leave it out with \
-                 --ignore {name:?}"
+                 {ignoring}"
             ));
         }
     }

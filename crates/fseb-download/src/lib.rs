@@ -1,0 +1,187 @@
+#![doc = include_str!("../README.md")]
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use ureq::config::RedirectAuthHeaders;
+use ureq::http::{HeaderMap, Response, Uri};
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::typestate::WithoutBody;
+use ureq::{Agent, Body, Proxy, RequestBuilder};
+
+const MOST_REDIRECTS: u32 = 10;
+
+/// Why a file could not be downloaded.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The server could not be reached, refused the request, or broke off.
+    #[error(transparent)]
+    Transfer(Box<dyn std::error::Error + Send + Sync>),
+    /// The file that came is not the one that was expected.
+    #[error("its SHA-256 is {found}, not {expected}")]
+    Checksum {
+        /// The checksum of what came.
+        found: String,
+        /// The checksum that was expected.
+        expected: String,
+    },
+    /// The file could not be written.
+    #[error(transparent)]
+    Write(#[from] io::Error),
+    /// The observer asked to stop.
+    #[error("the download was stopped")]
+    Stopped,
+}
+
+/// How far a download has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The bytes that have come.
+    pub bytes: u64,
+    /// The size of the file, if the server gave it.
+    pub total: Option<u64>,
+}
+
+/// A file on a server.
+#[must_use]
+pub struct Download<'a> {
+    url: &'a str,
+    token: Option<String>,
+    timeout: Duration,
+}
+
+impl<'a> Download<'a> {
+    /// Prepares a download that gives up after a minute of silence.
+    pub fn new(url: &'a str) -> Self {
+        Self { url, token: None, timeout: Duration::from_secs(60) }
+    }
+
+    /// Sends this bearer token, but not to another host that the server redirects to.
+    pub fn with_token(self, token: Option<String>) -> Self {
+        Self { token, ..self }
+    }
+
+    /// Gives up when the server is silent for this long.
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Asks for the headers alone. A redirect is not followed.
+    pub fn headers(&self) -> Result<HeaderMap, Error> {
+        let response = self.call(self.agent(0).head(self.url))?;
+        Ok(response.into_parts().0.headers)
+    }
+
+    /// Saves the file as `path`, whole or not at all. If `sha256` is given, in hexadecimal, the file must match it.
+    pub fn save(
+        &self,
+        path: &Path,
+        sha256: Option<&str>,
+        mut observer: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<(), Error> {
+        let body = self.call(self.agent(MOST_REDIRECTS).get(self.url))?.into_body();
+        let mut progress = Progress { bytes: 0, total: body.content_length() };
+        let mut reader = body.into_reader();
+
+        let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        // This file has no name, so even a process that is killed leaves nothing behind.
+        let mut unchecked = tempfile::tempfile_in(folder)?;
+        let mut hash = Sha256::new();
+        let mut block = vec![0; 1 << 16];
+        while let count @ 1.. = reader.read(&mut block).map_err(|error| Error::Transfer(error.into()))? {
+            hash.update(&block[..count]);
+            unchecked.write_all(&block[..count])?;
+            progress.bytes += count as u64;
+            if observer(progress).is_break() {
+                return Err(Error::Stopped);
+            }
+        }
+
+        let found: String = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        if let Some(expected) = sha256.filter(|expected| !found.eq_ignore_ascii_case(expected)) {
+            return Err(Error::Checksum { found, expected: expected.into() });
+        }
+        Ok(publish(unchecked, folder, path)?)
+    }
+
+    fn call(&self, mut request: RequestBuilder<WithoutBody>) -> Result<Response<Body>, Error> {
+        if let Some(token) = &self.token {
+            request = request.header("authorization", format!("Bearer {token}"));
+        }
+        request.call().map_err(|error| Error::Transfer(error.into()))
+    }
+
+    fn agent(&self, redirects: u32) -> Agent {
+        let uri = self.url.parse::<Uri>().unwrap_or_default();
+        let is_loopback = matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]"));
+        Agent::config_builder()
+            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .proxy(Proxy::try_from_env().filter(|_| !is_loopback))
+            .max_redirects(redirects)
+            .redirect_auth_headers(RedirectAuthHeaders::SameHost)
+            .timeout_connect(Some(self.timeout))
+            .timeout_per_read(Some(self.timeout))
+            .build()
+            .into()
+    }
+}
+
+/// Copies a nameless file into `folder`, and then renames the copy to `path`.
+fn publish(mut file: File, folder: &Path, path: &Path) -> io::Result<()> {
+    // The copy is created as any file is, so that whoever shares the folder can read it.
+    let mut copy = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    file.rewind()?;
+    io::copy(&mut file, &mut copy)?;
+    copy.as_file().sync_all()?;
+    copy.persist(path)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader};
+    use std::net::TcpListener;
+
+    use super::*;
+
+    /// Starts a server that sends the first half of a file, and then nothing until the client hangs up.
+    fn stalling_server() -> String {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}/file", listener.local_addr().unwrap());
+        std::thread::spawn(move || {
+            let (mut connection, _) = listener.accept().unwrap();
+            BufReader::new(&connection).lines().find(|line| line.as_ref().unwrap().is_empty());
+            write!(connection, "HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nabc").unwrap();
+            connection.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
+            let _ = connection.read(&mut [0]);
+        });
+        url
+    }
+
+    #[test]
+    fn a_download_that_stalls_times_out_and_leaves_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let url = stalling_server();
+        let download = Download::new(&url).with_timeout(Duration::from_millis(300));
+        let error = download.save(&folder.path().join("file"), None, |_| ControlFlow::Continue(())).unwrap_err();
+        assert!(error.to_string().contains("timeout"), "{error}");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+    }
+
+    #[test]
+    fn an_observer_can_stop_a_download() {
+        let folder = tempfile::tempdir().unwrap();
+        let saved = Download::new(&stalling_server()).save(&folder.path().join("file"), None, |progress| {
+            assert_eq!(progress.total, Some(6));
+            ControlFlow::Break(())
+        });
+        assert!(matches!(saved, Err(Error::Stopped)), "{saved:?}");
+    }
+}
