@@ -178,7 +178,7 @@ fn each_baseline_and_setting_of_cifar_10_small_changes_the_result() {
         "setup.conv_variance=0.05",
     ];
     for change in changes {
-        succeed(folder.path(), &format!("{reproduce} --row eb-map,~cifar-100 --set {change}"));
+        succeed(folder.path(), &format!("{reproduce} --row eb-map,~cifar-100+scramble --set {change}"));
     }
     let nlls: HashSet<_> = rows(folder.path(), "cifar-10-small").iter().map(|row| row["nll"].to_string()).collect();
     assert_eq!(nlls.len(), 5 + changes.len());

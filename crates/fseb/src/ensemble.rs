@@ -179,7 +179,8 @@ pub(crate) fn outputs<N: Network>(network: &N, inputs: &HostInput<N>) -> Result<
     Ok(to_host(network.outputs(inputs))?)
 }
 
-#[cfg(all(test, feature = "cpu", feature = "train"))]
+#[cfg(test)]
+#[cfg(all(feature = "cpu", feature = "train"))]
 mod tests {
     use fseb_models::MlpConfig;
     use ndarray::array;
