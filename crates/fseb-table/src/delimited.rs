@@ -16,6 +16,8 @@ use super::{Format, MAX_CELL_BYTES, MAX_COLUMNS, Record, Records};
 /// In the order in which they win a tie: a comma is the likeliest to be part of a value.
 const SEPARATORS: [u8; 4] = *b"\t;|,";
 const BLOCK: u64 = 1 << 20;
+/// The detector of encodings is slow on text that is not ASCII, so it reads only this many blocks from where that begins.
+const ENOUGH_BLOCKS: usize = 2;
 /// Past this, a record is not worth reading to its end.
 const MAX_RECORD_BYTES: usize = 1 << 24;
 
@@ -156,7 +158,7 @@ impl<R: Read> Read for Lines<R> {
     }
 }
 
-/// The whole file decides, since its first accent may come late.
+/// The first accent may come late, so this reads on until it has seen some text that is not ASCII.
 fn detect_encoding(path: &Path) -> Result<&'static Encoding, Problem> {
     let mut file = File::open(path)?;
     let mut block = Vec::new();
@@ -174,11 +176,14 @@ fn detect_encoding(path: &Path) -> Result<&'static Encoding, Problem> {
         _ => return Err(Problem::new("this is not a text file or an xlsx workbook").help("save it as CSV or xlsx")),
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    while !block.is_empty() {
-        detector.feed(&block, false);
+    let mut evidence = 0;
+    while !block.is_empty() && evidence < ENOUGH_BLOCKS {
+        evidence += usize::from(detector.feed(&block, false));
         block.clear();
         file.by_ref().take(BLOCK).read_to_end(&mut block)?;
     }
-    detector.feed(&[], true);
+    if block.is_empty() {
+        detector.feed(&[], true);
+    }
     Ok(detector.guess(None, Utf8Detection::Allow))
 }
