@@ -4,9 +4,17 @@ use plotters::style::RGBColor;
 
 use crate::Error;
 
-/// From the palette of Okabe and Ito.
-const PALETTE: [[u8; 3]; 7] =
-    [[0, 114, 178], [213, 94, 0], [0, 158, 115], [204, 121, 167], [230, 159, 0], [86, 180, 233], [60, 60, 60]];
+/// The first seven are from the palette of Okabe and Ito. Its yellow is too pale for a line, so the eighth is a purple.
+const PALETTE: [[u8; 3]; 8] = [
+    [0, 114, 178],
+    [213, 94, 0],
+    [0, 158, 115],
+    [204, 121, 167],
+    [230, 159, 0],
+    [86, 180, 233],
+    [60, 60, 60],
+    [130, 60, 190],
+];
 
 pub(crate) fn series(index: usize) -> RGBColor {
     let [red, green, blue] = PALETTE[index % PALETTE.len()];
