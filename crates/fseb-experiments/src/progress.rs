@@ -57,13 +57,15 @@ impl Bar {
 
 /// An observer for all downloads.
 pub(crate) fn downloads() -> impl Fn(DownloadProgress) + Send + Sync {
-    let current = Mutex::new(None);
+    let current = Mutex::new(None::<(String, fseb_terminal::Bar)>);
     move |DownloadProgress { place, bytes, total, .. }| {
         let label = format!("downloading {}", place.display());
         let mut current = current.lock().unwrap_or_else(PoisonError::into_inner);
-        let bar = current.get_or_insert_with(|| {
+        // A download of unknown size is seen to be over only when the next one begins.
+        current.take_if(|(shown, _)| *shown != label);
+        let (_, bar) = current.get_or_insert_with(|| {
             fseb_terminal::say("", &label);
-            fseb_terminal::Bar::new()
+            (label.clone(), fseb_terminal::Bar::new())
         });
         let done = total.map_or(0.0, |total| bytes as f64 / total as f64);
         bar.show(&label, done, &format!(", {} MB", bytes / 1_000_000));
