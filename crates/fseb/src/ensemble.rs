@@ -10,7 +10,8 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::task::{Distributions, RunningMean, Task};
+use crate::running_mean::RunningMean;
+use crate::task::{Distributions, Task};
 
 /// What the outputs of an ensemble mean.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -161,9 +162,9 @@ impl<N: FromSpec> Ensemble<N> {
             let rows = distributions.nrows();
             running_mean.get_or_insert_with(|| RunningMean::new(rows, task)).add(0..rows, &distributions);
         }
+        let disagreement = if self.spec.adds_disagreement { 1.0 } else { 0.0 };
         Ok(match running_mean {
-            Some(members) if self.spec.adds_disagreement => members.mixture(task),
-            Some(members) => members.mean(),
+            Some(members) => members.mean(task, disagreement),
             None => Distributions::zeros((0, task.outputs())),
         })
     }

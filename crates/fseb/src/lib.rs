@@ -13,6 +13,7 @@ mod format;
 mod inputs;
 mod model;
 mod prediction;
+mod running_mean;
 mod score_file;
 mod scores;
 mod task;

@@ -1,7 +1,7 @@
 //! What a model predicts, and how the outputs of a network become a predictive distribution.
 
 use fseb_metrics::{Gaussians, Predictions};
-use ndarray::{Array1, Array2, Array3, ArrayView2, Axis, s};
+use ndarray::{Array2, Array3, ArrayView2, s};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -60,56 +60,6 @@ impl Task {
                 Ok(distributions)
             }
         }
-    }
-
-    /// Adds to the variances of a regression the variance of the means that were averaged. The mean of some
-    /// distributions then has the moments of their mixture. Probabilities need nothing added.
-    pub(crate) fn add_disagreement(&self, mean: &mut Distributions, variance_of_means: &Array1<f64>) {
-        if let Self::Regress { .. } = self {
-            mean.column_mut(1).scaled_add(1.0, variance_of_means);
-        }
-    }
-}
-
-/// The running mean of the distributions that several members give for the same rows.
-pub(crate) struct RunningMean {
-    sums: Distributions,
-    /// The sum of the squares of each row's first column, which for a regression is its mean.
-    squares: Array1<f64>,
-    counts: Array1<f64>,
-}
-
-impl RunningMean {
-    pub(crate) fn new(rows: usize, task: &Task) -> Self {
-        let sums = Distributions::zeros((rows, task.outputs()));
-        Self { sums, squares: Array1::zeros(rows), counts: Array1::zeros(rows) }
-    }
-
-    /// Adds one member's distributions for these rows.
-    pub(crate) fn add(&mut self, rows: impl IntoIterator<Item = usize>, distributions: &Distributions) {
-        for (row, distribution) in rows.into_iter().zip(distributions.outer_iter()) {
-            self.sums.row_mut(row).scaled_add(1.0, &distribution);
-            self.squares[row] += distribution[0].powi(2);
-            self.counts[row] += 1.0;
-        }
-    }
-
-    pub(crate) fn mean(&self) -> Distributions {
-        &self.sums / &self.counts.view().insert_axis(Axis(1))
-    }
-
-    /// The variance of the members' means, for each row of a regression.
-    pub(crate) fn variance_of_means(&self) -> Array1<f64> {
-        let means = &self.sums.column(0) / &self.counts;
-        // Rounding can take the difference just below zero.
-        (&self.squares / &self.counts - means.pow2()).clamp(0.0, f64::INFINITY)
-    }
-
-    /// The moments of the members' mixture.
-    pub(crate) fn mixture(&self, task: &Task) -> Distributions {
-        let mut mixture = self.mean();
-        task.add_disagreement(&mut mixture, &self.variance_of_means());
-        mixture
     }
 }
 

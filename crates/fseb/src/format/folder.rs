@@ -62,8 +62,8 @@ pub(crate) fn locate(folder: &Path) -> Result<Location> {
 }
 
 /// Writes the files beside `folder`, and then renames them to it. An old model is deleted only after that.
-pub(crate) fn write(folder: &Path, files: &[(&str, Vec<u8>)], replace: bool) -> Result<()> {
-    let is_occupied = check_free(folder, replace, Wording::default())?;
+pub(crate) fn write(folder: &Path, files: &[(&str, Vec<u8>)], replace: bool, wording: Wording) -> Result<()> {
+    let is_occupied = check_free(folder, replace, wording)?;
     let location = locate(folder)?;
     let staging = tempfile::Builder::new().prefix(".fseb-").tempdir_in(&location.parent).at(&location.parent)?;
     let new = staging.path().join("new");

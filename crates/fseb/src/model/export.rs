@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use fseb_data::table::Wording;
 use fseb_models::{ImageModel, NetworkSpec, Weights};
 use serde_json::json;
 
@@ -61,7 +62,7 @@ impl Model {
             files.push(("detector.safetensors", weights.to_safetensors()?));
         }
         files.extend(names.iter().map(String::as_str).zip(resnets));
-        folder::write(out, &files, false)
+        folder::write(out, &files, false, Wording::default())
     }
 }
 

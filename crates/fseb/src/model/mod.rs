@@ -12,6 +12,7 @@ use std::fmt;
 use std::path::Path;
 
 use burn::tensor::Device;
+use fseb_data::table::Wording;
 
 use crate::calibration::{Calibration, Uncalibrated};
 use crate::error::{At, Error, Result};
@@ -93,15 +94,16 @@ impl Model {
 
     /// Writes a new model folder. It appears whole or not at all. A folder that is there must be empty.
     pub fn save(&self, folder: impl AsRef<Path>) -> Result<()> {
-        folder::write(folder.as_ref(), &self.files()?, false)
+        folder::write(folder.as_ref(), &self.files()?, false, Wording::default())
     }
 
     /// Saves as [`save`](Self::save) does, but replaces a model that is there. Other files in its folder are kept.
     pub fn save_over(&self, folder: impl AsRef<Path>) -> Result<()> {
-        folder::write(folder.as_ref(), &self.files()?, true)
+        folder::write(folder.as_ref(), &self.files()?, true, Wording::default())
     }
 
-    fn files(&self) -> Result<Vec<(&'static str, Vec<u8>)>> {
+    /// The name and the bytes of each file of the model's folder.
+    pub(crate) fn files(&self) -> Result<Vec<(&'static str, Vec<u8>)>> {
         let ModelBytes { manifest, calibration, weights } = self.to_bytes()?;
         let mut files = vec![(MANIFEST_FILE, manifest), (CALIBRATION_FILE, calibration), (WEIGHTS_FILE, weights)];
         if let Some(report) = &self.report {

@@ -46,8 +46,6 @@ impl Destination {
     }
 
     pub(super) fn save(&self, model: &Model) -> Result<()> {
-        // The folder may have been taken during the training. Checking here gives that error the front end's wording.
-        folder::check_free(&self.folder, self.existing.replace, self.wording)?;
-        if self.existing.replace { model.save_over(&self.folder) } else { model.save(&self.folder) }
+        folder::write(&self.folder, &model.files()?, self.existing.replace, self.wording)
     }
 }

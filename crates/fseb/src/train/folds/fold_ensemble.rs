@@ -6,7 +6,8 @@ use ndarray::{Array1, Array2, Axis};
 use super::early_stopping::History;
 use crate::ensemble::{Ensemble, EnsembleSpec, FromSpec, HostInput, outputs};
 use crate::error::Result;
-use crate::task::{Distributions, RunningMean, Task};
+use crate::running_mean::RunningMean;
+use crate::task::{Distributions, Task};
 use crate::train::recipe::Recipe;
 use crate::train::splits::Split;
 
@@ -76,14 +77,12 @@ impl FoldResults {
         rows: &[usize],
         predict: impl Fn(&HeldOutByFold) -> Result<Distributions>,
     ) -> Result<Distributions> {
-        let folds = self.over_folds(rows, predict)?;
-        let mut mixture = folds.mean();
-        if self.rounds > 1 {
-            let share_seen_by = |samples: usize| 1.0 - 1.0 / samples as f64;
-            let factor = share_seen_by(self.folds.len()) / share_seen_by(self.rounds);
-            self.task.add_disagreement(&mut mixture, &(folds.variance_of_means() * factor));
-        }
-        Ok(mixture)
+        let share_seen_by = |samples: usize| 1.0 - 1.0 / samples as f64;
+        let disagreement = match self.rounds {
+            1 => 0.0,
+            rounds => share_seen_by(self.folds.len()) / share_seen_by(rounds),
+        };
+        Ok(self.over_folds(rows, predict)?.mean(&self.task, disagreement))
     }
 
     /// Gathers, for each of `rows`, what `predict` gives for the folds that held it out.

@@ -14,7 +14,8 @@ use super::fold_ensemble::{Fold, FoldEnsemble, FoldResults};
 use super::member::MemberTrainer;
 use crate::ensemble::{Ensemble, EnsembleSpec, FromSpec, HostInput};
 use crate::error::{Error, Result};
-use crate::task::{RunningMean, Task};
+use crate::running_mean::RunningMean;
+use crate::task::Task;
 use crate::train::checkpoints::Checkpoints;
 use crate::train::log::Log;
 use crate::train::recipe::Recipe;
@@ -149,7 +150,7 @@ impl FoldTrainer<'_> {
             for member in &kept {
                 predictions.add(0..rows, &member.predictions);
             }
-            folds.push(Fold { split, history: kept[0].history.clone(), predictions: predictions.mixture(&job.task) });
+            folds.push(Fold { split, history: kept[0].history.clone(), predictions: predictions.mean(&job.task, 1.0) });
         }
         let results =
             FoldResults { spec: spec.clone(), task: job.task.clone(), recipe: job.recipe, rounds: job.rounds, folds };

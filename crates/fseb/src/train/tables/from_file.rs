@@ -27,7 +27,7 @@ pub(in crate::train) fn columns_from_file(
     let file = TableFile::open(path, &settings.format, &[target])?;
     let target = file.find(target)?;
     describe_file(&file, log)?;
-    let roles = ColumnRoles::new(target, file.names().len(), settings, |name| Ok(file.find(name)?))?;
+    let roles = ColumnRoles::new(target, file.names().len(), settings, log.wording, |name| Ok(file.find(name)?))?;
 
     let Guess { kind, unused, distinct, whole_numbers, .. } = file.guess(target);
     let survey = TargetSurvey { name: file.names()[target], kind, unused, distinct, whole_numbers };

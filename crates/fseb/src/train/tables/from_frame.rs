@@ -21,7 +21,7 @@ pub(in crate::train) fn columns_from_frame(
         return Err(Error::Setting("settings that name a file, or say how to read one, are not for a frame".into()));
     }
     let all = frame.columns();
-    let roles = ColumnRoles::new(frame.find(target)?, all.len(), settings, |name| Ok(frame.find(name)?))?;
+    let roles = ColumnRoles::new(frame.find(target)?, all.len(), settings, log.wording, |name| Ok(frame.find(name)?))?;
 
     let target = &all[roles.target];
     let target_kind = survey_target(target).kind_to_read(settings.task, log).map_err(Error::Unfit)?;

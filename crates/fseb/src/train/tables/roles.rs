@@ -1,6 +1,6 @@
 //! Which column of a table is the target, which the group and the time, and which are inputs.
 
-use fseb_data::table::{Kind, Unused};
+use fseb_data::table::{Kind, Unused, Wording};
 
 use super::settings::{Declaration, TableSettings};
 use crate::error::{Error, Result};
@@ -28,12 +28,13 @@ impl ColumnRoles {
         target: usize,
         columns: usize,
         settings: &TableSettings,
+        wording: Wording,
         find: impl Fn(&str) -> Result<usize>,
     ) -> Result<Self> {
         let group = settings.group.as_deref().map(&find).transpose()?;
         let time = settings.time.as_deref().map(&find).transpose()?;
         if group == Some(target) || time == Some(target) {
-            let either = format!("{} or {}", settings.wording.name("group"), settings.wording.name("time"));
+            let either = format!("{} or {}", wording.name("group"), wording.name("time"));
             return Err(Error::Setting(format!("the target cannot also be the column of {either}")));
         }
         let mut declarations = vec![None; columns];
@@ -41,7 +42,7 @@ impl ColumnRoles {
             let column = find(name)?;
             let earlier = declarations[column].replace(*declaration);
             if column == target || earlier.is_some_and(|earlier| earlier != *declaration) {
-                let task = settings.wording.name("task");
+                let task = wording.name("task");
                 let cause = format!("the column {name:?} is given two roles\n  help: for the target, use {task}");
                 return Err(Error::Setting(cause));
             }

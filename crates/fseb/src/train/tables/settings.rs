@@ -24,7 +24,6 @@ pub(in crate::train) struct TableSettings {
     /// A file of rows to hold out.
     pub validation: Option<PathBuf>,
     pub format: Format,
-    pub wording: Wording,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -77,7 +76,6 @@ impl TableSettings {
             declarations,
             validation: config.validation.clone(),
             format: config.format.clone(),
-            wording,
         })
     }
 
