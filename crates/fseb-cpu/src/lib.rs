@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod embedding;
 mod engine;
 #[cfg(feature = "kernels")]
 mod flex;
@@ -10,6 +11,7 @@ mod noise;
 mod stock;
 mod update;
 
+pub use embedding::{Embed, EmbeddedColumn};
 pub use engine::{Engine, UnavailableEngine};
 #[cfg(feature = "kernels")]
 pub use kernels::{buffer::release_memory, peak::multiply_adds};

@@ -5,7 +5,9 @@ use burn::module::{Module, Param, RunningState};
 use burn::nn::conv::Conv2dConfig;
 use burn::nn::{BatchNorm, BatchNormConfig, LinearConfig, PaddingConfig2d};
 use burn::tensor::{Device, Tensor, TensorData};
-use fseb_cpu::{Activation, AdamWStep, Conv, Dense, Engine, MaxPool, SgdStep, flatten, global_average_pool};
+use fseb_cpu::{
+    Activation, AdamWStep, Conv, Dense, Embed, EmbeddedColumn, Engine, MaxPool, SgdStep, flatten, global_average_pool,
+};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -393,4 +395,44 @@ fn images_flatten_channel_by_channel() {
     let images = Tensor::<4>::from_data([[[[1.0, 10.0], [2.0, 20.0]], [[3.0, 30.0], [6.0, 60.0]]]], &Device::flex());
     assert_eq!(host(flatten(images.clone())), [1.0, 2.0, 3.0, 6.0, 10.0, 20.0, 30.0, 60.0]);
     assert_eq!(host(global_average_pool(images)), [3.0, 30.0]);
+}
+
+#[test]
+fn an_embedding_and_its_gradients_agree() {
+    let columns = [(5, 1), (0, 4), (1, 1), (3, 0)].map(|(knots, categories)| EmbeddedColumn { knots, categories });
+    let device = Device::flex().autodiff();
+    // The positions lie between rows, and also past both ends of every column.
+    let cells = values([9, 8], 1, 2.5, 4.0, &device);
+    for width in [4, 8, 16, 5] {
+        let run = |engine| {
+            let steps = values([15, width], 2, 0.0, 1.0, &device).require_grad();
+            let slopes = values([4, width], 3, 0.0, 1.0, &device).require_grad();
+            let scales = values([4], 4, 1.0, 0.9, &device).require_grad();
+            let embed =
+                Embed { columns: &columns, steps: steps.clone(), slopes: slopes.clone(), scales: scales.clone() };
+            let output = embed.forward(engine, cells.clone());
+            let gradients = (output.clone() * values([9, 4 * width], 5, 0.0, 1.0, &device)).sum().backward();
+            vec![
+                ("output", host(output)),
+                ("steps", host(steps.grad(&gradients).unwrap())),
+                ("slopes", host(slopes.grad(&gradients).unwrap())),
+                ("scales", host(scales.grad(&gradients).unwrap())),
+            ]
+        };
+        agree(run).unwrap();
+    }
+}
+
+#[test]
+fn a_number_is_embedded_between_its_knots_and_a_category_has_its_own_row() {
+    let device = Device::flex();
+    let columns = [EmbeddedColumn { knots: 3, categories: 1 }];
+    // The knots lie at 2 − 7, 2 + 4 − 7 and 2 + 4 + 8 − 7.
+    let steps = Tensor::<2>::from_data([[2.0; 4], [4.0; 4], [8.0; 4], [100.0; 4]], &device);
+    let cells = Tensor::<2>::from_data([[0.0, 0.0], [1.25, 0.0], [3.0, 0.0], [2.0, 3.0]], &device);
+    for engine in Engine::available() {
+        let scales = Tensor::full([1], 0.5, &device);
+        let embed = Embed { columns: &columns, steps: steps.clone(), slopes: Tensor::ones([1, 4], &device), scales };
+        assert_eq!(host(embed.forward(engine, cells.clone()).narrow(1, 0, 1)), [-2.5, 0.5, 50.0, 5.0], "{engine}");
+    }
 }

@@ -49,6 +49,11 @@ impl HeldOutScores {
         Ok(self.0.get(rank(self.0.len(), level) - 1).copied().unwrap_or(f64::INFINITY))
     }
 
+    /// The number of scores.
+    pub fn rows(&self) -> usize {
+        self.0.len()
+    }
+
     /// The highest score.
     pub fn highest(&self) -> f64 {
         self.0[self.0.len() - 1]

@@ -5,7 +5,8 @@
 //! [`Predictions`] checks probabilities or logits once. Set against labels, they give accuracy, likelihood,
 //! calibration and selective prediction; [`Detection`] scores how well their uncertainty tells outside inputs
 //! from ordinary ones. Every figure but the NLL and the Brier score is a fraction in `[0, 1]`. [`Gaussians`] does
-//! the same for regression. Both can average the draws of a Bayesian network or an ensemble.
+//! the same for regression. Both can average the draws of a Bayesian network or an ensemble. A [`QuantileFunction`]
+//! holds and scores the distribution of a number that is not Gaussian.
 //!
 //! Rows that a model did not train on also calibrate it: see [`Evaluation::temperature`], [`ConformalSets`],
 //! [`ConformalIntervals`], and [`HeldOutScores`] for a threshold to abstain at.
@@ -16,7 +17,9 @@ mod detection;
 mod error;
 mod evaluation;
 mod held_out;
+mod normal;
 mod predictions;
+mod quantiles;
 mod regression;
 mod selective;
 mod temperature;
@@ -27,6 +30,8 @@ pub use detection::Detection;
 pub use error::Error;
 pub use evaluation::{Evaluation, Summary};
 pub use held_out::{HeldOutScores, Shortfall};
+pub use normal::{normal_level, normal_score};
 pub use predictions::{Predictions, Uncertainty};
+pub use quantiles::{QuantileFunction, interval_score};
 pub use regression::{Gaussians, IntervalScore, RegressionEvaluation, RegressionSummary};
 pub use selective::{RiskCoverage, Selective};

@@ -25,6 +25,17 @@ impl<'a> Init<'a> {
         Param::from_data(TensorData::new::<f32, _>(values, shape), self.device)
     }
 
+    /// A matrix whose rows are each uniform within their own bound.
+    pub(crate) fn uniform_rows(&mut self, bounds: &[f32], width: usize) -> Param<Tensor<2>> {
+        let of_values = bounds.iter().flat_map(|&bound| std::iter::repeat_n(bound, width));
+        let values = of_values.map(|bound| bound * (2.0 * self.stream.random::<f32>() - 1.0)).collect();
+        Param::from_data(TensorData::new::<f32, _>(values, [bounds.len(), width]), self.device)
+    }
+
+    pub(crate) fn zeros(&self, len: usize) -> Param<Tensor<1>> {
+        Param::from_data(TensorData::new(vec![0.0_f32; len], [len]), self.device)
+    }
+
     pub(crate) fn linear(&mut self, inputs: usize, outputs: usize, bias: bool) -> Linear {
         Linear { weight: self.uniform([inputs, outputs], inputs), bias: bias.then(|| self.uniform([outputs], inputs)) }
     }

@@ -7,6 +7,7 @@
 
 mod airbench;
 mod cnn;
+mod embedding;
 mod error;
 mod filters;
 mod image_model;
@@ -21,8 +22,9 @@ mod weights;
 
 pub use airbench::{Airbench, AirbenchConfig};
 pub use cnn::{Cnn, CnnConfig};
+pub use embedding::EmbeddingConfig;
 pub use error::Error;
-pub use fseb_cpu::Activation;
+pub use fseb_cpu::{Activation, EmbeddedColumn};
 pub use image_model::{Architecture, ImageModel, ImageModelConfig};
 pub use mlp::{Mlp, MlpConfig};
 pub use resnet::{Depth, ResNet, ResNetConfig, Stem};

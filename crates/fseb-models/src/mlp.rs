@@ -7,6 +7,7 @@ use fseb_objectives::Network;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::embedding::{Embedding, EmbeddingConfig};
 use crate::error::check_sizes;
 use crate::init::Init;
 use crate::shape::check_rows;
@@ -19,12 +20,14 @@ pub struct MlpConfig {
     pub(crate) outputs: usize,
     hidden: Vec<usize>,
     activation: Activation,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    embedding: Option<EmbeddingConfig>,
 }
 
 impl MlpConfig {
     /// Two hidden layers of 200, with tanh.
     pub fn new(inputs: usize, outputs: usize) -> Self {
-        Self { inputs, outputs, hidden: vec![200, 200], activation: Activation::Tanh }
+        Self { inputs, outputs, hidden: vec![200, 200], activation: Activation::Tanh, embedding: None }
     }
 
     /// Sets the widths of the hidden layers. With none, the network is linear.
@@ -37,11 +40,21 @@ impl MlpConfig {
         Self { activation, ..self }
     }
 
+    /// Begins the network with an embedding. It then has two inputs for each column, whatever it had before.
+    pub fn with_embedding(self, embedding: EmbeddingConfig) -> Self {
+        Self { inputs: embedding.inputs(), embedding: Some(embedding), ..self }
+    }
+
+    /// The number of inputs of the first linear layer.
+    fn first_width(&self) -> usize {
+        self.embedding.as_ref().map_or(self.inputs, EmbeddingConfig::outputs)
+    }
+
     /// The number of weights and biases, or `usize::MAX` if there are more.
     pub fn parameters(&self) -> usize {
-        let widths = [&[self.inputs], &self.hidden[..], &[self.outputs]].concat();
+        let widths = [&[self.first_width()], &self.hidden[..], &[self.outputs]].concat();
         let of_layers = widths.array_windows().map(|[from, to]| from.saturating_add(1).saturating_mul(*to));
-        of_layers.fold(0, usize::saturating_add)
+        of_layers.fold(self.embedding.as_ref().map_or(0, EmbeddingConfig::parameters), usize::saturating_add)
     }
 
     /// Draws the initial weights.
@@ -50,16 +63,19 @@ impl MlpConfig {
         if self.hidden.contains(&0) {
             return Err(Error::ZeroSize("hidden layers"));
         }
-        let (mut init, mut width) = (Init::new(seed, device), self.inputs);
+        let mut init = Init::new(seed, device);
+        let embedding = self.embedding.as_ref().map(|config| config.init(&mut init)).transpose()?;
+        let mut width = self.first_width();
         let hidden =
             self.hidden.iter().map(|&next| init.linear(std::mem::replace(&mut width, next), next, true)).collect();
-        Ok(Mlp { hidden, head: init.linear(width, self.outputs, true), activation: self.activation })
+        Ok(Mlp { embedding, hidden, head: init.linear(width, self.outputs, true), activation: self.activation })
     }
 }
 
-/// A multilayer perceptron on `[N, inputs]`.
+/// A multilayer perceptron on `[N, inputs]`, which may begin with an [embedding](EmbeddingConfig).
 #[derive(Module, Debug)]
 pub struct Mlp {
+    embedding: Option<Embedding>,
     hidden: Vec<Linear>,
     head: Linear,
     #[module(skip)]
@@ -70,6 +86,10 @@ impl Network for Mlp {
     type Input = Tensor<2>;
 
     fn features(&self, rows: Tensor<2>) -> Tensor<2> {
+        let rows = match &self.embedding {
+            Some(embedding) => embedding.forward(rows),
+            None => rows,
+        };
         self.hidden.iter().fold(rows, |rows, layer| Dense::new(layer).activation(self.activation).forward(rows))
     }
 
@@ -82,6 +102,7 @@ impl Network for Mlp {
     }
 
     fn check(&self, rows: &Tensor<2>) -> Result<(), fseb_objectives::Error> {
-        check_rows(&rows.dims(), &self.hidden.first().unwrap_or(&self.head).weight.dims()[..1])
+        let [first_width, _] = self.hidden.first().unwrap_or(&self.head).weight.dims();
+        check_rows(&rows.dims(), &[self.embedding.as_ref().map_or(first_width, Embedding::inputs)])
     }
 }

@@ -1,6 +1,7 @@
 //! Runs the kernels on the tensors of Burn's Flex backend. Each entry point declines what they do not cover.
 
 mod backward;
+mod embedding;
 mod layer;
 mod noise;
 mod storage;
@@ -8,6 +9,7 @@ mod storage;
 use burn::backend::Flex;
 use burn::tensor::Tensor;
 
+pub(crate) use embedding::embed;
 pub(crate) use layer::{conv, dense};
 pub(crate) use noise::scaled_noise;
 use storage::Values;

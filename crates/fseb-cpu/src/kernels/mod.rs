@@ -9,6 +9,7 @@ mod simd;
 mod activation;
 pub(crate) mod buffer;
 mod direct;
+pub(crate) mod embedding;
 pub(crate) mod finish;
 mod gemm;
 pub(crate) mod layer;
