@@ -56,8 +56,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let evaluated = if model.takes_photos() {
         model.evaluate_photos(data, arguments.ood.as_deref(), &policy)?
     } else {
-        let outside = arguments.ood.as_ref().map(|path| model.open_table(path, &format)).transpose()?;
-        model.open_table(data, &format)?.evaluate(outside.as_ref(), &policy)?
+        let open = |path| model.open_table_with(path, &format, arguments.asking.bad_cells());
+        let outside = arguments.ood.as_deref().map(open).transpose()?;
+        open(data)?.evaluate(outside.as_ref(), &policy)?
     };
     print(&evaluated, arguments.json)
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use fseb::{Backend, DateOrder, Decimal, Format, Model, Policy, Promise};
+use fseb::{Backend, BadCells, DateOrder, Decimal, Format, Model, Policy, Promise};
 
 /// A flag that takes one of these names.
 pub(crate) fn one_of<T: Copy + Send + Sync + 'static>(
@@ -72,7 +72,7 @@ impl Reading {
 pub(crate) struct Asking {
     /// The model's folder
     model: PathBuf,
-    /// A CSV, TSV or xlsx file, or - for standard input; or a photo, or a folder of them
+    /// A table (CSV, TSV, xlsx, Parquet or JSON Lines, perhaps gzipped), or - for standard input; or a photo, or a folder of them
     data: PathBuf,
     /// How often a set or an interval should hold the truth
     #[arg(long, value_name = "SHARE", default_value_t = 0.9)]
@@ -84,12 +84,19 @@ pub(crate) struct Asking {
     #[arg(long, value_name = "PROMISE", default_value = "per-class")]
     #[arg(value_parser = one_of(&[("per-class", Promise::PerClass), ("overall", Promise::Overall)]))]
     sets: Promise,
+    /// Abstain on a row with a cell that cannot be read, in place of refusing the table
+    #[arg(long)]
+    abstain_on_bad_cells: bool,
     /// cpu, ndarray, wgpu or cuda; or auto, which takes a GPU if there is one
     #[arg(long, default_value_t)]
     backend: Backend,
 }
 
 impl Asking {
+    pub(crate) fn bad_cells(&self) -> BadCells {
+        if self.abstain_on_bad_cells { BadCells::List } else { BadCells::Refuse }
+    }
+
     /// Loads the model, and warns of what it cannot promise.
     pub(crate) fn open(&self) -> Result<(Model, Policy, &Path)> {
         let policy =

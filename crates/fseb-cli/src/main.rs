@@ -3,7 +3,9 @@
 mod devices;
 mod evaluate;
 mod flags;
+mod output;
 mod predict;
+mod prediction_rows;
 mod terminal;
 mod train;
 
@@ -31,7 +33,7 @@ Examples:
 enum Command {
     /// Train and calibrate a model, and write it to a folder with its report
     Train(Box<train::Arguments>),
-    /// Print one line of CSV for each row or photo: the answer, its doubt, and whether to abstain
+    /// Write one line for each row or photo: the answer, its doubt, and whether to abstain
     Predict(predict::Arguments),
     /// Score a model on labelled data
     Evaluate(evaluate::Arguments),

@@ -21,7 +21,7 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
-    /// A CSV, TSV or xlsx file, or a folder with one folder of photos for each class
+    /// A table (CSV, TSV, xlsx, Parquet or JSON Lines, perhaps gzipped), or a folder with one folder of photos for each class
     data: PathBuf,
     /// The folder to write the model to
     #[arg(long, value_name = "MODEL")]
@@ -51,7 +51,7 @@ pub(crate) struct Arguments {
     /// Hold out the latest rows, by this column
     #[arg(long, value_name = "COLUMN", help_heading = "Tables")]
     time: Option<String>,
-    /// Leave this column out; this and the next three may be repeated
+    /// Leave this column out; this and the next five may be repeated
     #[arg(long, value_name = "COLUMN", help_heading = "Tables")]
     ignore: Vec<String>,
     /// Use this column, as numbers
@@ -63,6 +63,18 @@ pub(crate) struct Arguments {
     /// Use this column, as dates; numbers such as years are then never out of range
     #[arg(long, value_name = "COLUMN", help_heading = "Tables")]
     date: Vec<String>,
+    /// Keep spellings such as AA and Aa apart in this column [default: if the data shows that they differ]
+    #[arg(long, value_name = "COLUMN", help_heading = "Tables")]
+    case_sensitive: Vec<String>,
+    /// Merge such spellings in this column
+    #[arg(long, value_name = "COLUMN", help_heading = "Tables")]
+    case_insensitive: Vec<String>,
+    /// Train on the rows that hold a gross outlier too
+    #[arg(long, help_heading = "Tables")]
+    keep_outliers: bool,
+    /// Use the time on the clock, whatever its offset from UTC
+    #[arg(long, help_heading = "Tables")]
+    ignore_time_zones: bool,
 
     /// Train the whole pretrained network, not only a new head
     #[arg(long, help_heading = "Photos")]
@@ -87,7 +99,8 @@ struct Recipe {
     /// vgg, resnet18 and the like from scratch
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
-    /// Where the model should not know. Tables: some of shuffle+noise+spikes+box. Photos: a folder of unrelated ones
+    /// Where the model should not know. Tables: a file of such rows, or some of shuffle+noise+spikes+box.
+    /// Photos: a folder of unrelated ones
     #[arg(long, value_name = "SPEC")]
     context: Option<String>,
     /// How hard the outputs are pulled to "I don't know" there, such as 0.05
@@ -133,6 +146,10 @@ pub(crate) fn run(arguments: Arguments, cluster: &dyn Cluster) -> Result<()> {
     config.numeric.extend(arguments.numeric);
     config.categorical.extend(arguments.categorical);
     config.date.extend(arguments.date);
+    config.case_sensitive.extend(arguments.case_sensitive);
+    config.case_insensitive.extend(arguments.case_insensitive);
+    config.keep_outliers |= arguments.keep_outliers;
+    config.ignore_time_zones |= arguments.ignore_time_zones;
     config.fine_tune |= arguments.fine_tune;
     config.image_size = arguments.image_size.or(config.image_size);
     config.method = recipe.method.unwrap_or(config.method);

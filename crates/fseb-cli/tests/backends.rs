@@ -7,15 +7,25 @@ use fseb::Backend;
 
 #[test]
 fn a_saved_model_loads_on_every_backend() {
-    let (desk, fixtures) = (Desk::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/../fseb/tests/format-1"));
-    for file in ["values/model.json", "values/calibration.json", "values/weights.safetensors", "rows.csv", "values.csv"]
-    {
+    assert_as_recorded("format-1/values");
+}
+
+#[test]
+fn an_embedding_gives_the_same_on_every_backend() {
+    assert_as_recorded("format-2/embedded");
+}
+
+fn assert_as_recorded(model: &str) {
+    let (desk, fixtures) = (Desk::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/../fseb/tests"));
+    let of_model =
+        ["/model.json", "/calibration.json", "/weights.safetensors", ".csv"].map(|file| format!("{model}{file}"));
+    for file in of_model.iter().map(String::as_str).chain(["format-1/rows.csv"]) {
         desk.write(file, std::fs::read(format!("{fixtures}/{file}")).unwrap());
     }
     let recorded: Vec<common::Row> =
-        csv::Reader::from_path(desk.path("values.csv")).unwrap().deserialize().map(Result::unwrap).collect();
+        csv::Reader::from_path(desk.path(&format!("{model}.csv"))).unwrap().deserialize().map(Result::unwrap).collect();
     for backend in Backend::ALL {
-        let line = format!("predict values rows.csv --backend {backend}");
+        let line = format!("predict {model} format-1/rows.csv --backend {backend}");
         if !backend.is_built() {
             desk.says(1, &line, &["cargo feature"]);
             continue;

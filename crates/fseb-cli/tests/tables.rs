@@ -133,7 +133,7 @@ fn a_killed_training_resumes_to_the_same_weights_on_any_number_of_threads() {
     let line = TRAIN.replace("model", "killed");
     let mut child =
         desk.command(&line).env("RAYON_NUM_THREADS", "1").stderr(std::process::Stdio::null()).spawn().unwrap();
-    while !desk.path("killed.checkpoints/plain-1.safetensors").exists() && child.try_wait().unwrap().is_none() {
+    while !desk.path("killed.checkpoints/predictor-1.safetensors").exists() && child.try_wait().unwrap().is_none() {
         std::thread::yield_now();
     }
     child.kill().and_then(|()| child.wait()).unwrap();
@@ -262,6 +262,29 @@ fn the_latest_rows_are_held_out_and_a_later_date_is_no_reason_to_abstain() {
         "predict model new.csv --coverage 0.99",
         &["intervals are unbounded", "needs 99 held-out examples, and there are 50"],
     );
+}
+
+#[test]
+fn rows_like_those_of_a_context_file_are_not_answered() {
+    // The birds fill a square but for a small hole, which no made-up context point singles out.
+    let rows = |range: std::ops::Range<usize>, is_wanted: fn(f64) -> bool| {
+        let points = range.map(|row| [spread(row, 2.0), spread(row, 3.0)]);
+        let wanted = points.filter(|[x, y]| is_wanted((x - 0.8).hypot(y - 0.8)));
+        let lines = wanted.map(|[x, y]| format!("{x:.4},{y:.4},{}\n", if x + y > 1.0 { "large" } else { "small" }));
+        format!("length,depth,species\n{}", lines.collect::<String>())
+    };
+    let desk = Desk::new();
+    desk.write("birds.csv", rows(0..400, |distance| distance > 0.12));
+    desk.write("outside.csv", rows(400..2400, |distance| distance < 0.08));
+    desk.write("new.csv", rows(2400..4400, |distance| distance < 0.08));
+    let abstained = |flags: &str| {
+        desk.exits(0, &format!("train birds.csv --target species --epochs 80 --force --out model{flags}"));
+        desk.json("evaluate model new.csv --json")["abstain_rate"]
+    };
+    assert!(abstained("") < 0.5);
+    assert!(abstained(" --context outside.csv") > 0.9);
+    desk.says(0, &format!("{TRAIN} --force --context birds.csv"), &["--context look much like the data"]);
+    desk.says(1, &format!("{TRAIN} --force --context absent.csv"), &["absent.csv"]);
 }
 
 #[test]

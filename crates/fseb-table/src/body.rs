@@ -56,11 +56,21 @@ impl Skipped {
     }
 }
 
+/// How far the records of a format can be taken for rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Layout {
+    /// People add titles, notes and totals.
+    Text,
+    /// They do so here too, and a record may end early.
+    Sheet,
+    /// Every record is a row.
+    Typed,
+}
+
 pub(super) struct Body<'a> {
     records: Records<'a>,
     header: &'a Header,
-    /// Whether a record may end early, as the rows of a sheet do.
-    ragged: bool,
+    layout: Layout,
     /// Records that are known to be rows, because an ordinary one followed.
     ready: VecDeque<Record>,
     /// The line of the last ordinary row, and whether it began with a name.
@@ -70,13 +80,13 @@ pub(super) struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    pub(super) fn new(records: Records<'a>, header: &'a Header, ragged: bool) -> Self {
+    pub(super) fn new(records: Records<'a>, header: &'a Header, layout: Layout) -> Self {
         let skipped = Skipped::default();
-        Self { records, header, ragged, ready: VecDeque::new(), last_line: 0, last_was_named: false, skipped }
+        Self { records, header, layout, ready: VecDeque::new(), last_line: 0, last_was_named: false, skipped }
     }
 
     fn is_short(&self, record: &Record) -> bool {
-        !self.ragged && record.cells.len() < self.header.width
+        self.layout == Layout::Text && record.cells.len() < self.header.width
     }
 
     /// Whether the record is a note or a total if no ordinary row follows it.
@@ -117,6 +127,9 @@ impl Iterator for Body<'_> {
     type Item = Result<Record, Problem>;
 
     fn next(&mut self) -> Option<Self::Item> {
+        if self.layout == Layout::Typed {
+            return self.records.next();
+        }
         while self.ready.is_empty() {
             let record = match self.records.next()? {
                 Ok(record) => record,
@@ -124,11 +137,12 @@ impl Iterator for Body<'_> {
             };
             let is_blank = record.filled().next().is_none();
             let is_name = |(name, place): &(String, usize)| record.cell(*place) == name;
+            let is_comment = record.cell(0).starts_with('#') && record.cells.len() != self.header.width;
             if record.line <= self.header.line {
                 self.skipped.above += usize::from(record.line < self.header.line && !is_blank);
             } else if is_blank {
                 self.skipped.empty += 1;
-            } else if record.cell(0).starts_with('#') && record.cells.len() != self.header.width && !self.ragged {
+            } else if is_comment && self.layout == Layout::Text {
                 self.skipped.comments += 1;
             } else if self.header.columns.iter().all(is_name) {
                 self.skipped.headers += 1;

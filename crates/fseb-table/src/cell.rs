@@ -1,6 +1,4 @@
-//! The text of one cell: blanks, missing values and categories.
-
-use unicode_normalization::UnicodeNormalization;
+//! The text of one cell: its blanks, and whether it is missing.
 
 use super::Format;
 use super::number::parse_number;
@@ -34,28 +32,15 @@ const MISSING_AMONG_NUMBERS: [&str; 17] = [
 
 /// Without the blanks around it, and the quotes that a space after the separator hides from a CSV parser.
 pub(super) fn trim(cell: &str) -> &str {
+    if matches!(cell.as_bytes(), [b'#'..=b'~', .., b'#'..=b'~'] | [b'#'..=b'~']) {
+        return cell;
+    }
     let blank = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{1a}' | '\0');
     let trimmed = cell.trim_matches(blank);
     match trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
         Some(inner) if cell.starts_with(' ') => inner.trim_matches(blank),
         _ => trimmed,
     }
-}
-
-/// What two spellings of one category share: letter case, spacing and how an accent is encoded do not count, and `1.0` is `1`.
-pub fn category_key(text: &str) -> String {
-    if let Some((whole, fraction)) = text.split_once(['.', ','])
-        && whole.parse::<i64>().is_ok()
-        && !matches!(fraction.len(), 0 | 3)
-        && fraction.bytes().all(|digit| digit == b'0')
-    {
-        return whole.into();
-    }
-    // A workbook's 1.125 is read as 1.1250.
-    let padded = text.parse::<f64>().is_ok() && text.split_once('.').is_some_and(|parts| parts.1.len() == 4);
-    let text = text.strip_suffix('0').filter(|_| padded).unwrap_or(text);
-    let key = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
-    if key.is_ascii() { key } else { key.nfc().collect() }
 }
 
 /// The marks of a missing value.
@@ -74,7 +59,14 @@ impl Marks {
         Self { declared: trimmed(&format.missing), numbers: numbers.collect(), exempt: trimmed(&format.not_missing) }
     }
 
+    #[inline]
     pub(super) fn is_missing(&self, cell: &str) -> bool {
+        // No usual mark ends in a digit.
+        let ends_in_digit = cell.as_bytes().last().is_some_and(u8::is_ascii_digit);
+        !(ends_in_digit && self.declared.is_empty()) && self.is_any_mark(cell)
+    }
+
+    fn is_any_mark(&self, cell: &str) -> bool {
         cell.is_empty()
             || self.declared.iter().any(|mark| mark.eq_ignore_ascii_case(cell))
             || self.is_among(&ALWAYS_MISSING, cell)

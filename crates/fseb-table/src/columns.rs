@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use super::category::{category_key, parse_boolean, spelling_key};
 use super::cell::Marks;
-use super::date::{parse_date, parse_time};
+use super::date::{parse_date, parse_time, utc_offset};
 use super::number::parse_number;
-use super::{DateOrder, Decimal, Kind, Request, category_key};
+use super::{DateOrder, Decimal, Kind, Request};
 
 /// Some rows of a file.
 #[derive(Debug, Clone, PartialEq)]
@@ -25,6 +26,8 @@ pub struct Column {
     pub name: String,
     /// One value for each row.
     pub values: Values,
+    /// The row and the text of each cell that is not of the column's kind. See [`BadCells`](crate::BadCells).
+    pub unreadable: Vec<(usize, String)>,
 }
 
 /// The values of a [`Column`].
@@ -80,7 +83,8 @@ impl Values {
 pub(super) struct Builder {
     request: Request,
     known: HashMap<String, u32>,
-    pub values: Values,
+    values: Values,
+    unreadable: Vec<(usize, String)>,
 }
 
 impl Builder {
@@ -89,28 +93,64 @@ impl Builder {
             Kind::Category | Kind::Text => Values::Names { names: Vec::new(), codes: Vec::with_capacity(rows) },
             Kind::Number | Kind::Date | Kind::Time => Values::Numbers(Vec::with_capacity(rows)),
         };
-        Self { request, known: HashMap::new(), values }
+        Self { request, known: HashMap::new(), values, unreadable: Vec::new() }
     }
 
     pub(super) fn push(&mut self, cell: &str, marks: &Marks) {
-        let Request { kind, notation, .. } = self.request;
-        let cell = Some(cell).filter(|cell| kind == Kind::Text || !marks.is_missing(cell));
+        let request = &self.request;
+        let cell = Some(cell).filter(|cell| request.kind == Kind::Text || !marks.is_missing(cell));
         match &mut self.values {
             Values::Numbers(numbers) => {
-                let value = cell.and_then(|cell| match kind {
-                    Kind::Date => Some(parse_date(cell)?.value(notation.date_order == Some(DateOrder::MonthFirst))),
-                    Kind::Time => parse_time(cell),
-                    _ => Some(parse_number(cell)?.value(notation.decimal == Some(Decimal::Comma))),
-                });
+                let value = cell.and_then(|cell| request.number(cell));
+                if let Some(cell) = cell.filter(|cell| value.is_none() && !marks.is_missing_among_numbers(cell)) {
+                    self.unreadable.push((numbers.len(), cell.into()));
+                }
                 numbers.push(value.unwrap_or(f64::NAN));
             }
             Values::Names { names, codes } => codes.push(cell.map(|cell| {
-                let key = if kind == Kind::Text { cell.into() } else { category_key(cell) };
+                let key = match request.kind {
+                    Kind::Text => cell.into(),
+                    _ if request.keeps_spellings => spelling_key(cell),
+                    _ => category_key(cell),
+                };
                 *self.known.entry(key).or_insert_with(|| {
                     names.push(cell.into());
                     names.len() as u32 - 1
                 })
             })),
         }
+    }
+
+    pub(super) fn into_column(self, name: &str) -> Column {
+        Column { name: name.into(), values: self.values, unreadable: self.unreadable }
+    }
+}
+
+impl Request {
+    /// The number, date or time in a cell.
+    fn number(&self, cell: &str) -> Option<f64> {
+        let number = || Some(parse_number(cell)?.value(self.notation.decimal == Some(Decimal::Comma)));
+        match self.kind {
+            Kind::Date => match parse_date(cell) {
+                Some(date) => {
+                    let is_month_first = self.notation.date_order == Some(DateOrder::MonthFirst);
+                    Some(self.in_own_zone(date.value(is_month_first), utc_offset(cell)))
+                }
+                None => {
+                    let way = self.date_number?;
+                    Some(self.in_own_zone(way.days(number()?)?, way.utc_offset()))
+                }
+            },
+            Kind::Time => Some(self.in_own_zone(parse_time(cell)?, utc_offset(cell)).rem_euclid(1.0)),
+            _ => number().or_else(|| parse_boolean(cell).map(f64::from)),
+        }
+    }
+
+    /// Converts the time on a clock with this offset to the offset of the notation, if both are known.
+    fn in_own_zone(&self, days: f64, offset: Option<i16>) -> f64 {
+        let Some((own, offset)) = self.notation.utc_offset.zip(offset) else { return days };
+        // One instant must be one number, from whichever zone it comes.
+        let milliseconds = (days * 86_400_000.0).round() + 60_000.0 * f64::from(own - offset);
+        milliseconds / 86_400_000.0
     }
 }

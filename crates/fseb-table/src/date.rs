@@ -20,7 +20,7 @@ const MONTHS: [&str; 12] = [
 ];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
-/// The value with the day first, and with the month first. A time zone is ignored: the clock on the wall counts.
+/// The value with the day first, and with the month first. It is the time on the clock, whatever its zone.
 pub(super) fn parse_date(cell: &str) -> Option<Reading> {
     if cell.len() > 64 {
         return None;
@@ -84,6 +84,74 @@ pub(super) fn parse_time(cell: &str) -> Option<f64> {
     };
     (hour < 24 && minute < 60 && second < 61.0)
         .then(|| (f64::from(hour) * 3600.0 + f64::from(minute) * 60.0 + second) / 86_400.0)
+}
+
+/// The offset from UTC in minutes, if the time in this cell ends with one.
+pub(super) fn utc_offset(cell: &str) -> Option<i16> {
+    let time = &cell[cell.find(':')?..];
+    let zone = time.trim_start_matches(|c: char| matches!(c, '0'..='9' | ':' | '.' | ' ')).to_ascii_lowercase();
+    if matches!(zone.as_str(), "z" | "utc" | "gmt") {
+        return Some(0);
+    }
+    let offset = zone.trim_start_matches("utc").trim_start_matches("gmt");
+    let digits = offset.strip_prefix(['+', '-'])?.replace(':', "");
+    let number = i16::try_from(digits.parse::<u16>().ok().filter(|_| digits.len() <= 4)?).ok()?;
+    let minutes = if digits.len() <= 2 { 60 * number } else { number / 100 * 60 + number % 100 };
+    Some(if offset.starts_with('-') { -minutes } else { minutes })
+}
+
+/// Whether a cell has a day or a year and a word between them, as a date with a month in another language does.
+pub(super) fn looks_like_date(cell: &str) -> bool {
+    let is_number = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let is_word = |part: &str| part.len() >= 3 && part.chars().all(char::is_alphabetic);
+    let is_year = |part: &str| part.len() == 4 && part.parse().is_ok_and(|year: u16| (1800..2200).contains(&year));
+    let parts = || cell.split([' ', '-', '/', '.', ',']).filter(|part| !part.is_empty());
+    cell.len() <= 64
+        && parts().any(is_year)
+        && parts().any(|part| part.len() <= 2 && is_number(part))
+        && (1..=2).contains(&parts().filter(|part| is_word(part)).count())
+}
+
+/// The ways in which programs write a date as a number. Their ranges are far apart for the dates of our time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum DateNumber {
+    /// A spreadsheet counts days from the end of 1899.
+    Serial,
+    /// The digits are those of the year, the month and the day.
+    Packed,
+    /// These count from 1970-01-01, as Unix does.
+    Seconds,
+    Milliseconds,
+}
+
+impl DateNumber {
+    /// The one way in which numbers from `low` to `high` are dates.
+    pub(super) fn of_range(low: f64, high: f64) -> Option<Self> {
+        let ranges = [
+            (Self::Serial, 1e4..8e4),
+            (Self::Packed, 1.9e7..2.2e7),
+            (Self::Seconds, 3e8..5e9),
+            (Self::Milliseconds, 3e11..5e12),
+        ];
+        ranges.into_iter().find(|(_, range)| range.contains(&low) && range.contains(&high)).map(|(way, _)| way)
+    }
+
+    /// Unix counts in UTC. The others have no zone.
+    pub(super) fn utc_offset(self) -> Option<i16> {
+        matches!(self, Self::Seconds | Self::Milliseconds).then_some(0)
+    }
+
+    pub(super) fn days(self, number: f64) -> Option<f64> {
+        let whole = number as i64;
+        match self {
+            Self::Serial => Some(number - 25_569.0),
+            Self::Packed => {
+                days(&(whole / 10_000).to_string(), Some((whole / 100 % 100) as i8), Some((whole % 100) as i8))
+            }
+            Self::Seconds => Some(number / 86_400.0),
+            Self::Milliseconds => Some(number / 86_400_000.0),
+        }
+    }
 }
 
 /// The place, from 1, of the English name that `text` spells or shortens.

@@ -1,42 +1,36 @@
-//! Text files: their encoding, their separator and their records.
+//! CSV and its relatives: their separator and their records.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
+use super::encoding::TextFile;
 use super::error::{Problem, quoted};
 use super::number::parse_number;
 use super::{Format, MAX_CELL_BYTES, MAX_COLUMNS, Record, Records};
 
 /// In the order in which they win a tie: a comma is the likeliest to be part of a value.
 const SEPARATORS: [u8; 4] = *b"\t;|,";
-const BLOCK: u64 = 1 << 20;
-/// The detector of encodings is slow on text that is not ASCII, so it reads only this many blocks from where that begins.
-const ENOUGH_BLOCKS: usize = 2;
 /// Past this, a record is not worth reading to its end.
-const MAX_RECORD_BYTES: usize = 1 << 24;
+pub(super) const MAX_RECORD_BYTES: usize = 1 << 24;
 
 #[derive(Debug, Clone)]
 pub(super) struct Delimited {
-    path: PathBuf,
-    pub encoding: &'static Encoding,
+    pub file: TextFile,
     pub separator: u8,
+    /// Whether lines are filled up with commas, as when a spreadsheet that expects commas has saved the file again.
+    has_stray_commas: bool,
 }
 
 impl Delimited {
-    pub(super) fn open(path: &Path, format: &Format) -> Result<Self, Problem> {
-        let encoding = match &format.encoding {
-            Some(label) => Encoding::for_label(label.as_bytes()).ok_or_else(|| {
-                Problem::new(format!("there is no encoding {label:?}")).help("give one such as utf-8 or windows-1252")
-            })?,
-            None => detect_encoding(path)?,
-        };
-        let with = |separator| Self { path: path.into(), encoding, separator };
+    pub(super) fn open(file: &TextFile, format: &Format) -> Result<Self, Problem> {
+        let found = Self::with_separator(file, format)?;
+        let first_row = found.records()?.take(200).map_while(Result::ok).find(|record| record.cells.len() > 1);
+        let ends_in_comma = first_row.is_some_and(|record| record.cells.as_slice().ends_with(','));
+        Ok(Self { has_stray_commas: ends_in_comma && found.separator != b',', ..found })
+    }
+
+    fn with_separator(file: &TextFile, format: &Format) -> Result<Self, Problem> {
+        let with = |separator| Self { file: file.clone(), separator, has_stray_commas: false };
         if let Some(separator) = format.separator {
             let byte = u8::try_from(separator).ok().filter(|byte| byte.is_ascii() && !b"\"\r\n".contains(byte));
             return byte.map(with).ok_or_else(|| Problem::new(format!("{separator:?} cannot separate cells")));
@@ -67,9 +61,8 @@ impl Delimited {
     }
 
     pub(super) fn records(&self) -> Result<Records<'static>, Problem> {
-        let mut decoding = DecodeReaderBytesBuilder::new();
-        let text =
-            decoding.encoding(Some(self.encoding)).bom_override(true).strip_bom(true).build(File::open(&self.path)?);
+        let text = self.file.read()?;
+        let has_stray_commas = self.has_stray_commas;
         let (separator, mut builder) = (self.separator, csv::ReaderBuilder::new());
         let lines = Lines { text: text.chain(&b"\n"[..]), last: b'\n', spaces: separator == b' ', unclaimed: 0 };
         let mut reader = builder.has_headers(false).flexible(true).delimiter(separator).from_reader(lines);
@@ -84,9 +77,17 @@ impl Delimited {
                 Err(error) => Err(Problem::new(error).at(start)),
             };
             failed = record.is_err();
-            Some(record)
+            Some(if has_stray_commas { record.map(without_stray_commas) } else { record })
         })))
     }
+}
+
+fn without_stray_commas(mut record: Record) -> Record {
+    if let Some(last) = record.cells.iter().next_back().map(str::to_owned) {
+        record.cells.truncate(record.cells.len() - 1);
+        record.cells.push_field(last.trim_end_matches(','));
+    }
+    record
 }
 
 /// A record that was read between two lines, after any blank ones.
@@ -156,34 +157,4 @@ impl<R: Read> Read for Lines<R> {
             }
         }
     }
-}
-
-/// The first accent may come late, so this reads on until it has seen some text that is not ASCII.
-fn detect_encoding(path: &Path) -> Result<&'static Encoding, Problem> {
-    let mut file = File::open(path)?;
-    let mut block = Vec::new();
-    file.by_ref().take(BLOCK).read_to_end(&mut block)?;
-    if let Some((encoding, _)) = Encoding::for_bom(&block) {
-        return Ok(encoding);
-    }
-    // The detector does not know UTF-16, in which every other byte of Latin text is zero.
-    let start = &block[..block.len().min(4096)];
-    match [0, 1].map(|parity| start.iter().skip(parity).step_by(2).filter(|&&byte| byte == 0).count()) {
-        [0, 0] => {}
-        [even, odd] if 4 * odd > start.len() && 10 * even < odd => return Ok(UTF_16LE),
-        [even, odd] if 4 * even > start.len() && 10 * odd < even => return Ok(UTF_16BE),
-        _ if start.iter().rev().skip_while(|&&byte| byte == 0).all(|&byte| byte != 0) => {}
-        _ => return Err(Problem::new("this is not a text file or an xlsx workbook").help("save it as CSV or xlsx")),
-    }
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    let mut evidence = 0;
-    while !block.is_empty() && evidence < ENOUGH_BLOCKS {
-        evidence += usize::from(detector.feed(&block, false));
-        block.clear();
-        file.by_ref().take(BLOCK).read_to_end(&mut block)?;
-    }
-    if block.is_empty() {
-        detector.feed(&[], true);
-    }
-    Ok(detector.guess(None, Utf8Detection::Allow))
 }

@@ -39,6 +39,13 @@ impl TableError {
         self.problem.remedy.as_ref()
     }
 
+    /// Gives other advice.
+    #[must_use]
+    pub fn with_remedy(mut self, remedy: Remedy) -> Self {
+        self.problem.remedy = Some(remedy);
+        self
+    }
+
     /// Makes the message name settings in this way.
     #[must_use]
     pub fn with_wording(self, wording: Wording) -> Self {

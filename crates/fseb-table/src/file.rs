@@ -1,23 +1,21 @@
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use super::body::Body;
+use super::body::Layout;
 use super::cell::Marks;
 use super::columns::Builder;
-use super::delimited::Delimited;
 use super::error::{Problem, quoted};
 use super::header::Header;
 use super::names::{advice_for_unknown_name, find_name};
-use super::survey::Survey;
-use super::workbook::Sheet;
-use super::{Column, Format, Frame, Record, Records, Request, Series, Table, TableError};
+use super::source::{Source, plain_copy};
+use super::survey::{Survey, survey_rows};
+use super::{Column, Decimal, Format, Frame, Request, Series, Table, TableError};
 
-/// A CSV, TSV or xlsx file whose layout is known and whose columns have been surveyed.
+/// A file whose layout is known and whose columns have been surveyed. It is CSV, TSV, xlsx, JSON Lines or, with the
+/// feature `parquet`, Parquet, and it may be packed with gzip.
 ///
-/// A text file is read in constant memory, however long it is. The sheet of a workbook is held whole.
+/// It is read in constant memory however long it is, but for the sheet of a workbook, which is held whole.
 #[derive(Debug)]
 pub struct TableFile {
     pub(super) path: PathBuf,
@@ -28,42 +26,8 @@ pub struct TableFile {
     marks: Marks,
     rows: usize,
     notes: Vec<String>,
-    /// The copy of a pipe, which cannot be read twice.
-    _spool: Option<NamedTempFile>,
-}
-
-#[derive(Debug)]
-enum Source {
-    Text(Delimited),
-    Sheet(Sheet),
-}
-
-impl Source {
-    fn open(path: &Path, format: &Format, expected: &[&str]) -> Result<Self, Problem> {
-        let mut magic = Vec::new();
-        File::open(path)?.take(4).read_to_end(&mut magic)?;
-        match magic[..] {
-            [b'P', b'K', 3, 4] => {
-                Sheet::open(path, format.sheet.as_deref(), expected.first().copied()).map(Self::Sheet)
-            }
-            [0xd0, 0xcf, ..] => {
-                Err(Problem::new("this is an old or encrypted Excel file").help("save it as CSV or xlsx"))
-            }
-            [0x1f, 0x8b, ..] => Err(Problem::new("the file is compressed").help("unpack it with gunzip")),
-            _ => Delimited::open(path, format).map(Self::Text),
-        }
-    }
-
-    fn records(&self) -> Result<Records<'_>, Problem> {
-        match self {
-            Self::Text(text) => text.records(),
-            Self::Sheet(sheet) => Ok(Box::new(sheet.records.iter().cloned().map(Ok))),
-        }
-    }
-
-    fn body<'a>(&'a self, header: &'a Header) -> Result<Body<'a>, Problem> {
-        Ok(Body::new(self.records()?, header, matches!(self, Self::Sheet(_))))
-    }
+    /// The copy that is read in place of a pipe or a packed file.
+    _copy: Option<NamedTempFile>,
 }
 
 impl TableFile {
@@ -74,40 +38,20 @@ impl TableFile {
     }
 
     fn survey(path: &Path, format: &Format, expected: &[&str]) -> Result<Self, Problem> {
-        let mut spool = None;
-        match path.metadata()? {
-            found if found.is_dir() => return Err(Problem::new("this is a folder, not a table")),
-            found if found.is_file() => {}
-            _ => drop(std::io::copy(&mut File::open(path)?, spool.insert(NamedTempFile::new()?))?),
+        let copy = plain_copy(path)?;
+        let source = Source::open(copy.as_ref().map_or(path, NamedTempFile::path), format, expected)?;
+        let header = source.header(format, expected)?;
+        let mut format = format.clone();
+        if source.layout() == Layout::Typed {
+            format.decimal.get_or_insert(Decimal::Point);
         }
-        let source = Source::open(spool.as_ref().map_or(path, NamedTempFile::path), format, expected)?;
-        let filled = source.records()?.filter(|record| !record.as_ref().is_ok_and(|r| r.filled().next().is_none()));
-        let start: Vec<Record> =
-            filled.take(200 + format.header_line.unwrap_or(0).min(10_000)).collect::<Result<_, _>>()?;
-        let header = Header::find(&start, format.header_line, expected)?;
 
-        let (marks, mut surveys, mut rows) = (Marks::new(format), vec![Survey::default(); header.columns.len()], 0);
+        let marks = Marks::new(&format);
         let mut body = source.body(&header)?;
-        for record in &mut body {
-            let record = record?;
-            for (survey, (_, place)) in surveys.iter_mut().zip(&header.columns) {
-                survey.add(record.cell(*place), record.line, &marks);
-            }
-            rows += 1;
-        }
-        let notes = body.skipped.notes(&header);
+        let (surveys, rows) = survey_rows(&mut body, &header, &marks)?;
+        let notes = [source.notes(), body.skipped.notes(&header)].concat();
         drop(body);
-        Ok(Self {
-            path: path.into(),
-            format: format.clone(),
-            header,
-            surveys,
-            source,
-            marks,
-            rows,
-            notes,
-            _spool: spool,
-        })
+        Ok(Self { path: path.into(), format, header, surveys, source, marks, rows, notes, _copy: copy })
     }
 
     /// The path that it was opened with.
@@ -127,13 +71,10 @@ impl TableFile {
 
     /// How the file is written, in words, such as `UTF-8, separated by ';'`.
     pub fn dialect(&self) -> String {
-        match &self.source {
-            Source::Text(text) => format!("{}, separated by {:?}", text.encoding.name(), char::from(text.separator)),
-            Source::Sheet(sheet) => format!("sheet {:?}", sheet.name),
-        }
+        self.source.dialect()
     }
 
-    /// The lines that are not rows of the table, in words.
+    /// Says in words what of the file is not read as rows and cells.
     pub fn notes(&self) -> &[String] {
         &self.notes
     }
@@ -143,7 +84,14 @@ impl TableFile {
         self.surveys.get(column)?.missing.first.as_ref().map(|first| first.1.as_str())
     }
 
-    /// The index of the column of this name. Letter case and spacing count only where two columns differ by no more.
+    /// The offsets from UTC, in minutes, of the times in the column at this index. They are in the order in which they
+    /// first appear.
+    pub fn utc_offsets(&self, column: usize) -> &[i16] {
+        self.surveys.get(column).map_or(&[], |survey| &survey.utc_offsets)
+    }
+
+    /// The index of the column of this name. Letter case, spaces, underscores, hyphens and dots count only
+    /// where two columns differ by no more.
     pub fn find(&self, name: &str) -> Result<usize, TableError> {
         let names = self.names();
         find_name(&names, name).ok_or_else(|| {
@@ -157,7 +105,7 @@ impl TableFile {
         &self,
         requests: &[Request],
         rows: usize,
-    ) -> Result<impl Iterator<Item = Result<Table, TableError>> + use<'_>, TableError> {
+    ) -> Result<impl Iterator<Item = Result<Table, TableError>> + Send + use<'_>, TableError> {
         let place = |request: &Request| self.header.columns.get(request.column).map(|column| (*request, column));
         let columns: Vec<_> = requests
             .iter()
@@ -180,8 +128,7 @@ impl TableFile {
                 lines.push(record.line);
             }
             let columns = builders.into_iter().zip(&columns);
-            let columns =
-                columns.map(|(builder, (_, (name, _)))| Column { name: name.clone(), values: builder.values });
+            let columns = columns.map(|(builder, (_, (name, _)))| builder.into_column(name));
             (!lines.is_empty()).then(|| Ok(Table { lines, columns: columns.collect() }))
         }))
     }
@@ -196,7 +143,7 @@ impl TableFile {
     pub fn read_frame(&self, requests: &[Request]) -> Result<Frame, TableError> {
         let Table { lines, columns } = self.read_all(requests)?;
         let mut series = Vec::new();
-        for (Column { name, values }, request) in columns.into_iter().zip(requests) {
+        for (Column { name, values, .. }, request) in columns.into_iter().zip(requests) {
             series.push(Series { name, kind: request.kind, notation: request.notation, values });
         }
         Ok(Frame { columns: series, lines })
@@ -205,7 +152,7 @@ impl TableFile {
     pub(super) fn separator(&self) -> Option<char> {
         match &self.source {
             Source::Text(text) => Some(text.separator.into()),
-            Source::Sheet(_) => None,
+            _ => None,
         }
     }
 }

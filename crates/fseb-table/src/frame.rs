@@ -63,7 +63,8 @@ impl Frame {
         self.columns
     }
 
-    /// The index of the column of this name. Letter case and spacing count only where two columns differ by no more.
+    /// The index of the column of this name. Letter case, spaces, underscores, hyphens and dots count only
+    /// where two columns differ by no more.
     pub fn find(&self, name: &str) -> Result<usize, FrameError> {
         let names: Vec<_> = self.columns.iter().map(Series::name).collect();
         find_name(&names, name)

@@ -5,6 +5,9 @@ use std::fmt;
 use super::survey::Survey;
 use super::{Kind, MAX_CATEGORIES, TableFile};
 
+/// Says which dates can be read.
+pub const DATE_SPELLINGS: &str = "write them as 2024-03-05, 5.3.2024 or 3/5/2024, or with English names of months";
+
 /// What a column seems to hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -17,6 +20,10 @@ pub struct Guess {
     pub distinct: usize,
     /// Whether it holds numbers that are all whole.
     pub whole_numbers: bool,
+    /// Whether its cells are numbers that are taken for categories by their spelling, such as `007` or `3.10`.
+    pub codes: bool,
+    /// Whether it seems to hold dates that cannot all be read.
+    pub unreadable_dates: bool,
 }
 
 /// Why a column is of no use to a model.
@@ -33,6 +40,8 @@ pub enum Unused {
     FreeText,
     /// It holds numbers that seldom repeat, of which many have a unit or other text.
     NumbersWithText,
+    /// It holds dates that seldom repeat, in a spelling that is not read.
+    UnreadableDates,
 }
 
 impl fmt::Display for Unused {
@@ -42,6 +51,7 @@ impl fmt::Display for Unused {
             Self::Constant => "it is constant",
             Self::Identifier => "it identifies the row",
             Self::FreeText => "it is free text",
+            Self::UnreadableDates => return write!(f, "it looks like dates that cannot be read; {DATE_SPELLINGS}"),
             Self::NumbersWithText => "its numbers are mixed with text, such as units; to use it, keep only the numbers",
         })
     }
@@ -62,7 +72,13 @@ impl TableFile {
             count > 0 && (others <= (values / 50).min(2) || distinct > 10 && 10 * others <= values)
         };
         let whole_numbers = survey.numbers.all.count == values && !survey.fractions;
+        let seldom_repeats = distinct > MAX_CATEGORIES || distinct >= 10 && 2 * distinct > survey.counted;
+        // Measurements are sometimes padded too. They repeat now and then, where codes repeat often or never.
+        let repeats_as_codes_do = !seldom_repeats || distinct == survey.counted && 2 * survey.codes > values;
+        let is_padded = survey.plain_digits == values && survey.codes > 0 && repeats_as_codes_do;
+        let codes = is_padded || survey.numbers.all.count == values && survey.has_versions();
         let kind = match () {
+            _ if codes => Kind::Category,
             _ if whole_numbers && is_key(name) && distinct > 2 => Kind::Category,
             _ if whole_numbers && is_packed_date(name, survey) => Kind::Date,
             _ if mostly(survey.numbers.all.count) => Kind::Number,
@@ -70,12 +86,14 @@ impl TableFile {
             _ if mostly(survey.times.count) => Kind::Time,
             _ => Kind::Category,
         };
-        let seldom_repeats = distinct > MAX_CATEGORIES || distinct >= 10 && 2 * distinct > survey.counted;
+        let like_dates = survey.dates.all.count + survey.nearly_dates;
+        let unreadable_dates = survey.nearly_dates > 0 && 10 * like_dates >= 9 * values;
         let numeric = survey.numbers.all.count + survey.nearly_numbers + survey.times.count;
         let unused = match kind {
             _ if distinct == 0 => Some(Unused::Empty),
             // A tick or a blank is a column of two values.
             _ if distinct == 1 && survey.missing.count == 0 => Some(Unused::Constant),
+            Kind::Category if seldom_repeats && unreadable_dates => Some(Unused::UnreadableDates),
             Kind::Category if seldom_repeats && !whole_numbers && 10 * numeric >= 9 * values && !is_key(name) => {
                 Some(Unused::NumbersWithText)
             }
@@ -84,7 +102,7 @@ impl TableFile {
             Kind::Number if !survey.fractions && numbers_rows(name, survey) => Some(Unused::Identifier),
             _ => None,
         };
-        Guess { kind, unused, distinct, whole_numbers }
+        Guess { kind, unused, distinct, whole_numbers, codes, unreadable_dates }
     }
 }
 

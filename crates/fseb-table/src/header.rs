@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::error::{Problem, quoted};
+use super::names::name_key;
 use super::number::parse_number;
 use super::remedy::Remedy;
-use super::{Record, category_key};
+use super::{MAX_COLUMNS, Record};
 
 #[derive(Debug, Clone)]
 pub(super) struct Header {
@@ -20,6 +21,19 @@ pub(super) struct Header {
 }
 
 impl Header {
+    /// The header of a format that names its columns apart from its rows.
+    pub(super) fn of_names(names: &[String]) -> Result<Self, Problem> {
+        if names.is_empty() || names.len() > MAX_COLUMNS {
+            let cause = format!("it has {} columns of single values, and must have 1 to {MAX_COLUMNS}", names.len());
+            return Err(Problem::new(cause));
+        }
+        let mut known = BTreeSet::new();
+        if let Some(repeated) = names.iter().find(|&name| !known.insert(name)) {
+            return Err(Problem::new(format!("two columns are named {}", quoted(repeated))).help("rename one"));
+        }
+        Ok(Self { line: 0, columns: names.iter().cloned().zip(0..).collect(), width: names.len(), shifted: false })
+    }
+
     /// From the first records that are not empty. `expected` are names that the header probably has.
     pub(super) fn find(start: &[Record], line: Option<usize>, expected: &[&str]) -> Result<Self, Problem> {
         let width =
@@ -62,13 +76,13 @@ impl Header {
 
 /// The index of the header: the first record with the most expected names, or else the first as full as the rows.
 fn locate(start: &[Record], expected: &[&str]) -> Result<usize, Problem> {
-    let expected: BTreeSet<_> = expected.iter().map(|name| category_key(name)).collect();
+    let expected: BTreeSet<_> = expected.iter().map(|name| name_key(name)).collect();
     let full = usual(start.iter().map(|record| record.filled().count())).unwrap_or(0);
     let is_full = |record: &Record| {
         let filled = record.filled().count();
         filled >= full.min(2) && (4 * filled >= 3 * full || filled + 1 == full && record.cell(0).is_empty())
     };
-    let matches = |record: &Record| record.filled().filter(|(_, cell)| expected.contains(&category_key(cell))).count();
+    let matches = |record: &Record| record.filled().filter(|(_, cell)| expected.contains(&name_key(cell))).count();
     let candidates = start.iter().enumerate().take(100).filter(|(_, record)| is_full(record));
     if let Some((index, _)) =
         candidates.filter(|(_, record)| matches(record) > 0).min_by_key(|(_, record)| usize::MAX - matches(record))

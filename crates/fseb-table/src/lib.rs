@@ -9,34 +9,41 @@
 //! skipped is listed in [`TableFile::notes`].
 
 mod body;
+mod category;
 mod cell;
 mod columns;
 mod date;
 mod delimited;
+mod encoding;
 mod error;
 mod file;
 mod format;
 mod frame;
 mod guess;
 mod header;
+mod json_lines;
+mod merged_cells;
 mod names;
 mod number;
+#[cfg(feature = "parquet")]
+mod parquet_file;
 mod remedy;
 mod request;
 mod series;
+mod source;
 mod survey;
 mod wording;
 mod workbook;
 
-pub use cell::category_key;
+pub use category::{CategoryIndex, category_key};
 pub use columns::{Column, Table, Values};
 pub use error::{FrameError, TableError};
 pub use file::TableFile;
 pub use format::{DateOrder, Decimal, Format};
 pub use frame::Frame;
-pub use guess::{Guess, Unused};
+pub use guess::{DATE_SPELLINGS, Guess, Unused};
 pub use remedy::Remedy;
-pub use request::{Kind, Notation, Request};
+pub use request::{BadCells, Kind, Notation, Request};
 pub use series::Series;
 pub use wording::{Setting, Wording};
 
@@ -56,6 +63,18 @@ struct Record {
 }
 
 impl Record {
+    /// Makes a record, unless a cell is too long.
+    fn within_limits(line: usize, cells: csv::StringRecord) -> Result<Self, error::Problem> {
+        match cells.iter().find(|cell| cell.len() > MAX_CELL_BYTES) {
+            Some(cell) => {
+                let text = error::quoted(cell);
+                let cause = format!("the cell {text} has {} bytes, and the limit is {MAX_CELL_BYTES}", cell.len());
+                Err(error::Problem::new(cause).at(line))
+            }
+            None => Ok(Self { line, cells }),
+        }
+    }
+
     fn cell(&self, column: usize) -> &str {
         cell::trim(self.cells.get(column).unwrap_or_default())
     }

@@ -4,10 +4,14 @@ use super::cell::Reading;
 
 const CURRENCIES: [char; 10] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '¢'];
 const GROUPING: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
+const POWERS_OF_TEN: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 const MINUS: [char; 3] = ['-', '−', '–'];
 
 /// The value with a decimal point first, and with a decimal comma second. It may be infinite, but is never NaN.
 pub(super) fn parse_number(cell: &str) -> Option<Reading> {
+    if let Some(reading) = plain_decimal(cell) {
+        return Some(reading);
+    }
     if let Ok(value) = cell.parse::<f64>() {
         match cell.split_once('.') {
             _ if value.is_nan() => return None,
@@ -26,6 +30,30 @@ pub(super) fn parse_number(cell: &str) -> Option<Reading> {
     let sign = if unsigned.is_some() { -1.0 } else { 1.0 };
     let [point, comma] = [['.', ','], [',', '.']].map(|marks| Some(sign * digits(text, marks)? / divisor));
     Reading::of(point, comma)
+}
+
+/// Reads a short number such as `-12.345` in one pass. Most cells of a large file are like that.
+fn plain_decimal(cell: &str) -> Option<Reading> {
+    let unsigned = cell.strip_prefix('-').unwrap_or(cell).as_bytes();
+    if unsigned.len() >= POWERS_OF_TEN.len() || !unsigned.first()?.is_ascii_digit() {
+        return None;
+    }
+    let mut digits = 0_i64;
+    let mut point = None;
+    for (place, &byte) in unsigned.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => digits = 10 * digits + i64::from(byte - b'0'),
+            b'.' if point.is_none() => point = Some(place),
+            _ => return None,
+        }
+    }
+    let without_point = (digits as f64).copysign(if unsigned.len() < cell.len() { -1.0 } else { 1.0 });
+    let Some(point) = point else { return Some(Reading::Same(without_point)) };
+    let decimals = unsigned.len() - point - 1;
+    // Both numbers are exact, so their quotient is the nearest float to the decimal.
+    let value = without_point / POWERS_OF_TEN[decimals];
+    let may_separate_thousands = decimals == 3 && point <= 3 && unsigned[0] != b'0';
+    Reading::of(Some(value), may_separate_thousands.then_some(without_point))
 }
 
 fn digits(text: &str, [decimal, thousands]: [char; 2]) -> Option<f64> {
@@ -50,4 +78,22 @@ fn digits(text: &str, [decimal, thousands]: [char; 2]) -> Option<f64> {
     }
     plain.extend(fraction.chars().map(|c| if c == decimal { '.' } else { c }));
     plain.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_decimal_is_read_as_it_is_with_a_currency_sign() {
+        for digits in (0..200_000_u64).map(|count| count * count * 7919 % 10_u64.pow(count as u32 % 14 + 1)) {
+            let digits = format!("{digits:04}");
+            let (whole, fraction) = digits.split_at(digits.len() - digits.len() % 4);
+            let cell = format!("-{whole}.{fraction}5");
+            assert_eq!(plain_decimal(&cell).map(Reading::any), cell.parse().ok().filter(|_| cell.len() <= 16));
+        }
+        for cell in ["1.234", "0.234", "1234.567", "12.34", "007", "-999.000"] {
+            assert_eq!(plain_decimal(cell), parse_number(&format!("{cell} €")), "{cell}");
+        }
+    }
 }

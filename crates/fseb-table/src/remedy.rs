@@ -26,6 +26,8 @@ pub enum Remedy {
     CorrectCell(String),
     /// Correct this many cells, declare a mark of missing values, or take the column for categories.
     CorrectCells(usize),
+    /// Correct the cells that a model cannot read, declare a mark of missing values, or let it abstain on their rows.
+    CorrectOrAbstain,
 }
 
 impl Remedy {
@@ -52,6 +54,12 @@ impl Remedy {
                 let declaration = wording.with_data("missing", cell);
                 format!("correct or remove the cell; or if it marks a missing value, pass {declaration}")
             }
+            Self::CorrectOrAbstain => format!(
+                "correct such cells; or pass {}, with which only their rows abstain; or declare a mark of missing values \
+                 with {}",
+                wording.name("abstain_on_bad_cells"),
+                wording.name("missing")
+            ),
             Self::CorrectCells(count) => format!(
                 "{count} cells are not: correct them, declare a mark with {}, or train with the column as {}",
                 wording.name("missing"),

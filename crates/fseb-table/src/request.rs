@@ -2,17 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::date::DateNumber;
 use super::error::{Problem, quoted, shortened};
 use super::remedy::Remedy;
-use super::survey::{Readings, Seen, Survey};
-use super::{DateOrder, Decimal, MAX_CATEGORIES, TableError, TableFile};
+use super::survey::{Readings, Survey};
+use super::{DATE_SPELLINGS, DateOrder, Decimal, MAX_CATEGORIES, TableError, TableFile};
 
 /// How the cells of a column are read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Kind {
-    /// As numbers. `12%` is 0.12.
+    /// As numbers. `12%` is 0.12, and a column of `true` and `false` is one of 1 and 0.
     Number,
     /// As days since 1970-01-01, with the time of day as their fraction.
     Date,
@@ -34,6 +35,9 @@ pub struct Notation {
     /// For dates.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub date_order: Option<DateOrder>,
+    /// A time that has an offset from UTC is converted to this one, in minutes. With none, its clock is read as it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub utc_offset: Option<i16>,
 }
 
 /// A column of a [`TableFile`] whose every cell is known to read as its kind.
@@ -42,12 +46,31 @@ pub struct Request {
     pub(super) column: usize,
     pub(super) kind: Kind,
     pub(super) notation: Notation,
+    /// Whether categories that differ in letter case stay apart.
+    pub(super) keeps_spellings: bool,
+    /// How a number among dates is read.
+    pub(super) date_number: Option<DateNumber>,
+}
+
+/// What becomes of a cell that is not of the kind of its column.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BadCells {
+    /// It is an error.
+    Refuse,
+    /// It is a missing value, and is listed in [`Column::unreadable`](crate::Column::unreadable).
+    List,
 }
 
 impl Request {
     /// The notation that was settled on.
     pub fn notation(&self) -> Notation {
         self.notation
+    }
+
+    /// Keeps apart the categories that differ only in letter case, or as `1` and `1.0` do.
+    #[must_use]
+    pub fn keeping_spellings(self) -> Self {
+        Self { keeps_spellings: true, ..self }
     }
 }
 
@@ -58,16 +81,48 @@ impl TableFile {
     /// column shows, or the rest of the file; or else as is `usual`, such as in the file that a model was trained on.
     /// If nothing settles it, that is an error.
     pub fn request(&self, column: usize, kind: Kind, usual: Notation) -> Result<Request, TableError> {
+        self.settle(column, kind, usual, |survey| check_cells(survey, kind, false))
+    }
+
+    /// Requests a column that is known to be of this kind, as one that a model was trained on is.
+    ///
+    /// Numbers among dates are then read as a spreadsheet's days, as 20240305, or as Unix seconds or milliseconds, if only
+    /// one of these fits them all. Categories keep their spellings.
+    pub fn request_known(
+        &self,
+        column: usize,
+        kind: Kind,
+        usual: Notation,
+        bad_cells: BadCells,
+    ) -> Result<Request, TableError> {
+        let range = self.surveys.get(column).and_then(|survey| survey.whole_range);
+        let date_number = range.filter(|_| kind == Kind::Date).and_then(|(low, high)| DateNumber::of_range(low, high));
+        let request = self.settle(column, kind, usual, |survey| match bad_cells {
+            BadCells::Refuse => check_cells(survey, kind, date_number.is_some()),
+            BadCells::List => Ok(()),
+        })?;
+        Ok(Request { date_number, ..request.keeping_spellings() })
+    }
+
+    fn settle(
+        &self,
+        column: usize,
+        kind: Kind,
+        usual: Notation,
+        check: impl Fn(&Survey) -> Result<(), Problem>,
+    ) -> Result<Request, TableError> {
         let Some(((name, _), survey)) = self.header.columns.get(column).zip(self.surveys.get(column)) else {
             return Err(Problem::new(format!("there is no column {column}")).of(&self.path));
         };
-        let notation = match kind {
-            Kind::Number => self.decimal(survey, usual).map(|decimal| Notation { decimal, date_order: None }),
-            Kind::Date => self.date_order(survey, usual).map(|date_order| Notation { date_order, decimal: None }),
-            Kind::Time => check_only(survey, &survey.times, "a time of day").map(|()| Notation::default()),
-            Kind::Category | Kind::Text => Ok(Notation::default()),
-        };
-        Ok(Request { column, kind, notation: notation.map_err(|problem| problem.in_column(name).of(&self.path))? })
+        let in_column = |problem: Problem| problem.in_column(name).of(&self.path);
+        check(survey).map_err(in_column)?;
+        let mut notation = Notation { utc_offset: usual.utc_offset, ..Notation::default() };
+        match kind {
+            Kind::Number => notation.decimal = self.decimal(survey, usual).map_err(in_column)?,
+            Kind::Date => notation.date_order = self.date_order(survey, usual).map_err(in_column)?,
+            Kind::Time | Kind::Category | Kind::Text => {}
+        }
+        Ok(Request { column, kind, notation, keeps_spellings: false, date_number: None })
     }
 
     /// Refuses a column with more than [`MAX_CATEGORIES`] distinct values.
@@ -82,7 +137,6 @@ impl TableFile {
     }
 
     fn decimal(&self, survey: &Survey, usual: Notation) -> Result<Option<Decimal>, Problem> {
-        check_only(survey, &survey.numbers.all, "a number")?;
         if let Some(((line, with), (_, without))) =
             survey.percents.first.as_ref().zip(survey.not_percents.first.as_ref())
         {
@@ -114,7 +168,6 @@ impl TableFile {
     }
 
     fn date_order(&self, survey: &Survey, usual: Notation) -> Result<Option<DateOrder>, Problem> {
-        check_only(survey, &survey.dates.all, "a date")?;
         let orders = [DateOrder::DayFirst, DateOrder::MonthFirst];
         let otherwise = shown(self.surveys.iter().map(|other| &other.dates), orders).or(usual.date_order);
         choose_convention(
@@ -158,18 +211,27 @@ fn choose_convention<T: Copy>(
     }
 }
 
-/// Checks that the column has no values but the `wanted` ones.
-fn check_only(survey: &Survey, wanted: &Seen, what: &str) -> Result<(), Problem> {
-    let sorts = [&survey.numbers.all, &survey.dates.all, &survey.times, &survey.text];
-    let others = sorts.into_iter().filter(|&sort| !std::ptr::eq(sort, wanted)).filter_map(|sort| sort.first.as_ref());
-    let Some((line, cell)) = others.min() else { return Ok(()) };
-    let though = match wanted.count {
-        0 => String::new(),
-        count => format!(", though {count} of the column's {} values are", survey.values()),
+/// Checks that every value of the column is of this kind.
+fn check_cells(survey: &Survey, kind: Kind, numbers_are_dates: bool) -> Result<(), Problem> {
+    let Survey { numbers, dates, times, text, .. } = survey;
+    let (what, others) = match kind {
+        Kind::Number if survey.booleans == survey.values() => return Ok(()),
+        Kind::Number => ("a number", vec![&dates.all, times, text]),
+        Kind::Date if numbers_are_dates => ("a date", vec![times, text]),
+        Kind::Date => ("a date", vec![&numbers.all, times, text]),
+        Kind::Time => ("a time of day", vec![&numbers.all, &dates.all, text]),
+        Kind::Category | Kind::Text => return Ok(()),
     };
-    let remedy = match survey.values() - wanted.count {
+    let Some((line, cell)) = others.iter().filter_map(|sort| sort.first.as_ref()).min() else { return Ok(()) };
+    let bad: usize = others.iter().map(|sort| sort.count).sum();
+    let though = match survey.values() - bad {
+        0 => String::new(),
+        good => format!(", though {good} of the column's {} values are", survey.values()),
+    };
+    let remedy = match bad {
+        _ if kind == Kind::Date && survey.nearly_dates == bad => Remedy::Advice(DATE_SPELLINGS.into()),
         1 => Remedy::CorrectCell(shortened(cell)),
-        others => Remedy::CorrectCells(others),
+        _ => Remedy::CorrectCells(bad),
     };
     Err(Problem::new(format!("{} is not {what}{though}", quoted(cell))).at(*line).remedy(remedy))
 }

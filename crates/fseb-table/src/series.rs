@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::cell::category_key;
+use super::category::spelling_key;
 use super::columns::Values;
 use super::error::FrameError;
 use super::request::{Kind, Notation};
@@ -34,13 +34,13 @@ impl Series {
         Self { kind: Kind::Time, ..Self::numbers(name, fractions) }
     }
 
-    /// Makes a column of categories. `None` and blank text are missing values, and spellings with the same
-    /// [`category_key`] are one category.
+    /// Makes a column of categories. `None` and blank text are missing values. Spellings that differ in letter case stay
+    /// apart, until [`merge_names`](Self::merge_names) joins them.
     pub fn categories<S: AsRef<str>>(name: impl Into<String>, cells: impl IntoIterator<Item = Option<S>>) -> Self {
         let mut names = Vec::new();
         let mut code_of_key = HashMap::new();
         let mut code_of = |cell: &str| {
-            *code_of_key.entry(category_key(cell)).or_insert_with(|| {
+            *code_of_key.entry(spelling_key(cell)).or_insert_with(|| {
                 names.push(cell.to_owned());
                 names.len() as u32 - 1
             })
@@ -98,6 +98,25 @@ impl Series {
         Self { name: self.name.clone(), kind: self.kind, notation: self.notation, values }
     }
 
+    /// Joins categories. `kept[code]` is the code of the name that stands for the name with this code from now on.
+    ///
+    /// # Panics
+    ///
+    /// If `kept` lacks a code of this column, or holds one that it does not have.
+    pub fn merge_names(&mut self, kept: &[usize]) {
+        let Values::Names { names, codes } = &mut self.values else { return };
+        let mut new_names = Vec::new();
+        let mut new_codes = vec![None; names.len()];
+        for code in codes.iter_mut().flatten() {
+            let old = kept[*code as usize];
+            *code = *new_codes[old].get_or_insert_with(|| {
+                new_names.push(names[old].clone());
+                new_names.len() as u32 - 1
+            });
+        }
+        *names = new_names;
+    }
+
     /// Makes each distinct value a category. A date or a time is named as in ISO 8601.
     #[must_use]
     pub fn to_categories(&self) -> Self {
@@ -127,7 +146,7 @@ impl Series {
         match (&mut self.values, other.values) {
             (Values::Numbers(numbers), Values::Numbers(more)) => numbers.extend(more),
             (Values::Names { names, codes }, Values::Names { names: other_names, codes: other_codes }) => {
-                let key_of = |name: &str| if self.kind == Kind::Text { name.to_owned() } else { category_key(name) };
+                let key_of = |name: &str| if self.kind == Kind::Text { name.to_owned() } else { spelling_key(name) };
                 let code_of_key: HashMap<_, u32> = names.iter().map(|name| key_of(name)).zip(0..).collect();
                 let mut new_codes = Vec::new();
                 for name in other_names {

@@ -1,12 +1,23 @@
 //! What one pass over a column finds, in bounded memory.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use super::MAX_CATEGORIES;
+use super::body::Body;
+use super::category::{parse_boolean, spelling_key};
 use super::cell::{Marks, Reading};
-use super::date::{parse_date, parse_time};
+use super::date::{looks_like_date, parse_date, parse_time, utc_offset};
+use super::error::Problem;
+use super::header::Header;
 use super::number::parse_number;
-use super::{MAX_CATEGORIES, category_key};
+
+/// About this many cells are surveyed at a time.
+const BATCH_CELLS: usize = 1 << 15;
+/// A float holds any whole number of this many digits exactly.
+const EXACT_DIGITS: usize = 15;
+/// The spellings of a column's numbers are counted while there are at most this many.
+const MOST_SPELLINGS: usize = 100;
 
 /// How many cells are of some sort, and the first of them with its line.
 #[derive(Debug, Clone, Default)]
@@ -16,9 +27,12 @@ pub(super) struct Seen {
 }
 
 impl Seen {
+    #[inline]
     fn add(&mut self, line: usize, cell: &str) {
+        if self.count == 0 {
+            self.first = Some((line, cell.into()));
+        }
         self.count += 1;
-        self.first.get_or_insert_with(|| (line, cell.into()));
     }
 }
 
@@ -32,6 +46,7 @@ pub(super) struct Readings {
 }
 
 impl Readings {
+    #[inline]
     fn add(&mut self, reading: Reading, line: usize, cell: &str) {
         self.all.add(line, cell);
         match reading {
@@ -57,6 +72,20 @@ pub(super) struct Survey {
     pub percents: Seen,
     pub not_percents: Seen,
     pub fractions: bool,
+    /// The cells of text that are `true` or `false`.
+    pub booleans: usize,
+    /// The cells of text that may be dates in a spelling that is not read.
+    pub nearly_dates: usize,
+    /// The distinct offsets from UTC, in minutes.
+    pub utc_offsets: Vec<i16>,
+    /// The numbers that are nothing but digits.
+    pub plain_digits: usize,
+    /// Those of them that a number cannot stand for, since they begin with a zero or are too long.
+    pub codes: usize,
+    /// How often each spelling of a number is there, until there are too many.
+    pub spellings: BTreeMap<String, usize>,
+    /// The least and the greatest of all numbers.
+    pub whole_range: Option<(f64, f64)>,
     /// Hashes of the distinct values, until there are more than [`MAX_CATEGORIES`].
     distinct: HashSet<u64>,
     /// The cells that went into `distinct`, and the range of the numbers among them.
@@ -75,19 +104,15 @@ impl Survey {
         }
         let number = parse_number(cell);
         if let Some(number) = number {
-            self.numbers.add(number, line, cell);
-            if cell.contains('%') {
-                self.percents.add(line, cell);
-            } else if number.any() != 0.0 {
-                self.not_percents.add(line, cell);
-            }
-            self.fractions = self.fractions || number.any().fract() != 0.0;
+            self.add_number(number, line, cell);
         } else if marks.is_missing_among_numbers(cell) {
             // Missing among numbers, and a value among categories: it says nothing of the kind.
         } else if let Some(date) = parse_date(cell) {
             self.dates.add(date, line, cell);
+            self.add_offset(cell);
         } else if parse_time(cell).is_some() {
             self.times.add(line, cell);
+            self.add_offset(cell);
         } else {
             self.text.add(line, cell);
             let unsigned = cell.trim_start_matches(['<', '>', '~', '≤', '≥', '-', ' ']);
@@ -95,18 +120,60 @@ impl Survey {
             self.nearly_numbers += usize::from(
                 rest.len() < unsigned.len() && rest.len() < 8 && !rest.contains(|c: char| c.is_ascii_digit()),
             );
+            self.booleans += usize::from(parse_boolean(cell).is_some());
+            self.nearly_dates += usize::from(looks_like_date(cell));
             self.words += cell.split_whitespace().count();
         }
         if self.distinct.len() <= MAX_CATEGORIES {
             let hasher = BuildHasherDefault::<DefaultHasher>::default();
             let number = number.map(Reading::any);
-            self.distinct.insert(number.map_or_else(|| hasher.hash_one(category_key(cell)), f64::to_bits));
+            let exact_number = number.filter(|_| !is_too_long(cell));
+            self.distinct.insert(exact_number.map_or_else(|| hasher.hash_one(spelling_key(cell)), f64::to_bits));
             self.counted += 1;
-            if let Some(number) = number {
-                self.range =
-                    Some(self.range.map_or((number, number), |(low, high)| (low.min(number), high.max(number))));
+            self.range = self.whole_range;
+        }
+    }
+
+    fn add_number(&mut self, reading: Reading, line: usize, cell: &str) {
+        let number = reading.any();
+        self.numbers.add(reading, line, cell);
+        if !cell.ends_with(|c: char| c.is_ascii_digit()) && cell.contains('%') {
+            self.percents.add(line, cell);
+        } else if number != 0.0 {
+            self.not_percents.add(line, cell);
+        }
+        self.fractions = self.fractions || number.fract() != 0.0;
+        let (low, high) = self.whole_range.unwrap_or((number, number));
+        self.whole_range = Some((low.min(number), high.max(number)));
+
+        if !self.fractions && cell.bytes().all(|byte| byte.is_ascii_digit()) {
+            self.plain_digits += 1;
+            self.codes += usize::from(cell.len() > 1 && cell.starts_with('0') || is_too_long(cell));
+        }
+        if self.spellings.len() <= MOST_SPELLINGS {
+            match self.spellings.get_mut(cell) {
+                Some(count) => *count += 1,
+                None => drop(self.spellings.insert(cell.into(), 1)),
             }
         }
+    }
+
+    fn add_offset(&mut self, cell: &str) {
+        if let Some(offset) = utc_offset(cell).filter(|offset| !self.utc_offsets.contains(offset)) {
+            self.utc_offsets.push(offset);
+        }
+    }
+
+    /// Whether the numbers are versions, among which 3.1 and 3.10 are both usual.
+    pub(super) fn has_versions(&self) -> bool {
+        let is_version = |text: &str| {
+            let is_count = |part: &str| part.parse::<u16>().is_ok_and(|count| count.to_string() == part);
+            text.split_once('.').is_some_and(|(major, minor)| is_count(major) && is_count(minor))
+        };
+        let is_usual = |text: &str| self.spellings.get(text).is_some_and(|&count| count >= 3);
+        self.spellings.len() <= MOST_SPELLINGS
+            && self.spellings.keys().all(|text| is_version(text))
+            && self.spellings.keys().any(|text| is_usual(text) && is_usual(&format!("{text}0")))
     }
 
     /// The number of distinct values, or one more than [`MAX_CATEGORIES`].
@@ -118,4 +185,30 @@ impl Survey {
     pub(super) fn values(&self) -> usize {
         self.numbers.all.count + self.dates.all.count + self.times.count + self.text.count
     }
+}
+
+/// Surveys each column of these rows, and counts them. The next rows are read while the last ones are surveyed.
+pub(super) fn survey_rows(rows: &mut Body, header: &Header, marks: &Marks) -> Result<(Vec<Survey>, usize), Problem> {
+    let mut surveys = vec![Survey::default(); header.columns.len()];
+    let mut count = 0;
+    let batch_rows = BATCH_CELLS.div_ceil(header.columns.len().max(1));
+    let mut read_batch = || rows.take(batch_rows).collect::<Result<Vec<_>, _>>();
+    let mut batch = read_batch()?;
+    while !batch.is_empty() {
+        let survey_batch = || {
+            for record in &batch {
+                for (survey, (_, place)) in surveys.iter_mut().zip(&header.columns) {
+                    survey.add(record.cell(*place), record.line, marks);
+                }
+            }
+        };
+        count += batch.len();
+        batch = rayon::join(&mut read_batch, survey_batch).0?;
+    }
+    Ok((surveys, count))
+}
+
+/// Whether a cell is a whole number that a float would round.
+fn is_too_long(cell: &str) -> bool {
+    cell.len() > EXACT_DIGITS && cell.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -8,6 +8,7 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 
 use super::cell::Reading;
 use super::error::Problem;
+use super::merged_cells::unmerge;
 use super::number::parse_number;
 use super::remedy::Remedy;
 use super::{MAX_CELL_BYTES, MAX_COLUMNS, Record};
@@ -17,6 +18,8 @@ use super::{MAX_CELL_BYTES, MAX_COLUMNS, Record};
 pub(super) struct Sheet {
     pub name: String,
     pub records: Vec<Record>,
+    /// The line and the column of each formula whose result was not saved, counted from 1.
+    unsaved_formulas: Vec<(usize, usize)>,
 }
 
 type Workbook = Xlsx<BufReader<File>>;
@@ -30,7 +33,7 @@ impl Sheet {
         if let Some(name) = name {
             let names: Vec<_> = sheets.iter().map(|sheet| &sheet.name).collect();
             return match names.iter().find(|known| known.to_lowercase() == name.to_lowercase()) {
-                Some(name) => Self::read(&mut workbook, name, usize::MAX),
+                Some(name) => Self::read_whole(&mut workbook, name),
                 None => {
                     Err(Problem::new(format!("there is no sheet {name:?}")).help(format!("the sheets are {names:?}")))
                 }
@@ -49,7 +52,7 @@ impl Sheet {
         }
         match &starts.iter().map(|start| &start.name).collect::<Vec<_>>()[..] {
             [] => Err(Problem::new("the workbook is empty")),
-            [name] => Self::read(&mut workbook, name, usize::MAX),
+            [name] => Self::read_whole(&mut workbook, name),
             names => {
                 Err(Problem::new(format!("the table could be in any of the sheets {names:?}"))
                     .remedy(Remedy::ChooseSheet))
@@ -57,12 +60,39 @@ impl Sheet {
         }
     }
 
+    /// Warns of formulas without a result, which a program that writes workbooks leaves to the spreadsheet.
+    pub(super) fn notes(&self) -> Vec<String> {
+        let Some((line, column)) = self.unsaved_formulas.first() else { return Vec::new() };
+        vec![format!(
+            "formulas with no saved result are read as missing values: {}, from row {line} of column {column} on; open the \
+             workbook in a spreadsheet, and save it once",
+            self.unsaved_formulas.len()
+        )]
+    }
+
+    fn read_whole(workbook: &mut Workbook, name: &str) -> Result<Self, Problem> {
+        let mut sheet = Self::read(workbook, name, usize::MAX)?;
+        unmerge(&mut sheet.records, &workbook.merge_cells_by_sheet_name(name)?);
+        Ok(sheet)
+    }
+
     fn read(workbook: &mut Workbook, name: &str, rows: usize) -> Result<Self, Problem> {
         // Cell by cell, since a sheet read whole takes the memory of the rectangle out to its farthest cell.
         let (mut reader, mut records) = (workbook.worksheet_cells_reader(name)?, Vec::<Record>::new());
-        while let Some(cell) = reader.next_cell()?.filter(|_| records.len() <= rows) {
-            let ((row, column), text) = (cell.get_position(), text(cell.get_value()));
-            let (line, column) = (row as usize + 1, column as usize);
+        let mut unsaved_formulas = Vec::new();
+        let mut blank_formulas = Vec::new();
+        let mut has_results = false;
+        while let Some(cell) = reader.next_cell_with_formula()?.filter(|_| records.len() <= rows) {
+            let line = cell.pos.0 as usize + 1;
+            let column = cell.pos.1 as usize;
+            let text = text(&cell.value);
+            if cell.formula.is_some() && cell.value == DataRef::Empty {
+                unsaved_formulas.push((line, column + 1));
+            } else if cell.formula.is_some() && text.is_empty() {
+                blank_formulas.push((line, column + 1));
+            } else if cell.formula.is_some() {
+                has_results = true;
+            }
             if text.is_empty() {
                 continue;
             }
@@ -77,7 +107,11 @@ impl Sheet {
             record.cells.push_field(&text);
             records.push(record);
         }
-        Ok(Self { name: name.into(), records })
+        // A formula may give blank text. If all of them do, they were never worked out.
+        if !has_results {
+            unsaved_formulas.extend(blank_formulas);
+        }
+        Ok(Self { name: name.into(), records, unsaved_formulas })
     }
 }
 

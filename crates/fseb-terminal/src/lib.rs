@@ -1,7 +1,6 @@
 #![doc = include_str!("../README.md")]
-#![expect(clippy::print_stderr)]
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -13,8 +12,11 @@ const LOG_EVERY: Duration = Duration::from_secs(30);
 const POSITIONS: u64 = 1000;
 
 /// Prints a message. It may quote users' files, so its control characters are replaced.
+///
+/// A message that cannot be written is dropped, since the work that it is about may still succeed.
 pub fn say(prefix: &str, message: &str) {
-    eprintln!("{prefix}{}", message.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}"));
+    let _ =
+        writeln!(std::io::stderr(), "{prefix}{}", message.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}"));
 }
 
 /// The progress of one stage of work after another. It is cleared from a terminal when it is dropped.

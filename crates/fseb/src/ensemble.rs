@@ -29,8 +29,10 @@ pub(crate) enum Purpose {
 pub(crate) enum Encoding {
     /// The row of a table, with one input for each number.
     Plain,
-    /// The row of a table, in which each number is also cut into bins.
+    /// The row of a table, in which each number is also cut into bins. Only saved models have this.
     Binned,
+    /// The row of a table, with a position and a value for each cell, from which the network makes a learned vector.
+    Embedded,
     /// The row of a table without its dates and times, so that a later date cannot be unfamiliar.
     Undated,
     /// The standardised pixels of a photo.
@@ -198,7 +200,9 @@ mod tests {
             let ensemble = Ensemble { spec, members: vec![vec![member.clone()]; 2] };
             // The members say that the target is a unit Gaussian at 1, and one at 5.
             let mut outputs = [array![[1.0, 0.0]], array![[5.0, 0.0]]].into_iter();
-            ensemble.predict(&Task::Regress { mean: 0.0, std: 1.0 }, |_| Ok(outputs.next().unwrap())).unwrap()
+            ensemble
+                .predict(&Task::Regress { mean: 0.0, std: 1.0, bins: None }, |_| Ok(outputs.next().unwrap()))
+                .unwrap()
         };
         assert_eq!(predict(true), array![[3.0, 5.0]]);
         assert_eq!(predict(false), array![[3.0, 1.0]]);

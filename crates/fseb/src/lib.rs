@@ -16,6 +16,7 @@ mod prediction;
 mod running_mean;
 mod score_file;
 mod scores;
+mod target_bins;
 mod task;
 #[cfg(feature = "train")]
 mod train;
@@ -24,8 +25,8 @@ mod words;
 pub use error::Error;
 pub use format::bytes::ModelBytes;
 pub use format::manifest::Summary;
-pub use fseb_data::table::{DateOrder, Decimal, Format, Frame, Series, Setting, Wording};
-pub use fseb_metrics::Promise;
+pub use fseb_data::table::{BadCells, DateOrder, Decimal, Format, Frame, Series, Setting, Wording};
+pub use fseb_metrics::{Promise, QuantileFunction};
 #[cfg(feature = "train")]
 pub use fseb_train::{Backend, Method};
 pub use model::Model;

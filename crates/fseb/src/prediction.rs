@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use fseb_metrics::Promise;
+use fseb_metrics::{Promise, QuantileFunction};
 use serde::Serialize;
 
 use crate::error::{Error, Result};
@@ -97,6 +97,12 @@ pub enum Answer {
         lower: f64,
         /// The upper end.
         upper: f64,
+        /// The coverage that the interval was asked to have.
+        #[serde(skip)]
+        coverage: f64,
+        /// The whole calibrated distribution, which gives any [quantile](QuantileFunction::quantile).
+        #[serde(skip)]
+        distribution: Box<QuantileFunction>,
     },
 }
 
@@ -135,6 +141,14 @@ pub enum Reason {
         /// The column.
         column: String,
     },
+    /// A cell of a file is not of its column's kind. See [`Model::open_table_with`](crate::Model::open_table_with).
+    #[non_exhaustive]
+    Unreadable {
+        /// The column.
+        column: String,
+        /// The text of the cell.
+        value: String,
+    },
 }
 
 impl fmt::Display for Reason {
@@ -148,6 +162,7 @@ impl fmt::Display for Reason {
                 let value = if value.abs() < 1e15 { value.to_string() } else { format!("{value:e}") };
                 write!(f, "out of range in {column}: {value} (training had {low} to {high})")
             }
+            Self::Unreadable { column, value } => write!(f, "unreadable value in {column}: {value}"),
             Self::Missing { column } => write!(f, "missing value in {column} (training had none)"),
         }
     }

@@ -1,6 +1,6 @@
 //! How good some predictions are.
 
-use fseb_metrics::{Detection, Evaluation, Gaussians, Predictions};
+use fseb_metrics::{Detection, Evaluation, Gaussians, Predictions, interval_score};
 use ndarray::{Array2, ArrayView2, Axis, aview1};
 use serde::{Deserialize, Serialize};
 
@@ -38,7 +38,11 @@ scores! {
     accuracy,
     /// The root of the mean squared error.
     rmse,
-    /// The mean negative log-likelihood, in nats.
+    /// The mean absolute error.
+    mae,
+    /// The continuous ranked probability score of the whole distribution.
+    crps,
+    /// The mean negative log-likelihood, in nats. For a number, it is that of the Gaussian with its mean and `std`.
     nll,
     /// The mean squared distance of the probabilities from the truth.
     brier,
@@ -54,6 +58,8 @@ scores! {
     set_size,
     /// The mean width of an interval, if they are bounded.
     interval_width,
+    /// The mean [interval score](fseb_metrics::interval_score), if the intervals are bounded.
+    interval_score,
     /// The share of examples that the model abstained on.
     abstain_rate,
     /// The accuracy on the others.
@@ -100,9 +106,14 @@ impl Scores {
             }
             Answer::Value { .. } => {
                 let summary = gaussians(predictions)?.against(as_column(truths))?.summary();
+                let of_values: Vec<_> =
+                    rows().filter_map(|(prediction, truth)| prediction.answer.errors(truth)).collect();
                 Self {
                     n: summary.n,
                     rmse: Some(summary.rmse),
+                    mae: finite_mean(of_values.iter().map(|errors| errors.absolute)),
+                    crps: finite_mean(of_values.iter().map(|errors| errors.crps)),
+                    interval_score: finite_mean(of_values.iter().map(|errors| errors.interval_score)),
                     nll: Some(summary.nll),
                     interval_width: mean_size,
                     answered_rmse: answered_loss.map(f64::sqrt),
@@ -186,7 +197,20 @@ pub(crate) fn probabilities(predictions: &[Prediction]) -> Result<Predictions> {
     Ok(Predictions::from_probabilities(table.view())?)
 }
 
+/// How far a predicted number is from the truth.
+struct Errors {
+    absolute: f64,
+    crps: f64,
+    interval_score: f64,
+}
+
 impl Answer {
+    fn errors(&self, truth: f64) -> Option<Errors> {
+        let &Self::Value { mean, lower, upper, coverage, ref distribution, .. } = self else { return None };
+        let interval_score = interval_score(lower, upper, coverage, truth);
+        Some(Errors { absolute: (mean - truth).abs(), crps: distribution.crps(truth), interval_score })
+    }
+
     /// The loss is 1 for a wrong class, and the squared error for a number.
     pub(crate) fn loss(&self, truth: f64) -> f64 {
         match *self {

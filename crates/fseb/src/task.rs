@@ -1,13 +1,19 @@
 //! What a model predicts, and how the outputs of a network become a predictive distribution.
 
+use std::ops::Range;
+
 use fseb_metrics::{Gaussians, Predictions};
 use ndarray::{Array2, Array3, ArrayView2, s};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
+use crate::target_bins::TargetBins;
 
 /// Every probability is at least this, so that its logarithm is finite.
 const SMALLEST_PROBABILITY: f64 = 1e-260;
+
+/// The outputs of a regression begin with a mean and a log-variance.
+pub(crate) const GAUSSIAN_OUTPUTS: usize = 2;
 
 /// Whether a model predicts a class or a number.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -15,12 +21,18 @@ const SMALLEST_PROBABILITY: f64 = 1e-260;
 pub(crate) enum Task {
     /// The outputs are logits.
     Classify { classes: Vec<String> },
-    /// The outputs are the mean and log-variance of `(target − mean) / std`.
-    Regress { mean: f64, std: f64 },
+    /// The outputs are the mean and log-variance of `(target − mean) / std`, and then one for each bin.
+    Regress {
+        mean: f64,
+        std: f64,
+        /// A model of format 1 has no bins.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        bins: Option<TargetBins>,
+    },
 }
 
 /// Predictive distributions, one to a row, in a form that can be averaged. A row holds the probability of each class,
-/// or the mean and the variance of a standardised target.
+/// or the mean and the variance of a standardised target, and then the outputs for its bins.
 pub(crate) type Distributions = Array2<f64>;
 
 impl Task {
@@ -33,7 +45,7 @@ impl Task {
     pub(crate) fn outputs(&self) -> usize {
         match self {
             Self::Classify { classes } => classes.len(),
-            Self::Regress { .. } => 2,
+            Self::Regress { bins, .. } => GAUSSIAN_OUTPUTS + bins.as_ref().map_or(0, |bins| bins.bins.len()),
         }
     }
 
@@ -43,24 +55,34 @@ impl Task {
         if rows == 0 {
             return Ok(Distributions::zeros((0, columns)));
         }
-        let shape = (draws.len(), rows, columns);
-        let outputs = Array3::from_shape_fn(shape, |(draw, row, column)| f64::from(draws[draw][[row, column]]));
         match self {
             Self::Classify { .. } => {
-                let mixture = Predictions::from_draws((outputs / temperature).view())?;
+                let logits = stacked(draws, 0..columns) / temperature;
+                let mixture = Predictions::from_draws(logits.view())?;
                 Ok(mixture.probabilities().mapv(|probability| probability.max(SMALLEST_PROBABILITY)))
             }
             Self::Regress { .. } => {
-                let means = outputs.slice(s![.., .., ..1]);
-                let variances = outputs.slice(s![.., .., 1..]).clamp(-30.0, 30.0).exp() * temperature;
-                let mixture = Gaussians::from_draws(means, variances.view())?;
-                let mut distributions = Distributions::zeros((rows, 2));
-                distributions.slice_mut(s![.., ..1]).assign(&mixture.mean());
-                distributions.slice_mut(s![.., 1..]).assign(&mixture.variance());
+                let variances = stacked(draws, 1..2).clamp(-30.0, 30.0).exp() * temperature;
+                let mixture = Gaussians::from_draws(stacked(draws, 0..1).view(), variances.view())?;
+                let share = (draws.len() as f64).recip();
+                let mut distributions = Distributions::zeros((rows, columns));
+                for draw in draws {
+                    distributions.zip_mut_with(draw, |mean, &output| *mean += share * f64::from(output));
+                }
+                distributions.slice_mut(s![.., 1..2]).assign(&mixture.variance());
                 Ok(distributions)
             }
         }
     }
+}
+
+/// These columns of every draw, as `[draws, rows, columns]`.
+fn stacked(draws: &[Array2<f32>], columns: Range<usize>) -> Array3<f64> {
+    let mut stack = Array3::zeros((draws.len(), draws[0].nrows(), columns.len()));
+    for (mut layer, draw) in stack.outer_iter_mut().zip(draws) {
+        layer.zip_mut_with(&draw.slice(s![.., columns.clone()]), |to, &from| *to = f64::from(from));
+    }
+    stack
 }
 
 /// Views the distributions of a classifier as predictions that can be scored.
@@ -71,7 +93,7 @@ pub(crate) fn class_predictions(distributions: ArrayView2<f64>) -> Result<Predic
 /// Views the distributions of a regression as Gaussians, with each variance `v` changed to `scale·v + floor`.
 pub(crate) fn gaussians(distributions: ArrayView2<f64>, scale: f64, floor: f64) -> Result<Gaussians> {
     let means = distributions.slice(s![.., ..1]);
-    let variances = &distributions.slice(s![.., 1..]) * scale + floor;
+    let variances = &distributions.slice(s![.., 1..2]) * scale + floor;
     Ok(Gaussians::new(means, variances.view())?)
 }
 
@@ -86,8 +108,12 @@ pub(crate) fn novelty(distributions: &Distributions) -> Vec<f64> {
 pub(crate) enum Target {
     /// The index of a class.
     Class(usize),
-    /// A standardised value.
-    Value(f32),
+    Value {
+        /// This is in the target's own units.
+        value: f64,
+        standardised: f32,
+        bin: u16,
+    },
 }
 
 #[cfg(feature = "train")]
@@ -95,7 +121,7 @@ impl Target {
     pub(crate) fn class(self) -> Option<usize> {
         match self {
             Self::Class(class) => Some(class),
-            Self::Value(_) => None,
+            Self::Value { .. } => None,
         }
     }
 
@@ -103,7 +129,24 @@ impl Target {
     pub(crate) fn number(self) -> f32 {
         match self {
             Self::Class(class) => class as f32,
-            Self::Value(value) => value,
+            Self::Value { standardised, .. } => standardised,
+        }
+    }
+
+    /// The index of the class, or the value in the target's own units.
+    pub(crate) fn truth(self) -> f64 {
+        match self {
+            Self::Class(class) => class as f64,
+            Self::Value { value, .. } => value,
+        }
+    }
+
+    /// The loss by which held-out rows choose weights: the NLL of a class, or the squared error of a standardised value.
+    /// A variance overfits long before the mean does, and calibration mends it later.
+    pub(crate) fn held_out_loss(self, distribution: ndarray::ArrayView1<f64>) -> f64 {
+        match self {
+            Self::Class(_) => self.nll(distribution),
+            Self::Value { standardised, .. } => (distribution[0] - f64::from(standardised)).powi(2),
         }
     }
 
@@ -111,8 +154,8 @@ impl Target {
     pub(crate) fn nll(self, distribution: ndarray::ArrayView1<f64>) -> f64 {
         match self {
             Self::Class(class) => -distribution[class].ln(),
-            Self::Value(value) => {
-                let error = distribution[0] - f64::from(value);
+            Self::Value { standardised, .. } => {
+                let error = distribution[0] - f64::from(standardised);
                 let variance = distribution[1];
                 (error.powi(2) / variance + (std::f64::consts::TAU * variance).ln()) / 2.0
             }
@@ -128,7 +171,7 @@ mod tests {
 
     #[test]
     fn draws_that_disagree_widen_the_variance() {
-        let task = Task::Regress { mean: 0.0, std: 1.0 };
+        let task = Task::Regress { mean: 0.0, std: 1.0, bins: None };
         // Two unit Gaussians at 1 and 5 have the mean 3, and their means have the variance 4.
         let draws = [array![[1.0, 0.0]], array![[5.0, 0.0]]];
         assert_eq!(task.mixture(&draws, 1.0).unwrap(), array![[3.0, 5.0]]);

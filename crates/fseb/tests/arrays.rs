@@ -81,9 +81,9 @@ fn inputs_that_do_not_fit_together_are_unfamiliar_though_each_is_in_range() {
 #[test]
 fn a_cross_validated_row_is_checked_against_the_other_rows() {
     let (mut inputs, targets) = linear(100, 0);
-    inputs[[40, 1]] = 1000.0;
+    inputs[[40, 1]] = 9.0;
     let model = Training::new(config(10)).arrays(inputs.view(), Targets::Values(&targets)).unwrap();
-    assert_eq!(model.report().unwrap().matches("out of range in column2: 1000 ").count(), 1);
+    assert_eq!(model.report().unwrap().matches("out of range in column2: 9 ").count(), 1);
 }
 
 #[test]

@@ -95,7 +95,7 @@ fn every_kind_of_network_of_format_1_is_upgraded_whole() {
 
 #[test]
 fn models_of_format_2_predict_as_they_did() {
-    for name in ["../format-2/table", "../format-2/photos"] {
+    for name in ["../format-2/table", "../format-2/embedded", "../format-2/photos"] {
         let model = load(name);
         assert_as_recorded(name, &model, &predict(&model));
     }

@@ -1,46 +1,73 @@
 //! Fitting a calibration to held-out predictions.
 
-use fseb_metrics::{ConformalIntervals, ConformalSets, HeldOutScores};
-use ndarray::{Array2, ArrayView2};
+use fseb_metrics::ConformalSets;
+use ndarray::ArrayView2;
 
-use super::{AnswerCalibration, Calibration, Rarity, Uncalibrated, rarities};
+use super::abstention::{Abstention, UncertaintyRule};
+use super::averaging::{BySubset, as_if_averaged};
+use super::values::{Heads, ValueCalibration};
+use super::{AnswerCalibration, Calibration, Uncalibrated};
 use crate::error::Result;
-use crate::task::{Distributions, Target, Task, class_predictions, gaussians};
-
-/// A learned variance is too sure of some rows, so one of these shares of it is replaced by its mean.
-const CONSTANT_SHARES: [f64; 8] = [0.0, 0.03, 0.1, 0.2, 0.35, 0.5, 0.75, 0.95];
+use crate::task::{Distributions, Target, Task, class_predictions};
 
 impl Calibration {
     /// Fits to the outputs for some held-out examples, and their targets.
-    pub(crate) fn fit(task: &Task, outputs: &Uncalibrated, targets: &[Target]) -> Result<Self> {
-        let answers = match task {
-            Task::Classify { .. } => fit_classes(outputs.distributions.view(), targets)?,
-            Task::Regress { .. } => fit_values(outputs.distributions.view(), targets)?,
+    pub(crate) fn fit(task: &Task, outputs: &Uncalibrated, targets: &[Target], rule: UncertaintyRule) -> Result<Self> {
+        let answers = match Heads::of_rows(task, &outputs.distributions) {
+            Some(heads) => {
+                let rows: Vec<_> = heads.iter().zip(targets.iter().map(|target| target.truth())).collect();
+                AnswerCalibration::Distributions(ValueCalibration::fit(&rows)?.into())
+            }
+            None => fit_classes(outputs.distributions.view(), targets)?,
         };
-        let ambiguities = answers.ambiguity(&outputs.distributions)?;
-        let ambiguity = HeldOutScores::new(ambiguities.clone())?;
-        let novelty = outputs.novelty.clone().map(HeldOutScores::new).transpose()?;
-        let rarities = rarities(&ambiguities, outputs.novelty.as_deref(), &ambiguity, novelty.as_ref());
-        let uncertainty = HeldOutScores::new(rarities.iter().map(Rarity::uncertainty).collect())?;
-        Ok(Self { answers, ambiguity, novelty, uncertainty })
+        let abstention = Abstention::fit(outputs, &answers.ambiguity(task, &outputs.distributions, rule)?, rule)?;
+        Ok(Self { answers, abstention })
     }
 
-    /// Narrows the variance of a regression whose squared errors on new rows are lower than on the `held_out` rows.
-    /// `savings` says by how much, for each of those rows.
-    pub(crate) fn narrow(&mut self, held_out: &Distributions, savings: &[f64]) {
-        if let AnswerCalibration::Values { scale, floor, narrowing, .. } = &mut self.answers {
-            let variances = held_out.outer_iter().map(|row| *scale * row[1] + *floor);
-            let saved_shares: f64 = savings.iter().zip(variances).map(|(saving, variance)| saving / variance).sum();
-            *narrowing = (1.0 - saved_shares / savings.len() as f64).max(0.5);
+    /// Sets the threshold of abstention for the scores of the whole ensemble, and not for those of held-out rows.
+    pub(crate) fn allow_for_steadier_scores(&mut self, task: &Task, by_subset: BySubset<Uncalibrated>) -> Result<()> {
+        let BySubset { mut held_out, few, many } = by_subset;
+        let ambiguity =
+            |outputs: &Uncalibrated| self.answers.ambiguity(task, &outputs.distributions, self.abstention.rule);
+        let ambiguities = as_if_averaged(&ambiguity(&held_out)?, ambiguity(&few)?, ambiguity(&many)?);
+        if let (Some(novelty), Some(few), Some(many)) = (&mut held_out.novelty, few.novelty, many.novelty) {
+            *novelty = as_if_averaged(novelty, few, many);
+        }
+        self.abstention = Abstention::fit(&held_out, &ambiguities, self.abstention.rule)?;
+        Ok(())
+    }
+
+    /// Narrows the distributions of a regression whose squared errors on new rows are lower than on the `held_out` rows.
+    /// `savings` says by how much for each of those rows, in standardised units.
+    pub(crate) fn narrow(&mut self, task: &Task, held_out: &Distributions, savings: &[f64]) {
+        if let AnswerCalibration::Distributions(values) = &mut self.answers
+            && let Task::Regress { std, .. } = task
+            && let Some(heads) = Heads::of_rows(task, held_out)
+        {
+            let saved_share = |(saving, heads): (&f64, &Heads)| saving * std * std / values.blend.variance(heads);
+            let saved_shares: f64 = savings.iter().zip(&heads).map(saved_share).sum();
+            values.narrowing = (1.0 - saved_shares / savings.len() as f64).max(0.5);
         }
     }
 
-    /// The factor by which [`narrow`](Self::narrow) changed the width of every interval.
+    /// About the factor by which [`narrow`](Self::narrow) changed the width of every interval.
     pub(crate) fn width_factor(&self) -> f64 {
-        match self.answers {
-            AnswerCalibration::Values { narrowing, .. } => narrowing.sqrt(),
-            AnswerCalibration::Classes { .. } => 1.0,
+        match &self.answers {
+            AnswerCalibration::Distributions(values) => values.narrowing.sqrt(),
+            _ => 1.0,
         }
+    }
+
+    /// Says in words what the held-out examples chose.
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let mut notes: Vec<_> = self.abstention.notes().into_iter().map(String::from).collect();
+        if let AnswerCalibration::Distributions(values) = &self.answers {
+            notes.push(format!(
+                "beside a Gaussian, a distribution over bins has a share of {} in the prediction, and of {} in its quantiles",
+                values.blend.moments_share, values.blend.quantiles_share
+            ));
+        }
+        notes
     }
 }
 
@@ -50,26 +77,4 @@ fn fit_classes(distributions: ArrayView2<f64>, targets: &[Target]) -> Result<Ans
     let temperature = predictions.against(&labels)?.temperature();
     let sets = ConformalSets::fit(&predictions.with_temperature(temperature)?.against(&labels)?)?;
     Ok(AnswerCalibration::Classes { temperature, sets })
-}
-
-fn fit_values(distributions: ArrayView2<f64>, targets: &[Target]) -> Result<AnswerCalibration> {
-    let targets = Array2::from_shape_fn((targets.len(), 1), |(row, _)| targets[row].number());
-    let mean_variance = distributions.column(1).mean().unwrap_or_default();
-    let mut lowest_nll = f64::INFINITY;
-    let mut scale = 1.0;
-    let mut floor = 0.0;
-    for share in CONSTANT_SHARES {
-        let learned = 1.0 - share;
-        let constant = share * mean_variance;
-        let factor = gaussians(distributions, learned, constant)?.against(targets.view())?.variance_scale()[0];
-        let rescaled = gaussians(distributions, factor * learned, factor * constant)?;
-        let nll = rescaled.against(targets.view())?.summary().nll;
-        if nll < lowest_nll {
-            lowest_nll = nll;
-            scale = factor * learned;
-            floor = factor * constant;
-        }
-    }
-    let intervals = ConformalIntervals::fit(&gaussians(distributions, scale, floor)?.against(targets.view())?)?;
-    Ok(AnswerCalibration::Values { scale, floor, narrowing: 1.0, intervals })
 }

@@ -1,6 +1,6 @@
 //! Reading a model's folder, and writing one whole or not at all.
 
-use std::fs::{self, File};
+use std::fs::{self, DirEntry, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,8 @@ use crate::error::{At, Result};
 
 /// A model cannot be loaded without these files.
 const NEEDED_FILES: [&str; 3] = [MANIFEST_FILE, CALIBRATION_FILE, WEIGHTS_FILE];
+/// New files are written in a hidden folder whose name begins with this.
+const STAGING_PREFIX: &str = ".fseb-";
 
 pub(crate) fn read(folder: &Path) -> Result<ModelBytes> {
     folder.metadata().at(folder)?;
@@ -27,13 +29,17 @@ pub(crate) fn read(folder: &Path) -> Result<ModelBytes> {
     })
 }
 
-/// Checks that a model may be written to `folder`, and returns whether one is there.
-pub(crate) fn check_free(folder: &Path, replace: bool, wording: Wording) -> Result<bool> {
+/// Checks that a model may be written to `folder`.
+pub(crate) fn check_free(folder: &Path, replace: bool, wording: Wording) -> Result<()> {
     let help = format!("help: choose another {}", wording.name("out"));
     if folder.is_file() {
         return Err(format!("this is a file, and a model is a folder\n  {help}")).at(folder);
     }
-    let is_occupied = folder.exists() && fs::read_dir(folder).at(folder)?.next().is_some();
+    // A writer that was killed may have left its staging folder.
+    let is_content = |entry: io::Result<DirEntry>| {
+        !entry.is_ok_and(|entry| entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX))
+    };
+    let is_occupied = folder.exists() && fs::read_dir(folder).at(folder)?.any(is_content);
     // A model that has lost one of its files may still be replaced.
     let holds_model = NEEDED_FILES.iter().filter(|name| folder.join(name).is_file()).count() > 1;
     if is_occupied && !holds_model {
@@ -43,7 +49,7 @@ pub(crate) fn check_free(folder: &Path, replace: bool, wording: Wording) -> Resu
         let force = wording.name("force");
         return Err(format!("there is already a model here\n  {help}, or replace it with {force}")).at(folder);
     }
-    Ok(is_occupied)
+    Ok(())
 }
 
 /// Where a folder really is, once links have been followed.
@@ -61,27 +67,31 @@ pub(crate) fn locate(folder: &Path) -> Result<Location> {
     Ok(Location { folder: resolved, parent })
 }
 
-/// Writes the files beside `folder`, and then renames them to it. An old model is deleted only after that.
+/// Writes the files in a staging folder, and then moves them into place. An old model is deleted only after that.
+///
+/// A folder that is there stays, with its permissions and any other files, since a shell may be in it.
 pub(crate) fn write(folder: &Path, files: &[(&str, Vec<u8>)], replace: bool, wording: Wording) -> Result<()> {
-    let is_occupied = check_free(folder, replace, wording)?;
+    check_free(folder, replace, wording)?;
     let location = locate(folder)?;
-    let staging = tempfile::Builder::new().prefix(".fseb-").tempdir_in(&location.parent).at(&location.parent)?;
+    let exists = location.folder.exists();
+    let beside = if exists { &location.folder } else { &location.parent };
+    let staging = tempfile::Builder::new().prefix(STAGING_PREFIX).tempdir_in(beside).at(beside)?;
     let new = staging.path().join("new");
     fs::create_dir(&new).at(folder)?;
     for (name, bytes) in files {
         write_to_disk(&new.join(name), bytes).at(folder.join(name))?;
+        if let Ok(old) = location.folder.join(name).metadata() {
+            fs::set_permissions(new.join(name), old.permissions()).at(folder.join(name))?;
+        }
     }
-    if !is_occupied {
-        // Windows does not rename onto an empty folder. If this fails, so will the rename, with the cause.
-        let _ = fs::remove_dir(&location.folder);
+    if !exists {
         return fs::rename(&new, &location.folder).at(folder);
     }
 
-    let old = staging.path().join("old");
-    fs::rename(&location.folder, &old).at(folder)?;
-    // From here on the old folder may hold the only copy of something, so a failure leaves it, and says where.
+    // From here on the staging folder may hold the only copy of something, so a failure leaves it, and says where.
     let staging = staging.keep();
-    replace_with(&new, &old, &location.folder)
+    let names: Vec<_> = files.iter().map(|(name, _)| *name).collect();
+    replace_files(&location.folder, &new, &names, &staging)
         .and_then(|()| fs::remove_dir_all(&staging))
         .map_err(|error| format!("{error}; what is left of the old and the new model is in {}", staging.display()))
         .at(folder)
@@ -94,19 +104,12 @@ pub(crate) fn write_to_disk(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.sync_all()
 }
 
-/// Moves the `new` model to `folder`, and then the user's own files from the `old` one. If the new model cannot be
-/// moved, the old one is put back.
-fn replace_with(new: &Path, old: &Path, folder: &Path) -> io::Result<()> {
-    if let Err(error) = fs::rename(new, folder) {
-        fs::rename(old, folder)?;
-        return Err(error);
+/// Moves the model's files from `folder` to `old`, and then these files from `new` to `folder`. The manifest leaves first
+/// and comes last, so the folder never passes for a model while it holds parts of two.
+fn replace_files(folder: &Path, new: &Path, names: &[&str], old: &Path) -> io::Result<()> {
+    for name in NEEDED_FILES.into_iter().chain([REPORT_FILE]).filter(|name| folder.join(name).exists()) {
+        fs::rename(folder.join(name), old.join(name))?;
     }
-    for entry in fs::read_dir(old)? {
-        let name = entry?.file_name();
-        let is_of_model = name == REPORT_FILE || NEEDED_FILES.iter().any(|needed| name == *needed);
-        if !is_of_model {
-            fs::rename(old.join(&name), folder.join(&name))?;
-        }
-    }
-    Ok(())
+    let (manifest, others): (Vec<&str>, Vec<&str>) = names.iter().partition(|&&name| name == MANIFEST_FILE);
+    others.into_iter().chain(manifest).try_for_each(|name| fs::rename(new.join(name), folder.join(name)))
 }

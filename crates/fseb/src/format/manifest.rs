@@ -58,6 +58,12 @@ impl Manifest {
         if matches!(&self.inputs, Inputs::Photos(preprocessing) if !preprocessing.is_valid()) {
             return Err("it has no valid image size or channels".into());
         }
+        if matches!(&self.inputs, Inputs::Table(schema) if !schema.is_valid()) {
+            return Err("a column has more common categories than categories".into());
+        }
+        if matches!(&self.task, Task::Regress { bins: Some(bins), .. } if bins.bins.is_empty()) {
+            return Err("its target has no bins".into());
+        }
         for spec in &self.ensembles {
             if !self.suits_inputs(spec) || !self.suits_task(spec) {
                 return Err(format!("the ensemble {:?} does not suit the model's inputs and task", spec.name));
@@ -76,7 +82,7 @@ impl Manifest {
     fn suits_inputs(&self, spec: &EnsembleSpec) -> bool {
         let shape = spec.network.input_shape();
         match (&self.inputs, spec.encoding) {
-            (Inputs::Table(schema), Encoding::Plain | Encoding::Binned | Encoding::Undated) => {
+            (Inputs::Table(schema), Encoding::Plain | Encoding::Binned | Encoding::Embedded | Encoding::Undated) => {
                 shape == [schema.width(spec.encoding)]
             }
             (Inputs::Photos(preprocessing), Encoding::Pixels) => {

@@ -1,18 +1,20 @@
 //! Predicting and scoring the rows of a file, a chunk at a time.
 
+use std::collections::HashMap;
 use std::path::Path;
 
-use fseb_data::table::{Column, Format, Kind, Notation, Request, TableFile};
+use fseb_data::table::{BadCells, Column, Format, Kind, Notation, Remedy, Request, Table, TableError, TableFile};
 
 use super::Model;
+use crate::calibration::FAILED_CHECK_UNCERTAINTY;
 use crate::error::{At, Result};
-use crate::inputs::table::networks::{BATCH_ROWS, TableNetworks};
+use crate::inputs::table::networks::{CHUNK_ROWS, TableNetworks};
 use crate::inputs::table::truths::truths_of;
-use crate::prediction::{Policy, Prediction};
+use crate::prediction::{Policy, Prediction, Reason};
 use crate::scores::{Evaluated, Scores};
 use crate::words::{counted, listed};
 
-/// A file that has every column of a model, and no cell that cannot be read. [`Model::open_table`] makes one.
+/// A file that has every column of a model, and has been checked. [`Model::open_table`] makes one.
 pub struct OpenTable<'a> {
     model: &'a Model,
     networks: &'a TableNetworks,
@@ -31,9 +33,20 @@ pub struct Chunk {
 }
 
 impl Model {
-    /// Reads a CSV, TSV or xlsx file once, to check it. Its columns are matched by name, and others are ignored. The
-    /// marks of missing values that were declared in training still hold.
+    /// Reads a [table's file](TableFile) once, to check it. Its columns are matched by name, and others are ignored. The
+    /// marks of missing values that were declared in training still hold. A cell that cannot be read is an error.
     pub fn open_table(&self, path: impl AsRef<Path>, format: &Format) -> Result<OpenTable<'_>> {
+        self.open_table_with(path, format, BadCells::Refuse)
+    }
+
+    /// Opens a file as [`open_table`](Self::open_table) does. With [`BadCells::List`], a row with a cell that cannot be
+    /// read abstains at any rate, for the reason [`Reason::Unreadable`].
+    pub fn open_table_with(
+        &self,
+        path: impl AsRef<Path>,
+        format: &Format,
+        bad_cells: BadCells,
+    ) -> Result<OpenTable<'_>> {
         let networks = self.table_networks()?;
         let mut format = format.clone();
         format.missing.extend_from_slice(&networks.schema.missing);
@@ -47,10 +60,25 @@ impl Model {
             return Err(format!("{cause}\n  help: the file has {}", listed(&file.names()))).at(file.path());
         }
         let mut features = Vec::new();
+        let mut name_of_column = HashMap::new();
         for feature in &networks.schema.features {
-            features.push(file.request(file.find(&feature.name)?, feature.kind, feature.notation)?);
+            let column = file.find(&feature.name)?;
+            if let Some(other) = name_of_column.insert(column, &feature.name) {
+                let both = listed(&[other, &feature.name]);
+                return Err(format!("the model reads the columns {both}, and only one of them is here"))
+                    .at(file.path());
+            }
+            let request = file.request_known(column, feature.kind, feature.notation, bad_cells);
+            features.push(request.map_err(with_advice_to_abstain)?);
         }
         Ok(OpenTable { model: self, networks, file, features })
+    }
+}
+
+fn with_advice_to_abstain(error: TableError) -> TableError {
+    match error.remedy() {
+        Some(Remedy::CorrectCell(_) | Remedy::CorrectCells(_)) => error.with_remedy(Remedy::CorrectOrAbstain),
+        _ => error,
     }
 }
 
@@ -60,7 +88,7 @@ impl OpenTable<'_> {
         self.file.rows()
     }
 
-    /// Says in words which lines are not rows of the table.
+    /// Says in words what of the file is not read as rows and cells.
     pub fn notes(&self) -> &[String] {
         self.file.notes()
     }
@@ -77,13 +105,31 @@ impl OpenTable<'_> {
     fn chunks(&self, policy: Policy, kept: &[Request]) -> Result<impl Iterator<Item = Result<Chunk>> + use<'_>> {
         policy.check()?;
         let requests = [&self.features, kept].concat();
-        Ok(self.file.read(&requests, BATCH_ROWS)?.map(move |table| {
-            let mut table = table?;
-            let kept = table.columns.split_off(self.features.len());
-            let columns: Vec<_> = table.columns.iter().map(|column| &column.values).collect();
-            let outputs = self.networks.predict(&self.model.manifest.task, &columns, table.lines.len())?;
-            Ok(Chunk { predictions: self.model.calibrate(outputs, &policy)?, kept })
+        let mut tables = self.file.read(&requests, CHUNK_ROWS)?.fuse();
+        let mut next = tables.next();
+        Ok(std::iter::from_fn(move || {
+            // The next rows are read while these are predicted.
+            let table = next.take()?;
+            let chunk;
+            (next, chunk) = rayon::join(|| tables.next(), || self.predict_chunk(table?, &policy));
+            Some(chunk)
         }))
+    }
+
+    fn predict_chunk(&self, mut table: Table, policy: &Policy) -> Result<Chunk> {
+        let kept = table.columns.split_off(self.features.len());
+        let columns: Vec<_> = table.columns.iter().map(|column| &column.values).collect();
+        let outputs = self.networks.predict(&self.model.manifest.task, &columns, table.lines.len())?;
+        let mut predictions = self.model.calibrate(outputs, policy)?;
+        // A row with several such cells names the first.
+        for Column { name, unreadable, .. } in table.columns.into_iter().rev() {
+            for (row, value) in unreadable {
+                let prediction = &mut predictions[row];
+                prediction.uncertainty = prediction.uncertainty.max(FAILED_CHECK_UNCERTAINTY + 1.0);
+                prediction.abstain = Some(Reason::Unreadable { column: name.clone(), value });
+            }
+        }
+        Ok(Chunk { predictions, kept })
     }
 
     /// Scores the model against the file's target column, and tells its rows from `outside` ones by their uncertainty.
@@ -92,7 +138,8 @@ impl OpenTable<'_> {
         let schema = &self.networks.schema;
         let classes = self.model.classes();
         let kind = if classes.is_some() { Kind::Category } else { Kind::Number };
-        let target = self.file.request(self.file.find(&schema.target)?, kind, schema.target_notation)?;
+        let target =
+            self.file.request(self.file.find(&schema.target)?, kind, schema.target_notation)?.keeping_spellings();
 
         let mut predictions = Vec::new();
         let mut truths = Vec::new();

@@ -5,7 +5,7 @@ use ndarray::{ArrayView2, Axis};
 
 use super::Model;
 use crate::error::{Error, Result};
-use crate::inputs::table::networks::BATCH_ROWS;
+use crate::inputs::table::networks::CHUNK_ROWS;
 use crate::inputs::table::schema::Coding;
 use crate::prediction::{Policy, Prediction};
 
@@ -49,7 +49,7 @@ impl Model {
             return Err(Error::Unfit(cause));
         }
         let mut predictions = Vec::with_capacity(inputs.nrows());
-        for batch in inputs.axis_chunks_iter(Axis(0), BATCH_ROWS) {
+        for batch in inputs.axis_chunks_iter(Axis(0), CHUNK_ROWS) {
             let mut columns = Vec::new();
             for column in batch.columns() {
                 columns.push(Values::Numbers(column.iter().map(|&value| value.into()).collect()));

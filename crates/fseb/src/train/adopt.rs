@@ -4,7 +4,7 @@ use fseb_data::{Dataset, Images, Rows, Source, Standardiser};
 use fseb_models::{Architecture, ImageModel, ImageModelConfig, NetworkSpec, Stem, Weights};
 use fseb_objectives::{Network, device_of};
 
-use crate::calibration::{Calibration, Uncalibrated};
+use crate::calibration::{Calibration, FailedChecks, Uncalibrated, UncertaintyRule};
 use crate::ensemble::{Encoding, Ensemble, EnsembleSpec, Purpose};
 use crate::error::{Error, Result};
 use crate::format::bytes::SavedModel;
@@ -63,7 +63,7 @@ impl ImageNetworks {
         let networks = PhotoNetworks::load(&preprocessing, &ensembles, &weights, &device)?;
         let outputs = predict_in_batches(&networks, &task, held_out.inputs())?;
         let targets: Vec<_> = held_out.targets().iter().map(|&class| Target::Class(class)).collect();
-        let calibration = Calibration::fit(&task, &outputs, &targets)?;
+        let calibration = Calibration::fit(&task, &outputs, &targets, UncertaintyRule::default())?;
 
         let note = format!("trained by other means, and calibrated on {} images", held_out.examples());
         let manifest = Manifest {
@@ -102,5 +102,5 @@ fn predict_in_batches(networks: &PhotoNetworks, task: &Task, images: &Images) ->
     for batch in rows.chunks(networks.preprocessing.batch_size()) {
         distributions = distributions.chain_rows(networks.predict(task, images.take_rows(batch)?)?.distributions)?;
     }
-    Ok(Uncalibrated { distributions, novelty: None, failed_checks: vec![None; rows.len()] })
+    Ok(Uncalibrated { distributions, novelty: None, failed_checks: vec![FailedChecks::default(); rows.len()] })
 }

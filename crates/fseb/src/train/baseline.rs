@@ -21,7 +21,7 @@ pub(super) fn baseline_scores(labels: &Labels, plan: &SplitPlan) -> Scores {
             nll_sum += target.nll(distribution.view());
             loss_sum += match target {
                 Target::Class(class) => f64::from(class != likeliest),
-                Target::Value(value) => (distribution[0] - f64::from(value)).powi(2),
+                Target::Value { .. } => target.held_out_loss(distribution.view()),
             };
         }
     }

@@ -21,6 +21,8 @@ pub(super) struct CheckpointFolder {
     lock: Option<File>,
     /// Whether the folder had checkpoints of this training to go on from.
     pub is_resumed: bool,
+    /// Whether a damaged checkpoint may be thrown away.
+    may_replace: bool,
     wording: Wording,
 }
 
@@ -52,7 +54,7 @@ impl CheckpointFolder {
                 let (cause, help) = if is_same_training {
                     ("this training was begun before", "go on")
                 } else {
-                    ("these checkpoints are of other data or settings", "use those")
+                    ("these checkpoints are of other data or settings, or of another release", "use those")
                 };
                 let resume = wording.name("resume");
                 let force = wording.name("force");
@@ -61,18 +63,24 @@ impl CheckpointFolder {
             checkpoints.iter().try_for_each(fs::remove_file).at(&path)?;
             overwrite(&mut lock, fingerprint).at(&path)?;
         }
-        Ok(Self { path, lock: Some(lock), is_resumed, wording })
+        Ok(Self { path, lock: Some(lock), is_resumed, may_replace: existing.replace, wording })
     }
 
-    /// Parses the checkpoint of this name, if there is one.
+    /// Parses the checkpoint of this name, if there is one. Where checkpoints may be replaced, a damaged one counts as none.
     pub(super) fn load<T>(&self, name: &str, parse: impl FnOnce(Vec<u8>) -> Result<T>) -> Result<Option<T>> {
         let path = self.path.join(name).with_added_extension(EXTENSION);
         let bytes = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             read => read.at(&path)?,
         };
-        let help = format!("delete this file, and go on with {}", self.wording.name("resume"));
-        parse(bytes).map(Some).map_err(|error| format!("{error}\n  help: {help}")).at(&path)
+        match parse(bytes) {
+            Ok(parsed) => Ok(Some(parsed)),
+            Err(_) if self.may_replace => Ok(None),
+            Err(error) => {
+                let help = format!("delete this file, and go on with {}", self.wording.name("resume"));
+                Err(format!("{error}\n  help: {help}")).at(&path)
+            }
+        }
     }
 
     /// Replaces the checkpoint of this name, whole or not at all.

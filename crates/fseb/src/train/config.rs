@@ -23,8 +23,9 @@ pub struct Config {
     /// `cnn`, `vgg`, `vgg-wide`, `speedrun`, `speedrun-narrow`, `airbench`, `resnet18`, `resnet34` or `resnet50` to
     /// train from scratch.
     pub model: Option<String>,
-    /// For a table, some of `shuffle`, `noise`, `spikes` and `box`, joined by `+`. For photos, a folder of unrelated
-    /// ones, which are added to those that are made from the data.
+    /// For a table, some of `shuffle`, `noise`, `spikes` and `box`, joined by `+`; or a file of rows that the model
+    /// should not answer. For photos, a folder of unrelated ones. Such rows and photos are added to the context points that
+    /// are made from the data.
     pub context: Option<String>,
     /// The weight of the function-space prior, `τ_f·M/N`.
     pub strength: Option<f64>,
@@ -51,6 +52,18 @@ pub struct Config {
     pub categorical: Vec<String>,
     /// Columns to use as dates. One of numbers, such as years, is then never out of range.
     pub date: Vec<String>,
+    /// Columns in which spellings that differ in letter case are different categories.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub case_sensitive: Vec<String>,
+    /// Columns in which they are one category. In a column that neither list has, the data decides.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub case_insensitive: Vec<String>,
+    /// Whether to train on the rows that hold a gross outlier.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub keep_outliers: bool,
+    /// Whether a time is the one on its clock, whatever its offset from UTC.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ignore_time_zones: bool,
     /// How tables are written.
     pub format: Format,
 

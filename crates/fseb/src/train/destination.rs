@@ -42,7 +42,7 @@ impl Destination {
     /// Refuses what can be refused before the data is read. Whether a model that is there is the finished one of a
     /// resumed training shows only later.
     pub(super) fn check(&self) -> Result<()> {
-        folder::check_free(&self.folder, self.existing.replace || self.existing.resume, self.wording).map(drop)
+        folder::check_free(&self.folder, self.existing.replace || self.existing.resume, self.wording)
     }
 
     pub(super) fn save(&self, model: &Model) -> Result<()> {

@@ -54,6 +54,7 @@ impl DetectorJob<'_> {
             task,
             recipe: self.recipe(settings, trainer.plan.rows_per_network()),
             rounds: 1,
+            finishes_every_other_round: false,
             is_small: true,
             initial_weights: None,
             data: Box::new(data),
@@ -73,7 +74,9 @@ impl DetectorJob<'_> {
             context_points: 1,
             sigma: 0.0,
             pause_steps: 50,
-            keep_last: false,
+            patience: 4.0,
+            averages_weights: false,
+            clips_gradients: self.encoding == Encoding::Features,
         };
         // The user's settings are for the predictor, but a limit on the epochs shortens the detector's training too.
         let allowed_steps = recipe.overruled_by(settings, 2 * rows).steps;

@@ -11,7 +11,7 @@ use super::labels::Labels;
 use super::log::Log;
 use super::report::examples::ExampleView;
 use super::splits::SplitPlan;
-use crate::calibration::FailedCheck;
+use crate::calibration::{BySubset, FailedChecks, Uncalibrated, UncertaintyRule};
 use crate::ensemble::EnsembleSpec;
 use crate::error::Result;
 use crate::format::manifest::Inputs;
@@ -33,16 +33,18 @@ pub(super) trait EncodedData {
     /// The trained ensembles.
     type Networks;
 
+    const UNCERTAINTY_RULE: UncertaintyRule;
+
     fn labels(&self) -> &Labels;
 
     /// Digests everything about the data that changes the model. A training resumes only if this is the same.
     fn digest(&self, plan: &SplitPlan) -> Result<Sha256>;
 
-    /// Trains one or more predictors, and a detector if the method has context points.
+    /// Trains a predictor, and a detector if the method has context points.
     fn train(&self, trainer: &FoldTrainer) -> Result<Self::Networks>;
 
-    /// The results of the ensembles that predict the target.
-    fn predictors(networks: &Self::Networks) -> Vec<&FoldResults>;
+    /// The results of the ensemble that predicts the target.
+    fn predictor(networks: &Self::Networks) -> &FoldResults;
 
     fn detector(networks: &Self::Networks) -> Option<&FoldResults>;
 
@@ -50,10 +52,16 @@ pub(super) trait EncodedData {
     fn novelty(distributions: &Distributions) -> Vec<f64>;
 
     /// Checks the values of the plan's held-out rows against those of training.
-    fn check_held_out(&self, plan: &SplitPlan) -> Vec<Option<FailedCheck>>;
+    fn check_held_out(&self, plan: &SplitPlan) -> Vec<FailedChecks>;
 
-    /// Collects what the model needs of this kind of input. `shares` has the share of each predictor.
-    fn save(&self, networks: &Self::Networks, shares: &[f64], log: &Log) -> Result<SavedNetworks>;
+    /// Predicts every row of a cross-validation with each kind of subset of the members, if the members' scores are noisy
+    /// enough for that to matter.
+    fn predict_by_subsets(&self, _networks: &Self::Networks) -> Result<Option<BySubset<Uncalibrated>>> {
+        Ok(None)
+    }
+
+    /// Collects what the model needs of this kind of input.
+    fn save(&self, networks: &Self::Networks, log: &Log) -> Result<SavedNetworks>;
 
     /// Corrupts some held-out examples in several ways, and predicts them for the report.
     fn corrupt(&self, networks: &Self::Networks, trainer: &FoldTrainer) -> Result<Vec<Corrupted>>;

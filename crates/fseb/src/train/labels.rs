@@ -16,15 +16,6 @@ impl Labels {
     pub(super) fn of_rows(&self, rows: &[usize]) -> Vec<Target> {
         rows.iter().map(|&row| self.targets[row]).collect()
     }
-
-    /// The index of a row's class, or its value in the target's own units.
-    pub(super) fn truth(&self, row: usize) -> f64 {
-        let number = f64::from(self.targets[row].number());
-        match self.task {
-            Task::Classify { .. } => number,
-            Task::Regress { mean, std } => number * std + mean,
-        }
-    }
 }
 
 /// Warns of the classes that have fewer than two of these training targets.

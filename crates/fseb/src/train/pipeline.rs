@@ -19,6 +19,7 @@ use super::report::held_out::HeldOut;
 use super::report::page::ReportPage;
 use super::resume;
 use super::splits::SplitPlan;
+use crate::calibration::Uncalibrated;
 use crate::error::{Error, Result};
 use crate::format::bytes::{SavedModel, hex};
 use crate::format::folder::locate;
@@ -65,15 +66,14 @@ impl Pipeline<'_> {
         // Calibrate and score.
         let fit = calibrate(&data, &networks, &plan, &outputs)?;
         let held_out = HeldOut::new(data.labels(), &plan.held_out, fit.predict_held_out(&outputs)?);
-        let SavedNetworks { inputs, pretrained, ensembles, weights } =
-            data.save(&networks, &fit.of_model.shares, log)?;
+        let SavedNetworks { inputs, pretrained, ensembles, weights } = data.save(&networks, log)?;
         let summary = self.summarise(&data, &plan, &fit, &held_out)?;
 
         // Build the model from its saved form.
         let config = serde_json::json!({ "given": self.config, "recipes": recipes::<D::Encoded>(&networks)? });
         let task = data.labels().task.clone();
         let manifest = Manifest { task, inputs, pretrained, ensembles, summary, config, fingerprint };
-        let calibration = fit.of_model.calibration.clone();
+        let calibration = fit.of_model.clone();
         let model = Model::build(SavedModel { manifest, calibration, weights }, device)?;
 
         // Report.
@@ -86,7 +86,7 @@ impl Pipeline<'_> {
             title: data.title()?,
             model: &model,
             held_out: &held_out,
-            predictors: D::Encoded::predictors(&networks),
+            predictor: D::Encoded::predictor(&networks),
             reactions,
             examples: data.example_view(),
         };
@@ -130,9 +130,10 @@ impl Pipeline<'_> {
     ) -> Result<Summary> {
         let mut scores = Scores::of(&held_out.predictions, &held_out.truths)?;
         // The model's intervals are narrower than those of the out-of-fold predictions, for the same coverage.
-        scores.interval_width = scores.interval_width.map(|width| width * fit.of_model.calibration.width_factor());
+        scores.interval_width = scores.interval_width.map(|width| width * fit.of_model.width_factor());
+        fit.of_model.notes().into_iter().for_each(|note| self.log.note(note));
         let baseline = baseline_scores(data.labels(), plan);
-        for shortfall in fit.of_model.calibration.shortfalls(&data.labels().task, &Policy::default()) {
+        for shortfall in fit.of_model.shortfalls(&data.labels().task, &Policy::default()) {
             self.log.warn(shortfall);
         }
         if scores.nll.zip(baseline.nll).is_some_and(|(of_model, of_baseline)| of_model > of_baseline - 0.01) {
@@ -144,26 +145,33 @@ impl Pipeline<'_> {
 
 fn predict_out_of_fold<E: EncodedData>(data: &E, networks: &E::Networks, plan: &SplitPlan) -> Result<OutOfFold> {
     let rows = plan.held_out.to_vec();
-    let predictors = E::predictors(networks).iter().map(|results| results.out_of_fold(&rows)).collect::<Result<_>>()?;
+    let distributions = E::predictor(networks).out_of_fold(&rows)?;
     let novelty = match E::detector(networks) {
         Some(results) => Some(E::novelty(&results.out_of_fold(&rows)?)),
         None => None,
     };
-    Ok(OutOfFold { rows, predictors, novelty, failed_checks: data.check_held_out(plan) })
+    Ok(OutOfFold { rows, outputs: Uncalibrated { distributions, novelty, failed_checks: data.check_held_out(plan) } })
 }
 
 fn calibrate<'a, E: EncodedData>(
     data: &'a E,
     networks: &E::Networks,
     plan: &'a SplitPlan,
-    outputs: &OutOfFold,
+    held_out: &OutOfFold,
 ) -> Result<CalibrationFit<'a>> {
-    let mut fit = CalibrationFit::new(outputs, data.labels(), plan)?;
-    let predictors = E::predictors(networks);
-    let is_regression = matches!(data.labels().task, Task::Regress { .. });
-    if is_regression && plan.is_cross_validated() && predictors.iter().all(|results| results.rounds > 1) {
-        let variances = predictors.iter().map(|results| results.variance_between_rounds(&outputs.rows));
-        fit.allow_for_averaging(outputs, &variances.collect::<Result<Vec<_>>>()?)?;
+    let task = &data.labels().task;
+    let mut fit = CalibrationFit::new(held_out, data.labels(), plan, E::UNCERTAINTY_RULE)?;
+    if !plan.is_cross_validated() {
+        return Ok(fit);
+    }
+    // A new row is predicted by more networks than a held-out one was.
+    let predictor = E::predictor(networks);
+    if matches!(task, Task::Regress { .. }) && predictor.rounds > 1 {
+        fit.allow_for_smaller_errors(held_out, predictor.variance_between_rounds(&held_out.rows)?);
+    }
+    if let Some(mut by_subset) = data.predict_by_subsets(networks)? {
+        by_subset.held_out.failed_checks.clone_from(&held_out.outputs.failed_checks);
+        fit.of_model.allow_for_steadier_scores(task, by_subset)?;
     }
     Ok(fit)
 }
@@ -171,7 +179,7 @@ fn calibrate<'a, E: EncodedData>(
 /// The recipe of each ensemble that was trained, by its name.
 fn recipes<E: EncodedData>(networks: &E::Networks) -> Result<serde_json::Map<String, serde_json::Value>> {
     let mut recipes = serde_json::Map::new();
-    for results in E::predictors(networks).into_iter().chain(E::detector(networks)) {
+    for results in [E::predictor(networks)].into_iter().chain(E::detector(networks)) {
         recipes.insert(results.spec.name.clone(), serde_json::to_value(results.recipe)?);
     }
     Ok(recipes)

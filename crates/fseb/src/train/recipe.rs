@@ -25,9 +25,12 @@ pub(super) struct Recipe {
     pub sigma: f64,
     /// At least this many steps pass between two evaluations on the held-out examples.
     pub pause_steps: usize,
-    /// Whether the last weights predict too, beside the best. Alone they have overfitted, but they hold detail that
-    /// the best lack, and the mean over the folds takes out much of their noise.
-    pub keep_last: bool,
+    /// A network stops once it has trained about this many times as long as it took to do best.
+    pub patience: f64,
+    /// Whether a moving average of the weights is evaluated and kept, in place of the weights themselves.
+    pub averages_weights: bool,
+    /// Whether each gradient is scaled down to a norm of at most 1.
+    pub clips_gradients: bool,
 }
 
 impl Recipe {

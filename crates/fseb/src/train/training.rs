@@ -92,7 +92,7 @@ impl<'a> Training<'a> {
         Self { saving_to: Some((folder.into(), existing)), ..self }
     }
 
-    /// Trains on a CSV, TSV or xlsx file, to predict its column `target`.
+    /// Trains on a [table's file](fseb_data::table::TableFile), to predict its column `target`.
     pub fn table(self, path: impl AsRef<Path>, target: &str) -> Result<Model> {
         let settings = TableSettings::new(&self.config, self.wording)?;
         let pipeline = self.into_pipeline()?;

@@ -6,7 +6,7 @@ use fseb_models::{ImageModel, Mlp, Weights};
 use fseb_objectives::{Input, Network, device_of, to_host};
 
 use super::preprocessing::Preprocessing;
-use crate::calibration::Uncalibrated;
+use crate::calibration::{FailedChecks, Uncalibrated};
 use crate::ensemble::{Ensemble, EnsembleSpec, Purpose, outputs};
 use crate::error::{Error, Result};
 use crate::task::{Distributions, Task, novelty};
@@ -57,7 +57,7 @@ impl PhotoNetworks {
             let detected = detector.predict(&Task::detection(), |network| outputs(network, &features))?;
             novelty = Some(photo_novelty(&detected));
         }
-        let failed_checks = vec![None; distributions.nrows()];
+        let failed_checks = vec![FailedChecks::default(); distributions.nrows()];
         Ok(Uncalibrated { distributions, novelty, failed_checks })
     }
 }

@@ -1,28 +1,30 @@
-//! The checks of new values against those of training. A row that fails one is a reason to abstain.
+//! The checks of new values against those of training. Failing one may be a reason to abstain.
 
 use fseb_data::table::Values;
 
 use super::schema::{Coding, Feature, Scale, Schema};
-use crate::calibration::FailedCheck;
+use crate::calibration::{FailedCheck, FailedChecks};
 use crate::prediction::Reason;
 
+/// A number that is past the range of training by this many times its width is a gross error.
+const GROSS_WIDTHS: f64 = 10.0;
+
 impl Schema {
-    /// Finds the check that each of these rows fails by most. `columns` has one column for each feature.
-    pub(crate) fn check(&self, columns: &[&Values], rows: &[usize]) -> Vec<Option<FailedCheck>> {
-        let mut worst: Vec<Option<FailedCheck>> = vec![None; rows.len()];
+    /// Checks these rows. `columns` has one column for each feature.
+    pub(crate) fn check(&self, columns: &[&Values], rows: &[usize]) -> Vec<FailedChecks> {
+        let mut of_rows = vec![FailedChecks::default(); rows.len()];
         for (feature, values) in self.features.iter().zip(columns) {
             let known = match &feature.coding {
                 Coding::Category(categories) => categories.look_up(values),
                 _ => Vec::new(),
             };
-            for (&row, worst) in rows.iter().zip(&mut worst) {
-                let Some(failed) = feature.check(values, row, &known) else { continue };
-                if worst.as_ref().is_none_or(|worst| failed.excess > worst.excess) {
-                    *worst = Some(failed);
+            for (&row, checks) in rows.iter().zip(&mut of_rows) {
+                if let Some(failed) = feature.check(values, row, &known) {
+                    checks.add(failed);
                 }
             }
         }
-        worst
+        of_rows
     }
 }
 
@@ -33,15 +35,18 @@ impl Feature {
         let value = values.number(row);
         match (&self.coding, values.code(row)) {
             (_, None) if value.is_nan() && !self.has_missing => {
-                Some(FailedCheck { reason: Reason::Missing { column: column() }, excess: 0.0 })
+                Some(FailedCheck { reason: Reason::Missing { column: column() }, excess: 0.0, is_gross: false })
             }
             (Coding::Number(scale), _) if scale.excess(value) > 0.0 => {
                 let reason = Reason::OutOfRange { column: column(), value, range: scale.range };
-                Some(FailedCheck { reason, excess: scale.excess(value) })
+                let excess = scale.excess(value);
+                let is_gross = excess * scale.std > GROSS_WIDTHS * (scale.range[1] - scale.range[0]);
+                Some(FailedCheck { reason, excess, is_gross })
             }
             (Coding::Category(categories), Some(code)) if categories.list.closed && known[code].is_none() => {
                 let reason = Reason::UnseenCategory { column: column(), value: values.name(row)?.into() };
-                Some(FailedCheck { reason, excess: 0.5 })
+                // A new category is the more surprising, the fewer of its column were seen only once.
+                Some(FailedCheck { reason, excess: 0.5 * (1.0 - categories.list.seen_once), is_gross: false })
             }
             _ => None,
         }

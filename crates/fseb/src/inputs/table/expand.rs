@@ -4,11 +4,8 @@ use std::f64::consts::TAU;
 
 use ndarray::{Array2, ArrayView2};
 
-use super::schema::{Coding, Feature, Scale, Schema};
+use super::schema::{CEILING, Coding, Feature, Scale, Schema};
 use crate::ensemble::Encoding;
-
-/// Standardised numbers are squashed to within this. Far past the context points, a network is sure of itself again.
-const CEILING: f32 = 8.0;
 
 impl Schema {
     /// The number of inputs that a row has in this encoding.
@@ -27,7 +24,10 @@ impl Schema {
                 continue;
             }
             for (&value, row) in column.iter().zip(inputs.chunks_exact_mut(width)) {
-                feature.write(value, encoding, &mut row[start..end]);
+                match encoding {
+                    Encoding::Embedded => feature.write_embedded(value, row[start..end].as_chunks_mut().0),
+                    _ => feature.write(value, encoding, &mut row[start..end]),
+                }
             }
             start = end;
         }
@@ -38,6 +38,7 @@ impl Schema {
 impl Feature {
     fn width(&self, encoding: Encoding) -> usize {
         let for_value = match &self.coding {
+            _ if encoding == Encoding::Embedded => return self.embedded_width(),
             Coding::Date { .. } if encoding == Encoding::Undated => return 0,
             Coding::Date { scale, cycles } => scale.width(encoding) + 2 * cycles.len(),
             Coding::Number(scale) => scale.width(encoding),
@@ -85,7 +86,8 @@ impl Scale {
 
     /// Writes the squashed value, and for each bin how much of it lies below the value.
     fn write(&self, value: f32, encoding: Encoding, inputs: &mut [f32]) {
-        inputs[0] = CEILING * (value / CEILING).tanh();
+        // This is the hyperbolic tangent, by a faster way.
+        inputs[0] = CEILING * (1.0 - 2.0 / ((2.0 * value / CEILING).exp() + 1.0));
         for (input, [low, high]) in inputs[1..self.width(encoding)].iter_mut().zip(self.edges.array_windows()) {
             *input = ((value - low) / (high - low)).clamp(0.0, 1.0) - 0.5;
         }

@@ -4,6 +4,7 @@
 //! memory. Each batch is then *expanded* into the inputs of a network, where a category takes many inputs.
 
 mod checks;
+pub(crate) mod embedded;
 mod expand;
 pub(crate) mod networks;
 pub(crate) mod schema;

@@ -5,6 +5,7 @@ use fseb_data::Rows;
 use fseb_data::table::Values;
 use fseb_models::{Mlp, Weights};
 use ndarray::{ArrayView2, Axis};
+use rayon::prelude::*;
 
 use super::schema::Schema;
 use crate::calibration::Uncalibrated;
@@ -12,8 +13,10 @@ use crate::ensemble::{Ensemble, EnsembleSpec, Purpose, outputs};
 use crate::error::Result;
 use crate::task::{Distributions, Task, novelty};
 
-/// This many rows go through the networks at once.
-pub(crate) const BATCH_ROWS: usize = 1024;
+/// This many rows are read or converted at once.
+pub(crate) const CHUNK_ROWS: usize = 2048;
+/// This many rows go through a network at once, so that its layers stay in the cache of one core.
+const BATCH_ROWS: usize = 192;
 
 pub(crate) struct TableNetworks {
     pub schema: Schema,
@@ -55,10 +58,14 @@ impl TableNetworks {
     }
 
     fn run(&self, ensemble: &Ensemble<Mlp>, task: &Task, compact: ArrayView2<f32>) -> Result<Distributions> {
-        let mut distributions = Distributions::zeros((0, task.outputs()));
-        for batch in compact.axis_chunks_iter(Axis(0), BATCH_ROWS) {
+        let predict = |batch| {
             let inputs = self.schema.expand(batch, ensemble.spec.encoding);
-            distributions = distributions.chain_rows(ensemble.predict(task, |network| outputs(network, &inputs))?)?;
+            ensemble.predict(task, |network| outputs(network, &inputs))
+        };
+        let batches: Vec<_> = compact.axis_chunks_iter(Axis(0), BATCH_ROWS).collect();
+        let mut distributions = Distributions::zeros((0, task.outputs()));
+        for of_batch in batches.into_par_iter().map(predict).collect::<Result<Vec<_>>>()? {
+            distributions = distributions.chain_rows(of_batch)?;
         }
         Ok(distributions)
     }

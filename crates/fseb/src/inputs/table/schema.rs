@@ -1,10 +1,11 @@
 //! What a model knows of each column of its table. These types are part of the model format.
 
-use std::collections::HashMap;
-
-use fseb_data::table::{Kind, Notation, Values, category_key};
+use fseb_data::table::{CategoryIndex, Kind, Notation, Values};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
+
+/// Standardised numbers are squashed to within this. Far past the context points, a network is sure of itself again.
+pub(super) const CEILING: f32 = 8.0;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Schema {
@@ -51,13 +52,25 @@ pub(crate) struct Scale {
     pub mean: f64,
     pub std: f64,
     pub range: [f64; 2],
-    /// The edges of the bins are quantiles, which are standardised and strictly rising.
+    /// The edges of the bins, or the knots of the embedding. They are standardised, and strictly rising.
     pub edges: Vec<f32>,
+    /// The mean and the standard deviation of the training values' positions among the edges.
+    #[serde(default)]
+    pub positions: [f32; 2],
 }
 
 impl Scale {
     pub(crate) fn standardise(&self, value: f64) -> f32 {
         ((value - self.mean) / self.std) as f32
+    }
+
+    /// The place of a standardised value among the edges, from 0 at the first to one less than their number at the last.
+    pub(crate) fn position(&self, standardised: f32) -> f32 {
+        let above = self.edges.partition_point(|&edge| edge <= standardised);
+        match (above.checked_sub(1), self.edges.get(above)) {
+            (Some(below), Some(high)) => below as f32 + (standardised - self.edges[below]) / (high - self.edges[below]),
+            (below, _) => below.unwrap_or(0) as f32,
+        }
     }
 
     /// Undoes [`standardise`](Self::standardise).
@@ -71,22 +84,25 @@ impl Scale {
 #[serde(from = "CategoryList", into = "CategoryList")]
 pub(crate) struct Categories {
     pub list: CategoryList,
-    index: HashMap<String, usize>,
+    index: CategoryIndex,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct CategoryList {
-    /// The key of each category of training, the most frequent first.
+    /// The categories of training, the most frequent first.
     pub keys: Vec<String>,
     /// This many categories have an input of their own. The others share one.
     pub common: usize,
     /// Whether new categories are rare enough to be a reason to abstain.
     pub closed: bool,
+    /// The share of the rows whose category no other row had. It estimates how often a new row brings a new one.
+    #[serde(default)]
+    pub seen_once: f64,
 }
 
 impl From<CategoryList> for Categories {
     fn from(list: CategoryList) -> Self {
-        let index = list.keys.iter().cloned().zip(0..).collect();
+        let index = CategoryIndex::new(&list.keys);
         Self { list, index }
     }
 }
@@ -101,15 +117,20 @@ impl Categories {
     /// Finds each of a column's distinct names among the keys. A category that training never had gets `None`.
     pub(super) fn look_up(&self, values: &Values) -> Vec<Option<usize>> {
         match values {
-            Values::Names { names, .. } => {
-                names.iter().map(|name| self.index.get(&category_key(name)).copied()).collect()
-            }
+            Values::Names { names, .. } => names.iter().map(|name| self.index.find(name)).collect(),
             Values::Numbers(_) => Vec::new(),
         }
     }
 }
 
 impl Schema {
+    pub(crate) fn is_valid(&self) -> bool {
+        self.features.iter().all(|feature| match &feature.coding {
+            Coding::Category(categories) => categories.list.common <= categories.list.keys.len(),
+            _ => true,
+        })
+    }
+
     /// Brings a table into its compact form, from one column for each feature.
     ///
     /// A number is standardised, and a category becomes its index among the keys, where a new one comes last.

@@ -12,8 +12,9 @@ use crate::error::{Error, Result};
 use crate::task::{Distributions, Target, Task};
 use crate::train::splits::SCORING_PARTS;
 
-/// The temperatures that are tried are `2^(n/2)` for these `n`. They begin at 1, so that a tie goes to no change.
-const HALF_OCTAVES: [i32; 8] = [0, 1, 2, 3, 4, 6, 8, -1];
+/// The temperatures that are tried are `2^(n/2)` for these `n`: first upward from 1, so that a tie goes to no change, and
+/// then downward. The loss has one minimum, so each direction ends once it rises.
+const HALF_OCTAVES: [&[i32]; 2] = [&[0, 1, 2, 3, 4, 6, 8], &[-1]];
 /// The index of the choice that is made with all held-out rows. It follows those that each leave out one part.
 const ALL_PARTS: usize = SCORING_PARTS;
 
@@ -41,8 +42,9 @@ pub(in crate::train) struct CurvePoint {
     pub step: usize,
     /// The mean loss of the steps since the point before.
     pub training_loss: f64,
-    /// The held-out NLL at the best temperature.
-    pub held_out_nll: f64,
+    /// The held-out NLL at the best temperature, or the squared error of a regression.
+    #[serde(rename = "held_out_nll")]
+    pub held_out_loss: f64,
 }
 
 /// A step to stop at, and a temperature for it.
@@ -70,8 +72,8 @@ impl History {
     }
 
     /// Whether the network has been getting worse for so long that it should stop.
-    pub(super) fn is_stale(&self, step: usize) -> bool {
-        self.best.iter().all(|best| step > 4 * best.step + 200)
+    pub(super) fn is_stale(&self, step: usize, patience: f64) -> bool {
+        self.best.iter().all(|best| step as f64 > patience * (best.step + 50) as f64)
     }
 }
 
@@ -88,24 +90,38 @@ impl EarlyStopping {
     /// Takes in an evaluation, and returns whether the weights of its step are the best so far.
     pub(super) fn observe(&mut self, task: &Task, evaluation: &Evaluation) -> bool {
         let Evaluation { step, training_loss, scoring_parts, .. } = *evaluation;
-        let mut held_out_nll = f64::MAX;
-        for half_octaves in HALF_OCTAVES {
-            let temperature = (f64::from(half_octaves) / 2.0).exp2();
-            // Outputs that are not finite are never the best. The next step of training reports the divergence.
-            let Ok(distributions) = task.mixture(&evaluation.draws, temperature) else { break };
-            let losses = losses_without_each_part(&distributions, evaluation);
-            held_out_nll = held_out_nll.min(losses[ALL_PARTS] / scoring_parts.len() as f64);
-            for (part, (best, loss)) in self.history.best.iter_mut().zip(losses).enumerate() {
-                if loss < best.loss || loss == best.loss && step > best.step {
-                    *best = Choice { step, temperature, loss };
-                    for row in (0..scoring_parts.len()).filter(|&row| scoring_parts[row] == part) {
-                        self.predictions.row_mut(row).assign(&distributions.row(row));
-                    }
+        // A squared error is the same at any temperature.
+        let directions = if matches!(task, Task::Regress { .. }) { &[&[0][..]][..] } else { &HALF_OCTAVES };
+        let mut lowest = [f64::MAX; SCORING_PARTS + 1];
+        for &direction in directions {
+            for &half_octaves in direction {
+                let temperature = (f64::from(half_octaves) / 2.0).exp2();
+                // Outputs that are not finite are never the best. The next step of training reports the divergence.
+                let Ok(distributions) = task.mixture(&evaluation.draws, temperature) else { break };
+                let losses = losses_without_each_part(&distributions, evaluation);
+                if losses.iter().zip(lowest).all(|(&loss, lowest)| loss >= lowest) {
+                    break;
+                }
+                for (part, loss) in losses.into_iter().enumerate() {
+                    lowest[part] = lowest[part].min(loss);
+                    self.consider(part, Choice { step, temperature, loss }, &distributions, scoring_parts);
                 }
             }
         }
-        self.history.curve.push(CurvePoint { step, training_loss, held_out_nll });
+        let held_out_loss = lowest[ALL_PARTS] / scoring_parts.len() as f64;
+        self.history.curve.push(CurvePoint { step, training_loss, held_out_loss });
         self.history.kept().step == step
+    }
+
+    /// Makes this the choice for one scoring part, if the other parts find it better than the one so far.
+    fn consider(&mut self, part: usize, choice: Choice, distributions: &Distributions, scoring_parts: &[usize]) {
+        let best = &mut self.history.best[part];
+        if choice.loss < best.loss || choice.loss == best.loss && choice.step > best.step {
+            *best = choice;
+            for row in (0..scoring_parts.len()).filter(|&row| scoring_parts[row] == part) {
+                self.predictions.row_mut(row).assign(&distributions.row(row));
+            }
+        }
     }
 
     pub(super) fn attach_to(&self, checkpoint: &mut Checkpoint) -> Result<()> {
@@ -129,14 +145,14 @@ impl EarlyStopping {
     }
 }
 
-/// Sums the NLL of the rows outside each scoring part, and then that of all rows.
+/// Sums the loss of the rows outside each scoring part, and then that of all rows.
 fn losses_without_each_part(distributions: &Distributions, evaluation: &Evaluation) -> [f64; SCORING_PARTS + 1] {
     let mut sums = [0.0; SCORING_PARTS + 1];
     for (row, distribution) in distributions.outer_iter().enumerate() {
-        let nll = evaluation.targets[row].nll(distribution).min(1e9);
+        let loss = evaluation.targets[row].held_out_loss(distribution).min(1e9);
         for (left_out, sum) in sums.iter_mut().enumerate() {
             if left_out != evaluation.scoring_parts[row] {
-                *sum += nll;
+                *sum += loss;
             }
         }
     }

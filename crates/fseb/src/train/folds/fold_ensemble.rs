@@ -4,15 +4,16 @@ use fseb_data::Rows;
 use ndarray::{Array1, Array2, Axis};
 
 use super::early_stopping::History;
+use crate::calibration::BySubset;
 use crate::ensemble::{Ensemble, EnsembleSpec, FromSpec, HostInput, outputs};
 use crate::error::Result;
 use crate::running_mean::RunningMean;
 use crate::task::{Distributions, Task};
 use crate::train::recipe::Recipe;
-use crate::train::splits::Split;
+use crate::train::splits::{FOLDS, Split};
 
 pub(in crate::train) struct FoldEnsemble<N> {
-    /// Each split gave it the same number of members, and they are in the order of the splits.
+    /// It has one member for each split, in their order.
     pub ensemble: Ensemble<N>,
     pub results: FoldResults,
 }
@@ -69,20 +70,23 @@ impl FoldResults {
     }
 
     /// Mixes, for each of `rows`, what `predict` gives for the folds that held it out.
-    ///
-    /// A new row is predicted by all folds, and their means vary more than those of a few. The disagreement is scaled up
-    /// to what all would show, so that the calibration holds for new rows.
     fn mixture_over_folds(
         &self,
         rows: &[usize],
         predict: impl Fn(&HeldOutByFold) -> Result<Distributions>,
     ) -> Result<Distributions> {
+        Ok(self.over_folds(rows, predict)?.mean(&self.task, self.disagreement_factor(self.rounds)))
+    }
+
+    /// A new row is predicted by all folds, and their means vary more than those of so few `members`. This scales the
+    /// disagreement up to what all would show, so that the calibration holds for new rows.
+    fn disagreement_factor(&self, members: usize) -> f64 {
         let share_seen_by = |samples: usize| 1.0 - 1.0 / samples as f64;
-        let disagreement = match self.rounds {
-            1 => 0.0,
-            rounds => share_seen_by(self.folds.len()) / share_seen_by(rounds),
-        };
-        Ok(self.over_folds(rows, predict)?.mean(&self.task, disagreement))
+        if self.spec.adds_disagreement && members > 1 {
+            share_seen_by(self.folds.len()) / share_seen_by(members)
+        } else {
+            0.0
+        }
     }
 
     /// Gathers, for each of `rows`, what `predict` gives for the folds that held it out.
@@ -103,10 +107,54 @@ impl FoldResults {
 }
 
 impl<N: FromSpec> FoldEnsemble<N> {
+    /// Predicts all these rows of a cross-validation with each kind of subset of the members. `inputs_of` is given a batch
+    /// of the rows.
+    pub(in crate::train) fn predict_by_subsets(
+        &self,
+        rows: usize,
+        inputs_of: impl Fn(&[usize]) -> HostInput<N>,
+    ) -> Result<BySubset<Distributions>> {
+        let FoldResults { task, recipe, rounds, folds, .. } = &self.results;
+        let mut held_out = RunningMean::new(rows, task);
+        let mut few = RunningMean::new((FOLDS - 1) * rows, task);
+        let mut many = RunningMean::new(rows, task);
+        for batch in (0..rows).collect::<Vec<_>>().chunks(recipe.batch_size) {
+            let inputs = inputs_of(batch);
+            for member in 0..folds.len() {
+                let outputs_of = |network: &N| outputs(network, &inputs);
+                let predicted = self.ensemble.predict_with_members(member..member + 1, task, outputs_of)?;
+                // A member trained on the rows that each other fold of its round held out.
+                for distance in 0..FOLDS {
+                    let fold = &folds[member / FOLDS * FOLDS + (member + distance) % FOLDS];
+                    let is_of_fold = |&place: &usize| fold.split.held_out.binary_search(&batch[place]).is_ok();
+                    let places: Vec<_> = (0..batch.len()).filter(is_of_fold).collect();
+                    let of_places = predicted.select(Axis(0), &places);
+                    let rows_of_fold = || places.iter().map(|&place| batch[place]);
+                    if distance == 0 {
+                        held_out.add(rows_of_fold(), &of_places);
+                    } else {
+                        few.add(rows_of_fold().map(|row| (distance - 1) * rows + row), &of_places);
+                        many.add(rows_of_fold(), &of_places);
+                    }
+                }
+            }
+        }
+        let mean = |sums: RunningMean, members| sums.mean(task, self.results.disagreement_factor(members));
+        Ok(BySubset {
+            held_out: mean(held_out, *rounds),
+            few: mean(few, *rounds),
+            many: mean(many, folds.len() - rounds),
+        })
+    }
+
+    /// Whether every round of its cross-validation has all its folds, which a table of very few groups cannot fill.
+    pub(in crate::train) fn has_every_fold(&self) -> bool {
+        self.results.folds.len() == FOLDS * self.results.rounds
+    }
+
     /// Predicts inputs that were each made from one of these held-out `rows`, with the folds that held that row out.
     pub(in crate::train) fn predict_in_place_of(&self, rows: &[usize], inputs: &HostInput<N>) -> Result<Distributions> {
-        let FoldResults { task, recipe, folds, .. } = &self.results;
-        let members_per_fold = self.ensemble.members.len() / folds.len();
+        let FoldResults { task, recipe, .. } = &self.results;
         self.results.mixture_over_folds(rows, |held_out| {
             let outputs_of = |network: &N| {
                 let mut all = Array2::zeros((0, task.outputs()));
@@ -115,8 +163,7 @@ impl<N: FromSpec> FoldEnsemble<N> {
                 }
                 Ok(all)
             };
-            let first_member = held_out.fold * members_per_fold;
-            self.ensemble.predict_with_members(first_member..first_member + members_per_fold, task, outputs_of)
+            self.ensemble.predict_with_members(held_out.fold..held_out.fold + 1, task, outputs_of)
         })
     }
 }

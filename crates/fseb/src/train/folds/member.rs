@@ -6,15 +6,16 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use burn::module::Module;
-use burn::tensor::Tensor;
 use fseb_data::{Rows, Seed, Source};
 use fseb_models::Weights;
-use fseb_objectives::{Categorical, Gaussian, Likelihood, Network, Objective, Sigma};
+use fseb_objectives::{Network, Objective, Sigma};
 use fseb_train::{Checkpoint, Ensemble, Fit, Method, MethodConfig, Optimizer, Schedule, TrainConfig};
 use ndarray::Array2;
 
 use super::data::{Examples, FoldData};
 use super::early_stopping::{EarlyStopping, Evaluation};
+use super::likelihood::TaskLikelihood;
+use super::weight_average::WeightAverage;
 use crate::ensemble::{HostInput, outputs};
 use crate::error::Result;
 use crate::task::{Target, Task};
@@ -29,6 +30,8 @@ pub(super) struct MemberTrainer<'a> {
     pub task: &'a Task,
     pub recipe: &'a Recipe,
     pub plan: &'a SplitPlan,
+    /// If not, the network is evaluated only at its last step.
+    pub stops_early: bool,
     pub seed: Seed,
     pub threads: NonZeroUsize,
     pub checkpoints: &'a Checkpoints<'a>,
@@ -39,8 +42,8 @@ pub(super) struct MemberTrainer<'a> {
 }
 
 impl MemberTrainer<'_> {
-    /// Trains `network`. The result holds the best weights, and then the last ones if the recipe keeps them.
-    pub(super) fn train<N: Network>(&self, network: N, data: FoldData<HostInput<N>>) -> Result<Vec<EarlyStopping>> {
+    /// Trains `network`. The result holds its best weights.
+    pub(super) fn train<N: Network>(&self, network: N, data: FoldData<HostInput<N>>) -> Result<EarlyStopping> {
         let FoldData { training, held_out, contexts } = data;
         let scoring_parts = held_out.rows.iter().map(|&row| self.plan.scoring_parts[row]).collect();
         let examples = training.examples();
@@ -50,11 +53,7 @@ impl MemberTrainer<'_> {
 
     fn method_config(&self) -> MethodConfig<TaskLikelihood> {
         let recipe = self.recipe;
-        let likelihood = match self.task {
-            Task::Classify { .. } => TaskLikelihood::Categorical,
-            Task::Regress { .. } => TaskLikelihood::Gaussian,
-        };
-        let mut config = MethodConfig::new(recipe.method, likelihood);
+        let mut config = MethodConfig::new(recipe.method, TaskLikelihood::of(self.task));
         // The KL divergence of ps-vi needs a proper prior over the weights.
         config.tau_theta = if recipe.method == Method::PsVi { recipe.tau_theta.max(0.1) } else { recipe.tau_theta };
         config.prior = config.prior.with_strength(recipe.strength).with_context_points(recipe.context_points);
@@ -66,40 +65,20 @@ impl MemberTrainer<'_> {
 
     fn train_config(&self) -> TrainConfig {
         let recipe = self.recipe;
-        TrainConfig::new(usize::MAX, Optimizer::adamw_with(recipe.weight_decay), recipe.learning_rate)
+        let config = TrainConfig::new(usize::MAX, Optimizer::adamw_with(recipe.weight_decay), recipe.learning_rate)
             .with_batch_size(recipe.batch_size)
             .with_max_steps(recipe.steps)
-            .with_schedule(Schedule::one_cycle(0.05))
-            .with_max_gradient_norm(1.0)
+            .with_schedule(Schedule::one_cycle(0.05));
+        if recipe.clips_gradients { config.with_max_gradient_norm(1.0) } else { config }
     }
 
     /// The number of steps until the next evaluation. They come often at first, since a network can overfit a small
     /// table within a hundred steps.
     fn steps_to_next_evaluation(&self, step: usize) -> usize {
-        (step / 6).min(self.recipe.steps / 25).max(self.recipe.pause_steps)
-    }
-}
-
-/// The likelihood of either task. As one type, it spares a second copy of every method in the binary.
-#[derive(Debug, Clone, Copy)]
-enum TaskLikelihood {
-    Categorical,
-    Gaussian,
-}
-
-impl Likelihood for TaskLikelihood {
-    type Targets = Vec<Target>;
-
-    fn nll(&self, outputs: Tensor<2>, targets: &Vec<Target>) -> Result<Tensor<1>, fseb_objectives::Error> {
-        match self {
-            Self::Categorical => {
-                Categorical.nll(outputs, &targets.iter().filter_map(|target| target.class()).collect())
-            }
-            Self::Gaussian => {
-                let values = Array2::from_shape_fn((targets.len(), 1), |(row, _)| targets[row].number());
-                Gaussian::learned_with_beta(0.5)?.nll(outputs, &values)
-            }
+        if !self.stops_early {
+            return self.recipe.steps;
         }
+        (step / 6).min(self.recipe.steps / 25).max(self.recipe.pause_steps)
     }
 }
 
@@ -113,7 +92,7 @@ struct TrainingLoop<'a, 'data, X> {
 }
 
 impl<N: Network> Fit<N, Vec<Target>> for TrainingLoop<'_, '_, HostInput<N>> {
-    type Output = Result<Vec<EarlyStopping>>;
+    type Output = Result<EarlyStopping>;
 
     fn fit<M: Module, O: Objective<M, Input = N::Input, Targets = Vec<Target>>>(
         self,
@@ -136,30 +115,44 @@ impl<N: Network> Fit<N, Vec<Target>> for TrainingLoop<'_, '_, HostInput<N>> {
 
         let mut run = trainer.start(model, objective, &self.training, self.member.seed)?;
         let mut best = EarlyStopping::new(self.held_out.examples(), task);
+        let mut average = recipe.averages_weights.then(WeightAverage::default);
         let parse_checkpoint = |bytes: &[u8]| {
             let checkpoint = Checkpoint::from_bytes(bytes)?;
-            Ok((best.restored_from(&checkpoint)?, checkpoint))
+            let average = recipe.averages_weights.then(|| WeightAverage::restored_from(&checkpoint)).transpose()?;
+            Ok((best.restored_from(&checkpoint)?, average, checkpoint))
         };
-        if let Some((restored, checkpoint)) = checkpoints.load(checkpoint_name, parse_checkpoint)? {
+        if let Some((restored, restored_average, checkpoint)) = checkpoints.load(checkpoint_name, parse_checkpoint)? {
             best = restored;
+            average = restored_average;
             run = run.resume(&checkpoint)?;
         }
 
-        let is_over = |best: &EarlyStopping, step| step == recipe.steps || best.history.is_stale(step);
+        let is_over = |best: &EarlyStopping, step| step == recipe.steps || best.history.is_stale(step, recipe.patience);
         let mut next_checkpoint = Instant::now() + CHECKPOINT_INTERVAL;
         // Machines of different kinds may round differently, so one decides for all.
         while !cluster.agree(is_over(&best, run.step()))? {
             let first_step = run.step();
-            run = run.advance(self.member.steps_to_next_evaluation(first_step))?;
-            progress(run.step() as f64 / recipe.steps as f64)?;
+            let last_step = recipe.steps.min(first_step + self.member.steps_to_next_evaluation(first_step));
+            while run.step() < last_step {
+                let until_update =
+                    average.as_ref().map_or(usize::MAX, |_| WeightAverage::steps_to_next_update(run.step()));
+                let steps = until_update.min(last_step - run.step());
+                run = run.advance(steps)?;
+                progress(run.step() as f64 / recipe.steps as f64)?;
+                if let Some(average) = &mut average {
+                    average.update(run.model(), run.step(), steps)?;
+                }
+            }
             let training_loss = std::mem::take(&mut *loss_since_evaluation()) / (run.step() - first_step) as f64;
-            self.evaluate(&mut best, &draws_of(run.model())?, run.step(), training_loss)?;
+            let averaged = average.as_ref().map(|average| average.applied_to(run.model())).transpose()?;
+            self.evaluate(&mut best, &draws_of(averaged.as_ref().unwrap_or(run.model()))?, run.step(), training_loss)?;
 
             let now = Instant::now();
             if now >= next_checkpoint || is_over(&best, run.step()) {
                 checkpoints.save(checkpoint_name, || {
                     let mut checkpoint = run.checkpoint()?;
                     best.attach_to(&mut checkpoint)?;
+                    average.iter().try_for_each(|average| average.attach_to(&mut checkpoint))?;
                     Ok(checkpoint.to_bytes()?)
                 })?;
                 // Checkpoints take at most about a twentieth of the time.
@@ -167,14 +160,8 @@ impl<N: Network> Fit<N, Vec<Target>> for TrainingLoop<'_, '_, HostInput<N>> {
             }
         }
 
-        let mut kept = vec![best];
-        if recipe.keep_last {
-            let mut last = EarlyStopping::new(self.held_out.examples(), task);
-            self.evaluate(&mut last, &draws_of(run.model())?, run.step(), 0.0)?;
-            kept.push(last);
-        }
         progress(1.0)?;
-        Ok(kept)
+        Ok(best)
     }
 }
 

@@ -3,5 +3,7 @@
 pub(super) mod data;
 pub(super) mod early_stopping;
 pub(super) mod fold_ensemble;
+mod likelihood;
 mod member;
 pub(super) mod trainer;
+mod weight_average;

@@ -1,4 +1,4 @@
-//! Training the members of some ensembles, side by side where they are small.
+//! Training the members of an ensemble, side by side where they are small.
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,12 +14,11 @@ use super::fold_ensemble::{Fold, FoldEnsemble, FoldResults};
 use super::member::MemberTrainer;
 use crate::ensemble::{Ensemble, EnsembleSpec, FromSpec, HostInput};
 use crate::error::{Error, Result};
-use crate::running_mean::RunningMean;
 use crate::task::Task;
 use crate::train::checkpoints::Checkpoints;
 use crate::train::log::Log;
 use crate::train::recipe::Recipe;
-use crate::train::splits::{Split, SplitPlan};
+use crate::train::splits::{FOLDS, Split, SplitPlan};
 
 /// Makes the data for the member that trains on one split.
 type DataOfSplit<'a, X> = dyn Fn(&Split) -> Result<FoldData<'a, X>> + Sync + 'a;
@@ -34,6 +33,8 @@ pub(in crate::train) struct EnsembleJob<'a, X> {
     pub recipe: Recipe,
     /// Each held-out row is held out by this many members.
     pub rounds: usize,
+    /// Whether the members of the second, fourth and later even rounds keep their last weights, and not their best.
+    pub finishes_every_other_round: bool,
     /// Whether a network is too small to keep several threads busy, so that several should train at once.
     pub is_small: bool,
     /// Every member starts from these weights, if there are any. Otherwise each draws its own.
@@ -51,64 +52,35 @@ pub(in crate::train) struct FoldTrainer<'a> {
     pub log: &'a Log<'a>,
 }
 
-/// One network to train.
-struct Member<'a, 'data, X> {
-    job: &'a EnsembleJob<'data, X>,
-    /// Its number among the members of its ensemble.
-    number: usize,
-    split: &'a Split,
-}
-
 impl FoldTrainer<'_> {
-    /// Trains one ensemble. Its progress is reported under the name `stage`.
+    /// Trains an ensemble, and reports its progress under the name `stage`. Each member has its own seed, so the order in
+    /// which they finish has no effect.
     pub(in crate::train) fn train<N: FromSpec>(
         &self,
         stage: &str,
         job: EnsembleJob<HostInput<N>>,
     ) -> Result<FoldEnsemble<N>> {
-        Ok(self.train_all(stage, &[job])?.remove(0))
-    }
-
-    /// Trains several ensembles. Each member has its own seed, so the order in which they finish has no effect.
-    pub(in crate::train) fn train_all<N: FromSpec>(
-        &self,
-        stage: &str,
-        jobs: &[EnsembleJob<HostInput<N>>],
-    ) -> Result<Vec<FoldEnsemble<N>>> {
-        let mut splits_of_jobs = Vec::new();
-        for job in jobs {
-            splits_of_jobs.push(self.plan.splits(job.rounds, self.seed.fork(job.key, 0))?);
-        }
-        let mut members = Vec::new();
-        for (job, splits) in jobs.iter().zip(&splits_of_jobs) {
-            members.extend(splits.iter().enumerate().map(|(number, split)| Member { job, number, split }));
-        }
-
-        let side_by_side = self.checkpoints.cluster.ranks() == 1 && jobs.iter().all(|job| job.is_small);
-        let workers = if side_by_side { rayon::current_num_threads().min(members.len()) } else { 1 };
+        let splits = self.plan.splits(job.rounds, self.seed.fork(job.key, 0))?;
+        let side_by_side = self.checkpoints.cluster.ranks() == 1 && job.is_small;
+        let workers = if side_by_side { rayon::current_num_threads().min(splits.len()) } else { 1 };
         let threads = NonZeroUsize::new(rayon::current_num_threads() / workers).unwrap_or(NonZeroUsize::MIN);
-        let progress = SharedProgress::new(members.len());
-        let outcomes = in_parallel(members.iter(), workers, |index, member| {
-            let report = |done| self.log.progress(stage, progress.update(index, done));
-            self.train_member::<N>(member, threads, &report).inspect_err(|_| self.log.stop())
+        let progress = SharedProgress::new(splits.len());
+        let outcomes = in_parallel(splits.iter(), workers, |number, split| {
+            let report = |done| self.log.progress(stage, progress.update(number, done));
+            self.train_member::<N>(&job, number, split, threads, &report).inspect_err(|_| self.log.stop())
         });
-        let mut trained = without_errors(outcomes)?.into_iter();
-
-        let mut ensembles = Vec::new();
-        for (job, splits) in jobs.iter().zip(splits_of_jobs) {
-            let of_job = trained.by_ref().take(splits.len()).collect();
-            ensembles.push(self.assemble(job, splits, of_job)?);
-        }
-        Ok(ensembles)
+        self.assemble(&job, splits, without_errors(outcomes)?)
     }
 
+    /// Trains the member with this `number`.
     fn train_member<N: FromSpec>(
         &self,
-        member: &Member<HostInput<N>>,
+        job: &EnsembleJob<HostInput<N>>,
+        number: usize,
+        split: &Split,
         threads: NonZeroUsize,
         progress: &(dyn Fn(f64) -> Result<()> + Sync),
-    ) -> Result<Vec<EarlyStopping>> {
-        let Member { job, number, split } = *member;
+    ) -> Result<EarlyStopping> {
         let seed = self.seed.fork(job.key, 0).member(number as u32);
         let mut network = N::from_spec(&job.spec.network, seed, self.device)?;
         if let Some(weights) = job.initial_weights {
@@ -118,6 +90,7 @@ impl FoldTrainer<'_> {
             task: &job.task,
             recipe: &job.recipe,
             plan: self.plan,
+            stops_early: !job.finishes_every_other_round || (number / FOLDS).is_multiple_of(2),
             seed,
             threads,
             checkpoints: self.checkpoints,
@@ -127,30 +100,22 @@ impl FoldTrainer<'_> {
         trainer.train(network, (job.data)(split)?)
     }
 
-    /// Builds an ensemble from the weights that were kept on each split. Each set of weights becomes a member.
+    /// Builds an ensemble from the weights that were kept on each split.
     fn assemble<N: FromSpec>(
         &self,
         job: &EnsembleJob<HostInput<N>>,
         splits: Vec<Split>,
-        kept_on_splits: Vec<Vec<EarlyStopping>>,
+        kept_on_splits: Vec<EarlyStopping>,
     ) -> Result<FoldEnsemble<N>> {
         let device = self.device.clone().without_autodiff();
         let mut spec = EnsembleSpec { draws: job.recipe.draws(), temperatures: Vec::new(), ..job.spec.clone() };
         let mut members = Vec::new();
         let mut folds = Vec::new();
         for (split, kept) in splits.into_iter().zip(kept_on_splits) {
-            for member in &kept {
-                let load_draw =
-                    |draw| N::with_weights(&spec.network, &member.weights.under(&format!("{draw}.")), &device);
-                members.push((0..spec.draws).map(load_draw).collect::<Result<_>>()?);
-                spec.temperatures.push(member.history.kept().temperature);
-            }
-            let rows = split.held_out.len();
-            let mut predictions = RunningMean::new(rows, &job.task);
-            for member in &kept {
-                predictions.add(0..rows, &member.predictions);
-            }
-            folds.push(Fold { split, history: kept[0].history.clone(), predictions: predictions.mean(&job.task, 1.0) });
+            let load_draw = |draw| N::with_weights(&spec.network, &kept.weights.under(&format!("{draw}.")), &device);
+            members.push((0..spec.draws).map(load_draw).collect::<Result<_>>()?);
+            spec.temperatures.push(kept.history.kept().temperature);
+            folds.push(Fold { split, history: kept.history, predictions: kept.predictions });
         }
         let results =
             FoldResults { spec: spec.clone(), task: job.task.clone(), recipe: job.recipe, rounds: job.rounds, folds };

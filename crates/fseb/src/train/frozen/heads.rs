@@ -33,7 +33,9 @@ pub(in crate::train) fn train_heads(
         context_points: 32,
         sigma: 0.003,
         pause_steps: 50,
-        keep_last: false,
+        patience: 4.0,
+        averages_weights: false,
+        clips_gradients: true,
     };
     let outputs = labels.task.outputs();
     let network = MlpConfig::new(features.width(), outputs).with_hidden([]);
@@ -56,6 +58,7 @@ pub(in crate::train) fn train_heads(
         task: labels.task.clone(),
         recipe: recipe.overruled_by(settings, rows),
         rounds: settings.repeats,
+        finishes_every_other_round: false,
         is_small: true,
         initial_weights: Some(&zeros),
         data: Box::new(data),

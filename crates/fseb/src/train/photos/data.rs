@@ -14,7 +14,7 @@ use super::settings::PhotoSettings;
 use super::split::split_photos;
 use super::starting_point::StartingPoint;
 use super::store::PhotoStore;
-use crate::calibration::FailedCheck;
+use crate::calibration::{FailedChecks, UncertaintyRule};
 use crate::error::{At, Result};
 use crate::format::manifest::Inputs;
 use crate::inputs::photo::networks::photo_novelty;
@@ -101,6 +101,8 @@ impl LabelledData for PhotoData {
 impl EncodedData for PhotoData {
     type Networks = PhotoEnsembles;
 
+    const UNCERTAINTY_RULE: UncertaintyRule = UncertaintyRule::EntropyAndRank;
+
     fn labels(&self) -> &Labels {
         &self.labels
     }
@@ -121,8 +123,8 @@ impl EncodedData for PhotoData {
         PhotoJob { store, labels, start, settings }.train(trainer)
     }
 
-    fn predictors(networks: &PhotoEnsembles) -> Vec<&FoldResults> {
-        vec![networks.predictor_results()]
+    fn predictor(networks: &PhotoEnsembles) -> &FoldResults {
+        networks.predictor_results()
     }
 
     fn detector(networks: &PhotoEnsembles) -> Option<&FoldResults> {
@@ -134,11 +136,11 @@ impl EncodedData for PhotoData {
     }
 
     /// A photo has no values that could be out of range.
-    fn check_held_out(&self, plan: &SplitPlan) -> Vec<Option<FailedCheck>> {
-        vec![None; plan.held_out.len()]
+    fn check_held_out(&self, plan: &SplitPlan) -> Vec<FailedChecks> {
+        vec![FailedChecks::default(); plan.held_out.len()]
     }
 
-    fn save(&self, networks: &PhotoEnsembles, _: &[f64], _: &Log) -> Result<SavedNetworks> {
+    fn save(&self, networks: &PhotoEnsembles, _: &Log) -> Result<SavedNetworks> {
         let mut weights = Weights::default();
         let ensembles = networks.save_to(&mut weights)?;
         let inputs = Inputs::Photos(self.start.preprocessing.clone());

@@ -10,6 +10,7 @@ use super::settings::PhotoSettings;
 use super::starting_point::StartingPoint;
 use super::store::PhotoStore;
 use super::whole_network::WholeNetworkJob;
+use crate::calibration::{FailedChecks, Uncalibrated};
 use crate::ensemble::{EnsembleSpec, FromSpec};
 use crate::error::Result;
 use crate::inputs::photo::networks::photo_novelty;
@@ -142,7 +143,7 @@ impl PhotoEnsembles {
             }
             None => None,
         };
-        let failed_checks = vec![None; rows.len()];
-        Ok(OutOfFold { rows: rows.to_vec(), predictors: vec![distributions], novelty, failed_checks })
+        let failed_checks = vec![FailedChecks::default(); rows.len()];
+        Ok(OutOfFold { rows: rows.to_vec(), outputs: Uncalibrated { distributions, novelty, failed_checks } })
     }
 }

@@ -71,6 +71,10 @@ fn refuse_settings_for_tables(config: &Config, wording: Wording) -> Result<()> {
         (wording.name("numeric"), !config.numeric.is_empty()),
         (wording.name("categorical"), !config.categorical.is_empty()),
         (wording.name("date"), !config.date.is_empty()),
+        (wording.name("case_sensitive"), !config.case_sensitive.is_empty()),
+        (wording.name("case_insensitive"), !config.case_insensitive.is_empty()),
+        (wording.name("keep_outliers"), config.keep_outliers),
+        (wording.name("ignore_time_zones"), config.ignore_time_zones),
         ("a setting for reading files".into(), config.format != Format::default()),
     ];
     match given.into_iter().find(|&(_, is_given)| is_given) {

@@ -57,6 +57,7 @@ impl WholeNetworkJob<'_> {
             task: labels.task.clone(),
             recipe,
             rounds: settings.repeats,
+            finishes_every_other_round: false,
             is_small: false,
             initial_weights,
             data: Box::new(data),
@@ -80,7 +81,9 @@ impl WholeNetworkJob<'_> {
             context_points: (batch_size / 4).max(4),
             sigma: 1e-3,
             pause_steps: (steps_per_epoch / 2).max(5),
-            keep_last: false,
+            patience: 4.0,
+            averages_weights: false,
+            clips_gradients: true,
         };
         let fine_tuning =
             Recipe { steps: (6 * steps_per_epoch).max(30), learning_rate: 2e-4, sigma: 1e-4, ..from_scratch };

@@ -89,8 +89,9 @@ fn verdict(held_out: &HeldOut, index: usize, classes: &[String]) -> Verdict {
             let answer = format!("{} ({})", classes[*class], percent(probabilities[*class]));
             Verdict { row, truth: classes[truth as usize].clone(), answer, reason }
         }
-        Answer::Value { mean, std, .. } => {
-            Verdict { row, truth: number(truth), answer: format!("{} ± {}", number(*mean), number(*std)), reason }
+        &Answer::Value { mean, lower, upper, .. } => {
+            let answer = format!("{} ({} to {})", number(mean), number(lower), number(upper));
+            Verdict { row, truth: number(truth), answer, reason }
         }
     }
 }

@@ -1,12 +1,12 @@
 //! The plots of a report.
 
-use fseb_metrics::Binning;
+use fseb_metrics::{Binning, normal_score};
 use fseb_report::{Axis, Figure, Panel, Report};
 
 use super::held_out::HeldOut;
 use crate::error::Result;
-use crate::prediction::Answer;
-use crate::scores::{as_column, gaussians, probabilities};
+use crate::prediction::{Answer, Prediction};
+use crate::scores::probabilities;
 use crate::task::Task;
 use crate::train::folds::early_stopping::CurvePoint;
 use crate::train::folds::fold_ensemble::FoldResults;
@@ -24,8 +24,8 @@ pub(super) fn add_trust_figure(page: Report, task: &Task, held_out: &HeldOut) ->
             "how often it is right at each level of confidence, with the number of examples over each bar; a bar of few says little",
         ),
         Task::Regress { .. } => (
-            interval_reliability(held_out)?,
-            "how many true values, of which the number is over each bar, lie within the Gaussian interval of each level",
+            quantile_reliability(held_out),
+            "how many true values, of which the number is over each bar, are at most the predicted quantile of each level; a value that many rows share raises the bars of low levels",
         ),
     };
     let caption = format!("Left: {left_caption}. Right: its error if it answers only the least uncertain examples.");
@@ -42,20 +42,23 @@ fn class_reliability(held_out: &HeldOut) -> Result<Panel> {
     Ok(panel.bars("", 0, BAR_WIDTH, tops.clone()).guide("perfect", DIAGONAL).texts(tops.into_iter().zip(counts)))
 }
 
-fn interval_reliability(held_out: &HeldOut) -> Result<Panel> {
-    let predictions = gaussians(&held_out.predictions)?;
-    let scored = predictions.against(as_column(&held_out.truths))?;
+fn quantile_reliability(held_out: &HeldOut) -> Panel {
     let mut tops = Vec::new();
     let mut counts = Vec::new();
     for tenths in 1..10 {
         let level = f64::from(tenths) / 10.0;
-        let coverage = scored.intervals(level)?.coverage;
-        tops.push((level, coverage));
-        counts.push(format!("{:.0}", coverage * held_out.truths.len() as f64));
+        let normal_score = normal_score(level);
+        let is_below = |(prediction, truth): &(&Prediction, f64)| match &prediction.answer {
+            Answer::Value { distribution, .. } => *truth <= distribution.at_score(normal_score),
+            Answer::Class { .. } => false,
+        };
+        let share = held_out.pairs().filter(is_below).count() as f64 / held_out.truths.len() as f64;
+        tops.push((level, share));
+        counts.push(format!("{:.0}", share * held_out.truths.len() as f64));
     }
-    let across = Axis::new("level of the interval", 0.0..1.0);
-    let panel = Panel::new("Reliability", across, Axis::new("share within it", 0.0..1.08));
-    Ok(panel.bars("", 0, BAR_WIDTH, tops.clone()).guide("perfect", DIAGONAL).texts(tops.into_iter().zip(counts)))
+    let across = Axis::new("level of the quantile", 0.0..1.0);
+    let panel = Panel::new("Reliability", across, Axis::new("share at or below it", 0.0..1.08));
+    panel.bars("", 0, BAR_WIDTH, tops.clone()).guide("perfect", DIAGONAL).texts(tops.into_iter().zip(counts))
 }
 
 fn risk_against_coverage(task: &Task, held_out: &HeldOut) -> Panel {
@@ -101,29 +104,25 @@ fn residual_panel(title: &str, x_label: &str, points: &[(f64, f64)]) -> Panel {
         .guide("", zero_line)
 }
 
-pub(super) fn add_learning_curves(page: Report, predictors: &[&FoldResults]) -> Result<Report> {
-    let histories = predictors.iter().flat_map(|results| &results.folds).map(|fold| &fold.history);
+pub(super) fn add_learning_curves(page: Report, predictor: &FoldResults) -> Result<Report> {
+    let histories = predictor.folds.iter().map(|fold| &fold.history);
     let best_points =
         histories.filter_map(|history| history.curve.iter().find(|point| point.step == history.kept().step));
-    let best_points = best_points.map(|point| (point.step as f64, point.held_out_nll));
+    let best_points = best_points.map(|point| (point.step as f64, point.held_out_loss));
     let panels = [
-        curve_panel("Training loss", predictors, |point| point.training_loss),
-        curve_panel("Held-out NLL", predictors, |point| point.held_out_nll).points("best step", 6, best_points),
+        curve_panel("Training loss", predictor, |point| point.training_loss),
+        curve_panel("Held-out loss", predictor, |point| point.held_out_loss).points("best step", 6, best_points),
     ];
     let caption = "One line for each network. These curves chose the weights, so their lowest points are a little better than the scores above.";
     Ok(page.figure(&Figure::new(panels), caption)?)
 }
 
-fn curve_panel(title: &str, predictors: &[&FoldResults], height: fn(&CurvePoint) -> f64) -> Panel {
-    let points = || predictors.iter().flat_map(|results| &results.folds).flat_map(|fold| &fold.history.curve);
+fn curve_panel(title: &str, predictor: &FoldResults, height: fn(&CurvePoint) -> f64) -> Panel {
+    let points = || predictor.folds.iter().flat_map(|fold| &fold.history.curve);
     let steps = Axis::around("step", points().map(|point| point.step as f64));
-    let mut panel = Panel::new(title, steps, Axis::around("nats", points().map(height)));
-    for (colour, results) in predictors.iter().enumerate() {
-        let label = if predictors.len() > 1 { format!("{} inputs", results.spec.name) } else { String::new() };
-        for fold in &results.folds {
-            panel =
-                panel.line(&label, colour, fold.history.curve.iter().map(|point| (point.step as f64, height(point))));
-        }
+    let mut panel = Panel::new(title, steps, Axis::around("loss", points().map(height)));
+    for fold in &predictor.folds {
+        panel = panel.line("", 0, fold.history.curve.iter().map(|point| (point.step as f64, height(point))));
     }
     panel
 }

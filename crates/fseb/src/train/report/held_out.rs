@@ -13,7 +13,7 @@ pub(in crate::train) struct HeldOut<'a> {
 
 impl<'a> HeldOut<'a> {
     pub(in crate::train) fn new(labels: &Labels, rows: &'a [usize], predictions: Vec<Prediction>) -> Self {
-        let truths = rows.iter().map(|&row| labels.truth(row)).collect();
+        let truths = rows.iter().map(|&row| labels.targets[row].truth()).collect();
         Self { rows, predictions, truths }
     }
 

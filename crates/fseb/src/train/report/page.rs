@@ -17,14 +17,14 @@ pub(in crate::train) struct ReportPage<'a> {
     pub title: String,
     pub model: &'a Model,
     pub held_out: &'a HeldOut<'a>,
-    pub predictors: Vec<&'a FoldResults>,
+    pub predictor: &'a FoldResults,
     pub reactions: Vec<Reaction>,
     pub examples: ExampleView<'a>,
 }
 
 impl ReportPage<'_> {
     pub(in crate::train) fn html(self) -> Result<String> {
-        let Self { title, model, held_out, predictors, reactions, examples } = self;
+        let Self { title, model, held_out, predictor, reactions, examples } = self;
         let things = examples.things();
         let mut page = Report::new(format!("Predicting {title}"));
         page = add_summary(page, model.summary(), things);
@@ -35,7 +35,7 @@ impl ReportPage<'_> {
         };
         page = examples.add_lists(page, held_out, model.classes().unwrap_or_default())?;
         page = add_reactions(page, &reactions, things);
-        page = add_learning_curves(page.heading("Learning curves"), &predictors)?;
+        page = add_learning_curves(page.heading("Learning curves"), predictor)?;
         page = page.heading("What training did, and why").list(&model.summary().notes);
         page = page.details("The settings", &serde_json::to_string_pretty(&model.manifest.config)?);
         Ok(page.html())

@@ -61,6 +61,8 @@ fn score_table(scores: &Scores, baseline: &Scores) -> Table {
     let rows = [
         row("Accuracy", scores.accuracy, baseline.accuracy, percent),
         row("Root mean squared error", scores.rmse, baseline.rmse, number),
+        row("Mean absolute error", scores.mae, None, number),
+        row("Continuous ranked probability score (lower is better)", scores.crps, None, number),
         row("Negative log-likelihood (lower is better)", scores.nll, baseline.nll, number),
         row("Brier score (lower is better)", scores.brier, None, number),
         row("Gap between confidence and accuracy (ECE)", scores.ece, None, percent),

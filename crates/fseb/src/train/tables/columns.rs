@@ -1,7 +1,9 @@
 //! The columns to train on, each with its role. A file, a frame and arrays are all brought into this form.
 
+use std::collections::BTreeSet;
+
 use fseb_data::Rows;
-use fseb_data::table::{Notation, Series};
+use fseb_data::table::{Frame, Notation, Series, Values, category_key};
 
 use crate::error::Result;
 use crate::inputs::table::truths::truths_of;
@@ -19,6 +21,8 @@ pub(in crate::train) struct TableColumns {
     pub(super) lines: Vec<usize>,
     /// The first row of the validation file, which follows the training file.
     pub(super) validation_start: Option<usize>,
+    /// Rows that the model should not answer, if the user gave some. There is one column for each input.
+    pub(super) outside: Option<Frame>,
 }
 
 pub(super) struct InputColumn {
@@ -39,11 +43,24 @@ pub(super) struct TargetColumn {
 }
 
 impl TargetColumn {
-    pub(super) fn new(series: &Series, classes: Option<Vec<String>>) -> Self {
+    /// The classes are those of the first `training_rows`. One that only a validation file has is no class of the model.
+    pub(super) fn new(series: &Series, training_rows: usize) -> Self {
+        let classes = sorted_classes(series.values(), training_rows);
         let mut unknown_classes = Vec::new();
         let truths = truths_of(series.values(), classes.as_deref().unwrap_or_default(), &mut unknown_classes);
         Self { name: series.name().into(), notation: series.notation(), classes, truths, unknown_classes }
     }
+}
+
+/// The classes of a target column in order: numbers by size, and then names. A column of numbers has none.
+fn sorted_classes(values: &Values, rows: usize) -> Option<Vec<String>> {
+    let Values::Names { names, codes } = values else { return None };
+    let used: BTreeSet<_> = codes[..rows].iter().flatten().collect();
+    let mut classes: Vec<_> = used.into_iter().map(|&code| names[code as usize].clone()).collect();
+    let number = |name: &String| category_key(name).parse::<f64>().unwrap_or(f64::INFINITY);
+    classes.sort_by_cached_key(|name| (category_key(name), name.clone()));
+    classes.sort_by(|a, b| number(a).total_cmp(&number(b)));
+    Some(classes)
 }
 
 impl TableColumns {
@@ -52,7 +69,7 @@ impl TableColumns {
     }
 
     /// Leaves out the rows that have no target, with a warning that ends in `advice`.
-    pub(super) fn without_unlabelled_rows(mut self, advice: &str, log: &Log) -> Result<Self> {
+    pub(super) fn without_unlabelled_rows(self, advice: &str, log: &Log) -> Result<Self> {
         let kept: Vec<_> = (0..self.rows()).filter(|&row| self.target.truths[row].is_finite()).collect();
         if kept.len() == self.rows() {
             return Ok(self);
@@ -62,13 +79,17 @@ impl TableColumns {
             warning += &format!(", or with a class that training lacks: {}", listed(&self.target.unknown_classes));
         }
         log.warn(warning + advice);
+        self.select(&kept)
+    }
 
+    /// Keeps these rows, which are in rising order.
+    pub(super) fn select(mut self, kept: &[usize]) -> Result<Self> {
         let inputs = self.inputs.iter_mut().map(|input| &mut input.series);
         for series in inputs.chain(&mut self.group).chain(&mut self.time) {
-            *series = series.select(&kept);
+            *series = series.select(kept);
         }
-        self.target.truths = self.target.truths.take_rows(&kept)?;
-        self.lines = self.lines.take_rows(&kept)?;
+        self.target.truths = self.target.truths.take_rows(kept)?;
+        self.lines = self.lines.take_rows(kept)?;
         self.validation_start = self.validation_start.map(|start| kept.partition_point(|&row| row < start));
         Ok(self)
     }

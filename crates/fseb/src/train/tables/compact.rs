@@ -13,7 +13,7 @@ use rand::seq::IndexedRandom;
 use rand_distr::StandardNormal;
 
 use super::disturbance::Disturbance;
-use crate::calibration::FailedCheck;
+use crate::calibration::FailedChecks;
 use crate::ensemble::Encoding;
 use crate::inputs::table::schema::{Coding, Scale, Schema};
 use crate::train::folds::data::sampler_from_fn;
@@ -23,6 +23,8 @@ use crate::train::folds::data::sampler_from_fn;
 pub(super) struct CompactTable {
     pub schema: Schema,
     pub cells: Array2<f32>,
+    /// The rows that the user gave as context points, in the same form.
+    pub given: Option<Array2<f32>>,
 }
 
 /// A column that holds numbers other than dates.
@@ -69,10 +71,13 @@ impl CompactTable {
         let mut cells = self.cells.select(Axis(0), rows);
         let numbers = self.number_columns();
         let mut stream = seed.stream("disturb");
-        for row in cells.outer_iter_mut() {
+        for mut row in cells.outer_iter_mut() {
             match ways[stream.random_range(0..ways.len())] {
                 way @ (Disturbance::Spikes | Disturbance::Moved | Disturbance::Rescaled) => {
                     disturb_some_numbers(row, way, &numbers, &mut stream);
+                }
+                Disturbance::Given => {
+                    self.given.iter().for_each(|given| row.assign(&given.row(stream.random_range(0..given.nrows()))));
                 }
                 way => self.disturb_every_cell(row, way, pool, &mut stream),
             }
@@ -99,7 +104,7 @@ impl CompactTable {
     }
 
     /// Checks the numbers of some compact rows, as a model checks those of a new row.
-    pub(super) fn check_numbers(&self, cells: &Array2<f32>) -> Vec<Option<FailedCheck>> {
+    pub(super) fn check_numbers(&self, cells: &Array2<f32>) -> Vec<FailedChecks> {
         let mut schema = Schema { features: Vec::new(), ..self.schema.clone() };
         let mut columns = Vec::new();
         for NumberColumn { index, scale } in self.number_columns() {

@@ -11,7 +11,7 @@ use super::disturbance::Disturbance;
 use super::settings::TableSettings;
 use crate::ensemble::Encoding;
 use crate::error::Result;
-use crate::task::novelty;
+use crate::task::{Task, novelty};
 use crate::train::folds::fold_ensemble::FoldEnsemble;
 use crate::train::folds::trainer::FoldTrainer;
 use crate::train::splits::SplitPlan;
@@ -33,12 +33,20 @@ struct Trial {
 }
 
 /// The kinds of context that the user chose, or else all that can change this table.
-pub(super) fn candidate_contexts(table: &CompactTable, settings: &TableSettings) -> Vec<Disturbance> {
-    match &settings.contexts {
+fn kinds_of_context(table: &CompactTable, settings: &TableSettings) -> Vec<Disturbance> {
+    let mut ways = match &settings.contexts {
         Some(chosen) => chosen.clone(),
         None if table.number_columns().is_empty() => vec![Disturbance::Shuffle, Disturbance::Box],
         None => Disturbance::CONTEXTS.into(),
-    }
+    };
+    ways.extend(table.given.as_ref().map(|_| Disturbance::Given));
+    ways
+}
+
+/// The same kinds, each as often as a sampler should draw it. The hardest to tell from the data are drawn most.
+pub(super) fn candidate_contexts(table: &CompactTable, settings: &TableSettings) -> Vec<Disturbance> {
+    let times = |way| if matches!(way, Disturbance::Shuffle | Disturbance::Given) { 3 } else { 1 };
+    kinds_of_context(table, settings).into_iter().flat_map(|way| std::iter::repeat_n(way, times(way))).collect()
 }
 
 /// An even sample of the held-out rows.
@@ -49,6 +57,7 @@ pub(super) fn rows_to_disturb(plan: &SplitPlan) -> Vec<usize> {
 pub(super) fn choose_contexts(
     table: &CompactTable,
     detector: &FoldEnsemble<Mlp>,
+    task: &Task,
     settings: &TableSettings,
     trainer: &FoldTrainer,
 ) -> Result<ContextChoice> {
@@ -56,11 +65,19 @@ pub(super) fn choose_contexts(
     let rows = rows_to_disturb(trainer.plan);
     let ordinary = novelty(&detector.results.out_of_fold(held_out)?);
     let mut trials = Vec::new();
-    for way in candidate_contexts(table, settings) {
+    for way in kinds_of_context(table, settings) {
         let cells = table.disturbed(&rows, &[way], held_out, trainer.seed);
         let inputs = table.schema.expand(cells.view(), Encoding::Undated);
         let disturbed = novelty(&detector.predict_in_place_of(&rows, &inputs)?);
         trials.push(Trial { way, auroc: Detection::new(&ordinary, &disturbed)?.auroc() });
+    }
+
+    if let Some(Trial { auroc, .. }) = trials.iter().find(|trial| trial.way == Disturbance::Given && trial.auroc < 0.8)
+    {
+        let context = trainer.log.wording.name("context");
+        trainer.log.warn(format!(
+            "the rows of {context} look much like the data (AUROC {auroc:.2}), so the model will still answer many of them"
+        ));
     }
 
     // If no kind is apart from the data, the best one is kept.
@@ -68,7 +85,9 @@ pub(super) fn choose_contexts(
     let is_kept = |trial: &Trial| settings.contexts.is_some() || trial.auroc >= required;
     let (kept, dropped): (Vec<_>, Vec<_>) = trials.into_iter().partition(is_kept);
     let are_apart = kept.iter().all(|trial| trial.auroc >= APART);
-    let strength = settings.recipe.strength.unwrap_or(if are_apart { 0.02 } else { 0.005 });
+    // A number often goes on rising at the edge of the data, where the prior would bend it back toward its mean.
+    let usual = if matches!(task, Task::Regress { .. }) { 0.005 } else { 0.02 };
+    let strength = settings.recipe.strength.unwrap_or(if are_apart { usual } else { usual / 4.0 });
 
     let why = if are_apart { "they can be told from the data" } else { "they overlap with the data" };
     let mut note = format!("contexts {} at strength {strength}, as {why}", names_of(&kept));

@@ -12,18 +12,18 @@ use super::compact::CompactTable;
 use super::contexts::rows_to_disturb;
 use super::describe::describe_column;
 use super::disturbance::Disturbance;
-use super::networks::{TableEnsembles, TableJob, bins_per_column};
+use super::networks::{TableEnsembles, TableJob, knots_per_column};
+use super::outliers::without_outliers;
 use super::settings::TableSettings;
 use super::split::split_table;
 use super::target::labels_of;
 use super::warnings::{warn_of_leaks, warn_of_missing_marks, warn_of_total_row};
-use crate::calibration::FailedCheck;
-use crate::ensemble::EnsembleSpec;
+use crate::calibration::{BySubset, FailedChecks, Uncalibrated, UncertaintyRule};
 use crate::error::{Error, Result};
 use crate::format::manifest::Inputs;
 use crate::inputs::table::schema::Schema;
 use crate::task::{Distributions, novelty};
-use crate::train::folds::fold_ensemble::FoldResults;
+use crate::train::folds::fold_ensemble::{FoldEnsemble, FoldResults};
 use crate::train::folds::trainer::FoldTrainer;
 use crate::train::input_kind::{Corrupted, EncodedData, LabelledData, SavedNetworks};
 use crate::train::labels::Labels;
@@ -57,6 +57,12 @@ pub(in crate::train) struct EncodedTable {
 impl TableData {
     /// Checks that the columns can be trained on, and warns of values that look wrong.
     pub(in crate::train) fn new(columns: TableColumns, settings: TableSettings, log: &Log) -> Result<Self> {
+        let numbers = columns.inputs.iter().filter_map(|input| match input.series.values() {
+            Values::Numbers(numbers) => Some(&numbers[..]),
+            Values::Names { .. } => None,
+        });
+        warn_of_total_row(numbers.chain([&columns.target.truths[..]]), &columns.lines, log);
+        let columns = if settings.keeps_outliers { columns } else { without_outliers(columns, log)? };
         let labels = labels_of(&columns, log)?;
         if columns.inputs.is_empty() {
             let cause = "no column is left to predict from";
@@ -69,24 +75,19 @@ impl TableData {
             sorted.sort_by(f64::total_cmp);
             warn_of_missing_marks(&target.name, &sorted, log);
         }
-        let numbers = columns.inputs.iter().filter_map(|input| match input.series.values() {
-            Values::Numbers(numbers) => Some(&numbers[..]),
-            Values::Names { .. } => None,
-        });
-        warn_of_total_row(numbers.chain([&target.truths[..]]), &columns.lines, log);
         Ok(Self { columns, labels, settings })
     }
 
     /// Describes every column from these rows.
     fn schema(&self, rows: &[usize], plan: &SplitPlan, log: &Log) -> Schema {
         let TableColumns { inputs, target, .. } = &self.columns;
-        let bins = bins_per_column(plan.rows_per_network(), inputs.len());
+        let knots = knots_per_column(plan.rows_per_network(), inputs.len());
         Schema {
             target: target.name.clone(),
             target_notation: target.notation,
             missing: self.settings.format.missing.clone(),
             not_missing: self.settings.format.not_missing.clone(),
-            features: inputs.iter().map(|input| describe_column(input, rows, bins, log)).collect(),
+            features: inputs.iter().map(|input| describe_column(input, rows, knots, log)).collect(),
         }
     }
 
@@ -106,12 +107,18 @@ impl LabelledData for TableData {
         let schema = self.schema(plan.training(), plan, log);
         let cells = schema.compact(&self.input_values(), self.columns.rows());
         warn_of_leaks(&schema, cells.view(), &self.labels, &plan.groups, log);
-        Ok(EncodedTable { data: self, table: Arc::new(CompactTable { schema, cells }) })
+        let given =
+            self.columns.outside.as_ref().map(|frame| {
+                schema.compact(&frame.columns().iter().map(Series::values).collect::<Vec<_>>(), frame.rows())
+            });
+        Ok(EncodedTable { data: self, table: Arc::new(CompactTable { schema, cells, given }) })
     }
 }
 
 impl EncodedData for EncodedTable {
     type Networks = TableEnsembles;
+
+    const UNCERTAINTY_RULE: UncertaintyRule = UncertaintyRule::ConfidenceAndOdds;
 
     fn labels(&self) -> &Labels {
         &self.data.labels
@@ -123,7 +130,8 @@ impl EncodedData for EncodedTable {
         let mut digest = Sha256::new_with_prefix(description);
         let targets: Vec<_> = targets.iter().map(|target| target.number()).collect();
         let cells = self.table.cells.as_slice().unwrap_or_default();
-        for values in cells.chunks(1 << 16).chain([&targets[..]]) {
+        let given = self.table.given.as_ref().and_then(|given| given.as_slice());
+        for values in cells.chunks(1 << 16).chain([&targets[..]]).chain(given) {
             let bytes: Vec<_> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
             digest.update(bytes);
         }
@@ -134,8 +142,8 @@ impl EncodedData for EncodedTable {
         TableJob { table: &self.table, labels: self.labels(), settings: &self.data.settings }.train(trainer)
     }
 
-    fn predictors(networks: &TableEnsembles) -> Vec<&FoldResults> {
-        networks.predictors.iter().map(|predictor| &predictor.results).collect()
+    fn predictor(networks: &TableEnsembles) -> &FoldResults {
+        &networks.predictor.results
     }
 
     fn detector(networks: &TableEnsembles) -> Option<&FoldResults> {
@@ -148,12 +156,12 @@ impl EncodedData for EncodedTable {
 
     /// Under cross-validation the model's schema has seen every row, and no row could fail its checks. Each scoring
     /// part is then checked against a schema of the other parts.
-    fn check_held_out(&self, plan: &SplitPlan) -> Vec<Option<FailedCheck>> {
+    fn check_held_out(&self, plan: &SplitPlan) -> Vec<FailedChecks> {
         let columns = self.data.input_values();
         if !plan.is_cross_validated() {
             return self.table.schema.check(&columns, &plan.held_out);
         }
-        let mut failed_checks = vec![None; plan.held_out.len()];
+        let mut failed_checks = vec![FailedChecks::default(); plan.held_out.len()];
         let silent = Log::default();
         for part in 0..SCORING_PARTS {
             let schema = self.data.schema(&plan.training_outside(part), plan, &silent);
@@ -165,26 +173,22 @@ impl EncodedData for EncodedTable {
         failed_checks
     }
 
-    /// A predictor with no share in the blend is left out of the model.
-    fn save(&self, networks: &TableEnsembles, shares: &[f64], log: &Log) -> Result<SavedNetworks> {
+    fn predict_by_subsets(&self, networks: &TableEnsembles) -> Result<Option<BySubset<Uncalibrated>>> {
+        networks.predict_by_subsets(&self.table)
+    }
+
+    fn save(&self, networks: &TableEnsembles, log: &Log) -> Result<SavedNetworks> {
+        let results = &networks.predictor.results;
+        log.note(format!(
+            "the networks, {} in all, did best at about step {}",
+            results.folds.len(),
+            results.median_best_step()
+        ));
         let mut ensembles = Vec::new();
         let mut weights = Weights::default();
-        for (predictor, &share) in networks.predictors.iter().zip(shares) {
-            let results = &predictor.results;
-            log.note(format!(
-                "the networks on {} inputs, {} in all, did best at about step {}; held-out rows give them a share of {share}",
-                results.spec.name,
-                results.folds.len(),
-                results.median_best_step()
-            ));
-            if share > 0.0 {
-                ensembles.push(EnsembleSpec { share, ..results.spec.clone() });
-                predictor.ensemble.add_weights_to(&mut weights)?;
-            }
-        }
-        if let Some(detector) = &networks.detector {
-            ensembles.push(detector.ensemble.spec.clone());
-            detector.ensemble.add_weights_to(&mut weights)?;
+        for FoldEnsemble { ensemble, .. } in [&networks.predictor].into_iter().chain(&networks.detector) {
+            ensembles.push(ensemble.spec.clone());
+            ensemble.add_weights_to(&mut weights)?;
         }
         Ok(SavedNetworks { inputs: Inputs::Table(self.table.schema.clone()), pretrained: None, ensembles, weights })
     }

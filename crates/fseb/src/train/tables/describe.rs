@@ -1,9 +1,11 @@
 //! What the training rows say of each column: its scale, its cycles or its categories.
 
 use fseb_data::table::{Kind, Values, category_key};
+use ndarray::Array1;
 
 use super::columns::InputColumn;
 use super::warnings::warn_of_missing_marks;
+use crate::inputs::table::embedded::DAYS_IN_YEAR;
 use crate::inputs::table::schema::{CategoryList, Coding, Feature, Scale};
 use crate::train::log::Log;
 use crate::words::counted;
@@ -14,7 +16,6 @@ const MOST_COMMON_CATEGORIES: usize = 256;
 const QUANTILE_SAMPLE: usize = 50_000;
 /// A number beyond this counts as infinite, and is left out of a column's scale.
 const LARGEST_NUMBER: f64 = 1e100;
-const DAYS_IN_YEAR: f64 = 365.2425;
 
 /// What was found in one column.
 struct Description {
@@ -24,11 +25,11 @@ struct Description {
     in_words: String,
 }
 
-/// Describes a column from these rows, and says what it found. Its numbers are cut into at most `bins` bins.
-pub(super) fn describe_column(input: &InputColumn, rows: &[usize], bins: usize, log: &Log) -> Feature {
+/// Describes a column from these rows, and says what it found. Its numbers get about this many `knots` at most.
+pub(super) fn describe_column(input: &InputColumn, rows: &[usize], knots: usize, log: &Log) -> Feature {
     let series = &input.series;
     let Description { coding, present, in_words } = match series.values() {
-        Values::Numbers(numbers) => describe_numbers(input, rows.iter().map(|&row| numbers[row]).collect(), bins, log),
+        Values::Numbers(numbers) => describe_numbers(input, rows.iter().map(|&row| numbers[row]).collect(), knots, log),
         Values::Names { names, codes } => describe_categories(names, rows.iter().filter_map(|&row| codes[row])),
     };
     let name = series.name();
@@ -41,7 +42,7 @@ pub(super) fn describe_column(input: &InputColumn, rows: &[usize], bins: usize, 
     Feature { name: name.into(), kind: series.kind(), notation: series.notation(), has_missing: missing > 0, coding }
 }
 
-fn describe_numbers(input: &InputColumn, mut values: Vec<f64>, bins: usize, log: &Log) -> Description {
+fn describe_numbers(input: &InputColumn, mut values: Vec<f64>, knots: usize, log: &Log) -> Description {
     let name = input.series.name();
     let infinite = values.iter().filter(|value| value.abs() > LARGEST_NUMBER).count();
     if infinite > 0 {
@@ -53,7 +54,7 @@ fn describe_numbers(input: &InputColumn, mut values: Vec<f64>, bins: usize, log:
     let present = values.len() + infinite;
     let mut sample: Vec<_> = values.iter().copied().step_by(values.len() / QUANTILE_SAMPLE + 1).collect();
     sample.sort_by(f64::total_cmp);
-    let scale = scale_of(&values, &sample, bins);
+    let scale = scale_of(&values, &sample, knots);
     let has_fractions = sample.iter().any(|value| value.fract() != 0.0);
 
     if input.is_date {
@@ -70,16 +71,24 @@ fn describe_numbers(input: &InputColumn, mut values: Vec<f64>, bins: usize, log:
     Description { coding: Coding::Number(scale), present, in_words: format!("numbers from {low} to {high}{hint}") }
 }
 
-fn scale_of(values: &[f64], sorted_sample: &[f64], bins: usize) -> Scale {
+fn scale_of(values: &[f64], sorted_sample: &[f64], knots: usize) -> Scale {
     let low = values.iter().copied().reduce(f64::min).unwrap_or_default();
     let high = values.iter().copied().reduce(f64::max).unwrap_or_default();
     let values = ndarray::aview1(values);
     let std = if low < high { values.std(0.0).max(1e-150) } else { 1.0 };
-    let mut scale = Scale { mean: values.mean().unwrap_or_default(), std, range: [low, high], edges: Vec::new() };
-    let last = sorted_sample.len().saturating_sub(1);
-    let quantiles = (0..=bins).filter_map(|bin| sorted_sample.get(bin * last / bins));
-    scale.edges = quantiles.map(|&value| scale.standardise(value)).collect();
+    let mean = values.mean().unwrap_or_default();
+    let mut scale = Scale { mean, std, range: [low, high], edges: Vec::new(), positions: [0.0; 2] };
+
+    // A value that many rows share needs only one knot, and leaves the rest to the other values.
+    let longest_run = (sorted_sample.len() / knots).max(1);
+    let runs = sorted_sample.chunk_by(|a, b| a == b);
+    let thinned: Vec<_> = runs.flat_map(|run| run.iter().take(longest_run)).collect();
+    let last = thinned.len().saturating_sub(1);
+    let quantiles = (0..=knots).filter_map(|knot| thinned.get(knot * last / knots));
+    scale.edges = quantiles.map(|&&value| scale.standardise(value)).collect();
     scale.edges.dedup();
+    let positions: Array1<f32> = sorted_sample.iter().map(|&value| scale.position(scale.standardise(value))).collect();
+    scale.positions = positions.mean().map_or([0.0; 2], |mean| [mean, positions.std(0.0)]);
     scale
 }
 
@@ -108,18 +117,18 @@ fn describe_dates(kind: Kind, scale: Scale, has_hours: bool, present: usize) -> 
     Description { coding: Coding::Date { scale, cycles }, present, in_words }
 }
 
-struct CategoryCount {
-    key: String,
+struct CategoryCount<'a> {
+    name: &'a String,
     rows: usize,
 }
 
 fn describe_categories(names: &[String], codes: impl Iterator<Item = u32>) -> Description {
-    let mut counts: Vec<_> = names.iter().map(|name| CategoryCount { key: category_key(name), rows: 0 }).collect();
+    let mut counts: Vec<_> = names.iter().map(|name| CategoryCount { name, rows: 0 }).collect();
     for code in codes {
         counts[code as usize].rows += 1;
     }
     counts.retain(|count| count.rows > 0);
-    counts.sort_by(|a, b| b.rows.cmp(&a.rows).then_with(|| a.key.cmp(&b.key)));
+    counts.sort_by_cached_key(|count| (std::cmp::Reverse(count.rows), category_key(count.name), count.name));
     let present = counts.iter().map(|count| count.rows).sum();
     let common = counts.iter().take(MOST_COMMON_CATEGORIES).filter(|count| count.rows > 2).count();
     // The share of rows whose category was seen once estimates how often an ordinary row brings a new one.
@@ -133,6 +142,7 @@ fn describe_categories(names: &[String], codes: impl Iterator<Item = u32>) -> De
     if !closed {
         in_words += "; new ones are usual, so they are no reason to abstain";
     }
-    let list = CategoryList { keys: counts.into_iter().map(|count| count.key).collect(), common, closed };
+    let keys = counts.into_iter().map(|count| count.name.clone()).collect();
+    let list = CategoryList { keys, common, closed, seen_once: seen_once as f64 / usize::max(present, 1) as f64 };
     Description { coding: Coding::Category(list.into()), present, in_words }
 }

@@ -15,6 +15,8 @@ pub(super) enum Disturbance {
     Spikes,
     /// Every number is anywhere within four standard deviations of its range, and every category is any.
     Box,
+    /// The row is replaced by one that the user gave as an example of what not to answer.
+    Given,
     /// One number is moved by 20 standard deviations. Only the report uses this.
     Moved,
     /// One number is multiplied by 1,000. Only the report uses this.
@@ -37,7 +39,7 @@ impl FromStr for Disturbance {
 
     fn from_str(name: &str) -> Result<Self> {
         Self::CONTEXTS.into_iter().find(|known| known.to_string() == name.trim()).ok_or_else(|| {
-            let help = "join some of shuffle, noise, spikes and box with +";
+            let help = "join some of shuffle, noise, spikes and box with +, or name a file";
             Error::Setting(format!("there is no context {name:?} for a table; {help}"))
         })
     }

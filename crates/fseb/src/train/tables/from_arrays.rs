@@ -53,6 +53,7 @@ pub(in crate::train) fn columns_from_arrays<T: Copy + Into<f64>>(
         time: None,
         lines: (0..rows).collect(),
         validation_start: None,
+        outside: None,
     })
 }
 

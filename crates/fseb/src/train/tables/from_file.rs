@@ -1,13 +1,14 @@
-//! Reading the columns to train on from a file, and from a validation file if there is one.
+//! Reading the columns to train on from a file, and from the files of validation rows and of context rows.
 
 use std::path::Path;
 
-use fseb_data::table::{Frame, Guess, Kind, Notation, Request, TableFile};
+use fseb_data::table::{BadCells, DATE_SPELLINGS, Frame, Guess, Kind, Notation, Request, Series, TableFile};
 
 use super::columns::{InputColumn, TableColumns, TargetColumn};
 use super::roles::{ColumnRoles, ColumnSurvey};
 use super::settings::TableSettings;
-use super::target::{TargetSurvey, sorted_classes};
+use super::spellings::{merge_spellings, without_letter_case};
+use super::target::TargetSurvey;
 use crate::error::{At, Result};
 use crate::train::log::Log;
 use crate::words::counted;
@@ -27,47 +28,49 @@ pub(in crate::train) fn columns_from_file(
     let file = TableFile::open(path, &settings.format, &[target])?;
     let target = file.find(target)?;
     describe_file(&file, log)?;
+    let settings = &settings.with_names_in(|name| Ok(file.names()[file.find(name)?].to_owned()))?;
     let roles = ColumnRoles::new(target, file.names().len(), settings, log.wording, |name| Ok(file.find(name)?))?;
 
     let Guess { kind, unused, distinct, whole_numbers, .. } = file.guess(target);
     let survey = TargetSurvey { name: file.names()[target], kind, unused, distinct, whole_numbers };
     let target_kind = survey.kind_to_read(settings.task, log).at(path)?;
-    let inputs = choose_inputs(&file, &roles, log)?;
+    let inputs = choose_inputs(&file, &roles, settings, log)?;
 
     // The frame has the inputs, and then the target, the group and the time.
     let mut requests: Vec<_> = inputs.iter().map(|input| input.request).collect();
-    requests.push(file.request(target, target_kind, Notation::default())?);
+    requests.push(file.request(target, target_kind, Notation::default())?.keeping_spellings());
     if let Some(column) = roles.group {
         requests.push(file.request(column, Kind::Category, Notation::default())?);
     }
     if let Some(column) = roles.time {
-        requests.push(file.request(column, kind_of_dates(file.guess(column)), Notation::default())?);
+        requests.push(file.request(column, kind_of_dates(file.guess(column)), in_first_zone(&file, column))?);
     }
     let mut frame = file.read_frame(&requests)?;
-    // A class that only the validation file has is no class of the model.
-    let classes = sorted_classes(frame.columns()[inputs.len()].values());
-    let mut validation_start = None;
+    let training_rows = frame.rows();
+    let read_other = |path: &Path, columns: &[Series]| read_other_file(path, columns, settings, log);
+    let outside = settings.context_file.as_ref().map(|path| read_other(path, &frame.columns()[..inputs.len()]));
+    let outside = outside.transpose()?;
     if let Some(validation) = &settings.validation {
-        validation_start = Some(frame.rows());
-        frame.append(read_validation_file(validation, &frame, settings, log)?)?;
+        frame.append(read_other(validation, frame.columns())?)?;
     }
 
     let lines = frame.lines().to_vec();
     let mut series = frame.into_columns();
     let time = series.pop_if(|_| roles.time.is_some());
-    let group = series.pop_if(|_| roles.group.is_some());
+    let group = series.pop_if(|_| roles.group.is_some()).map(without_letter_case);
+    let mut target_series = series.remove(inputs.len());
+    let with_role = |(input, series): (&ChosenInput, Series)| InputColumn { series, is_date: input.is_date };
+    let mut inputs: Vec<_> = inputs.iter().zip(series).map(with_role).collect();
+    merge_spellings(&mut inputs, &mut target_series, settings, log);
     let columns = TableColumns {
         source: path.file_name().unwrap_or_default().to_string_lossy().into(),
-        target: TargetColumn::new(&series[inputs.len()], classes),
-        inputs: inputs
-            .iter()
-            .zip(series)
-            .map(|(input, series)| InputColumn { series, is_date: input.is_date })
-            .collect(),
+        target: TargetColumn::new(&target_series, training_rows),
+        inputs,
         group,
         time,
         lines,
-        validation_start,
+        validation_start: settings.validation.as_ref().map(|_| training_rows),
+        outside,
     };
     let advice = file
         .missing_mark(target)
@@ -88,16 +91,33 @@ fn describe_file(file: &TableFile, log: &Log) -> Result<()> {
     Ok(())
 }
 
-fn choose_inputs(file: &TableFile, roles: &ColumnRoles, log: &Log) -> Result<Vec<ChosenInput>> {
+fn choose_inputs(
+    file: &TableFile,
+    roles: &ColumnRoles,
+    settings: &TableSettings,
+    log: &Log,
+) -> Result<Vec<ChosenInput>> {
     let mut inputs = Vec::new();
     for (column, name) in file.names().into_iter().enumerate() {
         let guess = file.guess(column);
         let survey = ColumnSurvey { name, kind: guess.kind, unused: guess.unused };
         let Some(kind) = roles.input_kind(column, survey, log) else { continue };
         let kind_to_read = if kind == Kind::Date { kind_of_dates(guess) } else { kind };
-        let request = file.request(column, kind_to_read, Notation::default())?;
+        let notation = if settings.ignores_time_zones { Notation::default() } else { in_first_zone(file, column) };
+        let request = file.request(column, kind_to_read, notation)?.keeping_spellings();
+        if matches!(kind, Kind::Date | Kind::Time) && file.utc_offsets(column).len() > 1 {
+            log.note(describe_zones(name, notation, log));
+        }
         if kind == Kind::Category {
             file.check_categories(&request)?;
+            if guess.unreadable_dates {
+                log.warn(format!("{name}: used as categories, though it looks like dates; {DATE_SPELLINGS}"));
+            } else if guess.codes {
+                let numeric = log.wording.with_data("numeric", name);
+                log.note(format!(
+                    "{name}: its numbers are spelt like codes, so they are categories ({numeric} overrules this)"
+                ));
+            }
             if file.missing_mark(column) == Some("NA") {
                 let exemption = log.wording.with_value("not_missing", "NA");
                 log.note(format!("{name}: NA is taken for missing ({exemption} overrules this)"));
@@ -108,21 +128,45 @@ fn choose_inputs(file: &TableFile, roles: &ColumnRoles, log: &Log) -> Result<Vec
     Ok(inputs)
 }
 
+/// The notation that converts every time of a column to the offset from UTC that comes first in it.
+fn in_first_zone(file: &TableFile, column: usize) -> Notation {
+    let mut notation = Notation::default();
+    notation.utc_offset = file.utc_offsets(column).first().copied();
+    notation
+}
+
+fn describe_zones(name: &str, notation: Notation, log: &Log) -> String {
+    let Some(minutes) = notation.utc_offset else {
+        return format!("{name}: its times have several offsets from UTC; the time on each clock is used, as asked");
+    };
+    let sign = if minutes < 0 { '-' } else { '+' };
+    let offset = format!("{sign}{:02}:{:02}", minutes.abs() / 60, minutes.abs() % 60);
+    let overrule = log.wording.name("ignore_time_zones");
+    format!(
+        "{name}: its times have several offsets from UTC; the instant is used, at {offset} ({overrule} uses the clock)"
+    )
+}
+
 /// How a column of dates is read. Years and the like are written as numbers.
 fn kind_of_dates(guess: Guess) -> Kind {
     if guess.kind == Kind::Number || guess.whole_numbers { Kind::Number } else { Kind::Date }
 }
 
-/// Reads the columns of `training` from another file, as the same kinds.
-fn read_validation_file(path: &Path, training: &Frame, settings: &TableSettings, log: &Log) -> Result<Frame> {
-    let names: Vec<_> = training.columns().iter().map(|series| series.name()).collect();
+/// Reads these columns of the training file from another file, as the same kinds.
+fn read_other_file(path: &Path, columns: &[Series], settings: &TableSettings, log: &Log) -> Result<Frame> {
+    let names: Vec<_> = columns.iter().map(Series::name).collect();
     let file = TableFile::open(path, &settings.format, &names)?;
     for note in file.notes() {
         log.warn(format!("{}: {note}", path.display()));
     }
     let mut requests = Vec::new();
-    for series in training.columns() {
-        requests.push(file.request(file.find(series.name())?, series.kind(), series.notation())?);
+    for series in columns {
+        requests.push(file.request_known(
+            file.find(series.name())?,
+            series.kind(),
+            series.notation(),
+            BadCells::Refuse,
+        )?);
     }
     Ok(file.read_frame(&requests)?)
 }

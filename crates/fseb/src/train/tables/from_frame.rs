@@ -7,7 +7,8 @@ use fseb_data::table::{Frame, Kind, MAX_CATEGORIES, Series, Unused, Values};
 use super::columns::{InputColumn, TableColumns, TargetColumn};
 use super::roles::{ColumnRoles, ColumnSurvey};
 use super::settings::TableSettings;
-use super::target::{TargetSurvey, sorted_classes};
+use super::spellings::{merge_spellings, without_letter_case};
+use super::target::TargetSurvey;
 use crate::error::{Error, Result};
 use crate::train::log::Log;
 
@@ -21,11 +22,12 @@ pub(in crate::train) fn columns_from_frame(
         return Err(Error::Setting("settings that name a file, or say how to read one, are not for a frame".into()));
     }
     let all = frame.columns();
+    let settings = &settings.with_names_in(|name| Ok(frame.column(name)?.name().to_owned()))?;
     let roles = ColumnRoles::new(frame.find(target)?, all.len(), settings, log.wording, |name| Ok(frame.find(name)?))?;
 
     let target = &all[roles.target];
     let target_kind = survey_target(target).kind_to_read(settings.task, log).map_err(Error::Unfit)?;
-    let target = target.as_kind(target_kind)?;
+    let mut target = target.as_kind(target_kind)?.into_owned();
     let mut inputs = Vec::new();
     for (column, series) in all.iter().enumerate() {
         let survey = ColumnSurvey { name: series.name(), kind: series.kind(), unused: why_unused(series) };
@@ -33,16 +35,18 @@ pub(in crate::train) fn columns_from_frame(
             inputs.push(input_column(series, kind)?);
         }
     }
-    let group = roles.group.map(|column| all[column].to_categories());
+    merge_spellings(&mut inputs, &mut target, settings, log);
+    let group = roles.group.map(|column| without_letter_case(all[column].to_categories()));
     let time = roles.time.map(|column| input_column(&all[column], Kind::Date)).transpose()?;
     let columns = TableColumns {
         source: "a frame".into(),
         inputs,
-        target: TargetColumn::new(&target, sorted_classes(target.values())),
+        target: TargetColumn::new(&target, frame.rows()),
         group,
         time: time.map(|input| input.series),
         lines: frame.lines().to_vec(),
         validation_start: None,
+        outside: None,
     };
     columns.without_unlabelled_rows("", log)
 }

@@ -1,5 +1,6 @@
 //! Training on a table. It comes from a file, a frame or arrays, and [`data`] holds what the pipeline calls.
 
+mod binning;
 mod columns;
 mod compact;
 mod contexts;
@@ -10,8 +11,10 @@ pub(crate) mod from_arrays;
 pub(super) mod from_file;
 pub(super) mod from_frame;
 mod networks;
+mod outliers;
 mod roles;
 pub(super) mod settings;
+mod spellings;
 mod split;
 mod target;
 mod warnings;

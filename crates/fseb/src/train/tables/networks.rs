@@ -1,18 +1,19 @@
-//! The networks that are trained on a table: a detector first, and then a predictor for each encoding.
+//! The networks that are trained on a table: a detector first, and then the predictor.
 
 use std::sync::Arc;
 
-use fseb_models::{Activation, Mlp, MlpConfig, NetworkSpec};
+use fseb_models::{Activation, EmbeddingConfig, Mlp, MlpConfig, NetworkSpec};
 use fseb_train::Method;
 use ndarray::Array2;
 
 use super::compact::CompactTable;
 use super::contexts::{ContextChoice, candidate_contexts, choose_contexts};
 use super::settings::{TableNetwork, TableSettings};
+use crate::calibration::{BySubset, FailedChecks, Uncalibrated};
 use crate::ensemble::{Encoding, EnsembleSpec, Purpose};
 use crate::error::{Error, Result};
 use crate::inputs::table::schema::Coding;
-use crate::task::{Task, novelty};
+use crate::task::{Distributions, GAUSSIAN_OUTPUTS, Task, novelty};
 use crate::train::calibration_fit::OutOfFold;
 use crate::train::detector::DetectorJob;
 use crate::train::folds::data::{Examples, FoldData};
@@ -24,17 +25,25 @@ use crate::train::splits::{Split, SplitPlan};
 
 /// A network has at most this many inputs.
 const MAX_INPUTS: usize = 50_000;
-/// A network that trains on at least this many rows gets wider layers and larger batches.
+/// Each of the two hidden layers has this many units.
+const WIDTH: usize = 128;
+/// With fewer rows than this, networks differ so much that more of them are averaged.
+const FEW_ROWS: usize = 250;
+/// A network that trains on at least this many rows learns more slowly, and is trained only once for each fold.
 const MANY_ROWS: usize = 5000;
+/// Rows that agree in fewer columns than this may well do so by chance.
+const COLUMNS_OF_A_COPY: usize = 5;
+/// From this many rows on, batches are larger.
+const VERY_MANY_ROWS: usize = 30_000;
 
 pub(in crate::train) struct TableEnsembles {
-    pub(super) predictors: Vec<FoldEnsemble<Mlp>>,
+    pub(super) predictor: FoldEnsemble<Mlp>,
     pub(super) detector: Option<FoldEnsemble<Mlp>>,
 }
 
-/// The number of bins of a column. It is lower for a short table, or a wide one.
-pub(super) fn bins_per_column(rows: usize, columns: usize) -> usize {
-    (rows / 32).min(1024 / columns.max(1)).clamp(4, 32)
+/// The number of knots of a column's embedding. It is lower for a short table, or a wide one.
+pub(super) fn knots_per_column(rows: usize, columns: usize) -> usize {
+    (rows / 12).min(2048 / columns.max(1)).clamp(4, 128)
 }
 
 /// What training on a table starts from.
@@ -46,7 +55,7 @@ pub(super) struct TableJob<'a> {
 
 impl TableJob<'_> {
     pub(super) fn train(&self, trainer: &FoldTrainer) -> Result<TableEnsembles> {
-        let inputs = self.table.schema.width(Encoding::Binned);
+        let inputs = self.table.schema.width(Encoding::Plain);
         if inputs > MAX_INPUTS {
             let cause = format!("the columns make {inputs} inputs, and the limit is {MAX_INPUTS}");
             let help = format!("leave out columns with many categories, with {}", trainer.log.wording.name("ignore"));
@@ -62,11 +71,11 @@ impl TableJob<'_> {
 
         let detector = method.has_contexts().then(|| self.train_detector(trainer)).transpose()?;
         let contexts = match &detector {
-            Some(detector) => choose_contexts(self.table, detector, self.settings, trainer)?,
+            Some(detector) => choose_contexts(self.table, detector, &self.labels.task, self.settings, trainer)?,
             None => ContextChoice { ways: candidate_contexts(self.table, self.settings), strength: 0.0 },
         };
-        let predictors = self.train_predictors(method, &contexts, trainer)?;
-        Ok(TableEnsembles { predictors, detector })
+        let predictor = self.train_predictor(method, &contexts, trainer)?;
+        Ok(TableEnsembles { predictor, detector })
     }
 
     fn train_detector(&self, trainer: &FoldTrainer) -> Result<FoldEnsemble<Mlp>> {
@@ -82,90 +91,125 @@ impl TableJob<'_> {
         job.train(&self.settings.recipe, trainer)
     }
 
-    fn train_predictors(
+    fn train_predictor(
         &self,
         method: Method,
         contexts: &ContextChoice,
         trainer: &FoldTrainer,
-    ) -> Result<Vec<FoldEnsemble<Mlp>>> {
+    ) -> Result<FoldEnsemble<Mlp>> {
         let Self { table, labels, settings } = *self;
-        let rows = trainer.plan.rows_per_network();
+        let plan = trainer.plan;
+        let rows = plan.rows_per_network();
         let recipe = self.recipe(method, contexts.strength, rows);
-        let width = if rows < MANY_ROWS { 128 } else { 256 };
-        let (hidden, in_words) = match settings.network {
-            TableNetwork::Mlp => (vec![width; 2], format!("networks of 2 layers of {width}")),
-            TableNetwork::Linear => (Vec::new(), "linear models".into()),
+        let (encoding, network, in_words) = match settings.network {
+            TableNetwork::Mlp => (
+                Encoding::Embedded,
+                self.embedded_network(),
+                format!("networks of an embedding and 2 layers of {WIDTH}"),
+            ),
+            TableNetwork::Linear => {
+                let network = MlpConfig::new(table.schema.width(Encoding::Plain), labels.task.outputs());
+                (Encoding::Plain, network.with_hidden([]), "linear models".into())
+            }
         };
         trainer.log.note(format!("{method} on {in_words}, for up to {} steps, as suits {rows} rows", recipe.steps));
 
-        let mut jobs = Vec::new();
-        for (name, encoding) in self.encodings() {
-            let network = MlpConfig::new(table.schema.width(encoding), labels.task.outputs())
-                .with_hidden(hidden.clone())
-                .with_activation(Activation::Elu);
-            let inputs_of = move |rows: &[usize], _| Ok(table.inputs(rows, encoding));
-            let data = move |split: &Split| {
-                Ok(FoldData {
-                    training: Examples::of_rows(&split.training, labels, inputs_of),
-                    held_out: Examples::of_rows(&split.held_out, labels, inputs_of),
-                    contexts: table.sampler(&contexts.ways, &split.training, encoding),
-                })
-            };
-            jobs.push(EnsembleJob {
-                key: name,
-                spec: EnsembleSpec::single(name, Purpose::Predictor, encoding, NetworkSpec::Mlp(network)),
-                task: labels.task.clone(),
-                recipe,
-                rounds: settings.recipe.repeats * self.rounds(trainer.plan),
-                is_small: true,
-                initial_weights: None,
-                data: Box::new(data),
-            });
+        let inputs_of = move |rows: &[usize], _| Ok(table.inputs(rows, encoding));
+        let data = move |split: &Split| {
+            Ok(FoldData {
+                training: Examples::of_rows(&split.training, labels, inputs_of),
+                held_out: Examples::of_rows(&split.held_out, labels, inputs_of),
+                contexts: table.sampler(&contexts.ways, &split.training, encoding),
+            })
+        };
+        let rounds = settings.recipe.repeats * rounds(plan);
+        let finishes_every_other_round = rounds > 1 && self.expects_copies(plan);
+        if finishes_every_other_round {
+            trainer.log.note(
+                "half of the networks train to the end and remember rows, as new rows are likely to be copies too",
+            );
         }
-        trainer.train_all("training", &jobs)
+        let spec = EnsembleSpec::single("predictor", Purpose::Predictor, encoding, NetworkSpec::Mlp(network));
+        let job = EnsembleJob {
+            key: "predictor",
+            // A single network for each held-out row shows no disagreement to calibrate.
+            spec: EnsembleSpec { adds_disagreement: rounds > 1, ..spec },
+            task: labels.task.clone(),
+            recipe,
+            rounds,
+            finishes_every_other_round,
+            is_small: true,
+            initial_weights: None,
+            data: Box::new(data),
+        };
+        trainer.train("training", job)
     }
 
-    /// The name and the encoding of each predictor.
-    fn encodings(&self) -> Vec<(&'static str, Encoding)> {
+    /// Whether at least one row in 20 is a copy of another, class and all. Splits keep copies together, so early stopping
+    /// cannot see what remembering them would gain.
+    fn expects_copies(&self, plan: &SplitPlan) -> bool {
+        let targets = &self.labels.targets;
+        let repeats: Vec<_> = plan.groups.iter().enumerate().filter(|&(row, &first)| row != first).collect();
+        let copies = repeats.iter().filter(|&&(row, &first)| targets[row] == targets[first]).count();
+        matches!(self.labels.task, Task::Classify { .. })
+            && plan.is_cross_validated()
+            && self.table.schema.features.len() >= COLUMNS_OF_A_COPY
+            && self.settings.group.is_none()
+            && 20 * copies >= targets.len().max(19 * repeats.len())
+    }
+
+    /// A wide table gets shorter vectors, so that its first layer does not take all the time.
+    fn embedded_network(&self) -> MlpConfig {
         let schema = &self.table.schema;
-        let mut encodings = vec![("plain", Encoding::Plain)];
-        if self.settings.network == TableNetwork::Mlp && schema.width(Encoding::Binned) > schema.width(Encoding::Plain)
-        {
-            encodings.push(("binned", Encoding::Binned));
-        }
-        encodings
+        let columns: Vec<_> = schema.features.iter().flat_map(|feature| feature.embedded_columns()).collect();
+        let vector_width = match columns.len() {
+            ..=12 => 16,
+            13..=40 => 8,
+            _ => 4,
+        };
+        MlpConfig::new(schema.width(Encoding::Embedded), self.labels.task.outputs())
+            .with_embedding(EmbeddingConfig::new(columns, vector_width))
+            .with_hidden([WIDTH; 2])
+            .with_activation(Activation::Gelu)
     }
 
     fn recipe(&self, method: Method, strength: f64, rows: usize) -> Recipe {
-        let steps = 2000.0 * (rows as f64 / 1500.0).sqrt().max(0.75);
+        let steps = (1000.0 * (rows as f64 / 1500.0).sqrt()).max(1500.0);
         let recipe = Recipe {
             method,
             steps: (steps / 100.0) as usize * 100,
-            batch_size: if rows < MANY_ROWS { 128 } else { 256 },
-            learning_rate: 0.005,
+            batch_size: if rows < VERY_MANY_ROWS { 128 } else { 256 },
+            learning_rate: if rows < MANY_ROWS { 0.01 } else { 0.006 },
             weight_decay: 0.05,
             tau_theta: 0.0,
             strength,
-            context_points: 32,
+            context_points: 16,
             sigma: 0.01,
             pause_steps: 10,
-            keep_last: self.settings.network == TableNetwork::Mlp,
+            patience: if rows < MANY_ROWS { 2.0 } else { 5.0 },
+            averages_weights: true,
+            clips_gradients: false,
         };
-        recipe.overruled_by(&self.settings.recipe, rows)
-    }
-
-    /// How many networks of each predictor hold out each row, unless the user asks for more.
-    fn rounds(&self, plan: &SplitPlan) -> usize {
+        let recipe = recipe.overruled_by(&self.settings.recipe, rows);
+        // The penalty is a sum over the outputs, and should not grow with the number of a regression's bins.
         let is_regression = matches!(self.labels.task, Task::Regress { .. });
-        if plan.is_cross_validated() && is_regression {
-            // The second round shows how much narrower the intervals of all folds together can be.
-            2
-        } else if !plan.is_cross_validated() && plan.rows_per_network() <= 20_000 {
-            // One split spares the time of five folds, which a table that is not large can spend on more seeds.
-            3
-        } else {
-            1
-        }
+        let share = if is_regression { GAUSSIAN_OUTPUTS as f64 / self.labels.task.outputs() as f64 } else { 1.0 };
+        Recipe { strength: share * recipe.strength, ..recipe }
+    }
+}
+
+/// How many networks hold out each row, unless the user asks for more.
+fn rounds(plan: &SplitPlan) -> usize {
+    if !plan.is_cross_validated() {
+        // One split spares the time of five folds, which is spent on more seeds.
+        3
+    } else if plan.rows_per_network() < FEW_ROWS {
+        3
+    } else if plan.rows_per_network() < MANY_ROWS {
+        // The second round also shows how much narrower the intervals of all folds together can be.
+        2
+    } else {
+        1
     }
 }
 
@@ -180,9 +224,30 @@ impl TableEnsembles {
         let predict = |networks: &FoldEnsemble<Mlp>| {
             networks.predict_in_place_of(&rows, &table.schema.expand(cells.view(), networks.ensemble.spec.encoding))
         };
-        let predictors = self.predictors.iter().map(predict).collect::<Result<_>>()?;
+        let outputs = Uncalibrated {
+            distributions: predict(&self.predictor)?,
+            novelty: self.detector.as_ref().map(predict).transpose()?.as_ref().map(novelty),
+            failed_checks: table.check_numbers(cells),
+        };
+        Ok(OutOfFold { rows, outputs })
+    }
+
+    /// Predicts every row of a cross-validation with each kind of subset of the networks.
+    pub(super) fn predict_by_subsets(&self, table: &CompactTable) -> Result<Option<BySubset<Uncalibrated>>> {
+        if ![&self.predictor].into_iter().chain(&self.detector).all(FoldEnsemble::has_every_fold) {
+            return Ok(None);
+        }
+        let predict = |networks: &FoldEnsemble<Mlp>| {
+            networks.predict_by_subsets(table.cells.nrows(), |rows| table.inputs(rows, networks.ensemble.spec.encoding))
+        };
+        let predicted = predict(&self.predictor)?;
         let detected = self.detector.as_ref().map(predict).transpose()?;
-        let failed_checks = table.check_numbers(cells);
-        Ok(OutOfFold { rows, predictors, novelty: detected.as_ref().map(novelty), failed_checks })
+        let outputs = |subset: fn(&BySubset<Distributions>) -> &Distributions| Uncalibrated {
+            distributions: subset(&predicted).clone(),
+            novelty: detected.as_ref().map(|detected| novelty(subset(detected))),
+            failed_checks: vec![FailedChecks::default(); subset(&predicted).nrows()],
+        };
+        let held_out = outputs(|all| &all.held_out);
+        Ok(Some(BySubset { held_out, few: outputs(|all| &all.few), many: outputs(|all| &all.many) }))
     }
 }

@@ -59,7 +59,9 @@ impl ColumnRoles {
             (Some(Declaration::Ignore), _) => log.note(format!("{name}: left out, as asked")),
             _ if Some(column) == self.group => log.note(format!("{name}: left out, as it groups the rows")),
             // This column would be of use if the user mended it.
-            (_, Some(unused @ Unused::NumbersWithText)) => log.warn(format!("{name}: left out, as {unused}")),
+            (_, Some(unused @ (Unused::NumbersWithText | Unused::UnreadableDates))) => {
+                log.warn(format!("{name}: left out, as {unused}"))
+            }
             (_, Some(unused)) => log.note(format!("{name}: left out, as {unused}")),
             _ if Some(column) == self.time => return Some(Kind::Date),
             _ => return Some(survey.kind),

@@ -104,8 +104,8 @@ fn latest_rows(times: &Values, groups: &[usize], lines: &[usize], log: &Log) -> 
     Ok(is_late)
 }
 
-/// Groups the rows that have the same inputs, unless there are so few kinds of row that they would repeat by chance.
-/// New rows will then be repeats too.
+/// Groups the rows that have the same inputs, unless there are so few kinds of row that they would repeat by chance, or
+/// their targets show that they are separate observations. New rows will then be repeats too.
 fn groups_of_copies(columns: &TableColumns, log: &Log) -> RowGroups {
     let rows = columns.rows();
     let mut hashers = vec![DefaultHasher::new(); rows];
@@ -128,11 +128,25 @@ fn groups_of_copies(columns: &TableColumns, log: &Log) -> RowGroups {
             "there are only {distinct} distinct rows, which repeat by chance, so splits do not keep them together"
         ));
         RowGroups::new(rows)
+    } else if targets_of_repeats_differ(&groups.of_rows(), &columns.target.truths) {
+        log.note(format!(
+            "{} have the inputs of another but often not its target, so they are no copies, and splits do not keep them \
+             together; if they are of one person or thing, name that with {}",
+            counted(rows - distinct, "row"),
+            log.wording.name("group")
+        ));
+        RowGroups::new(rows)
     } else {
         let copies = counted(rows - distinct, "row");
         log.note(format!("splits keep duplicates together: {copies} with the inputs of another"));
         groups
     }
+}
+
+/// Whether at least a third of the rows that repeat an earlier one's inputs have another target.
+fn targets_of_repeats_differ(first_of_group: &[usize], truths: &[f64]) -> bool {
+    let repeats = || first_of_group.iter().enumerate().filter(|&(row, &first)| row != first);
+    3 * repeats().filter(|&(row, &first)| truths[row] != truths[first]).count() >= repeats().count()
 }
 
 /// Estimates, from a sample, the chance that two unrelated rows have the same value in this column.

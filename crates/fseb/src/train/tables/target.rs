@@ -1,7 +1,9 @@
 //! Whether a target is a class or a number, and its classes or its scale.
 
-use fseb_data::table::{Kind, MAX_CATEGORIES, Unused, Values, Wording, category_key};
+use fseb_data::table::{Kind, MAX_CATEGORIES, Unused, Wording};
+use ndarray::aview1;
 
+use super::binning::{bin_of, bins_of};
 use super::columns::TableColumns;
 use crate::error::{Error, Result};
 use crate::task::{Target, Task};
@@ -74,15 +76,6 @@ impl TargetSurvey<'_> {
     }
 }
 
-/// The classes of a target column in order: numbers by size, and then names. A column of numbers has none.
-pub(super) fn sorted_classes(values: &Values) -> Option<Vec<String>> {
-    let Values::Names { names, .. } = values else { return None };
-    let number = |name: &String| category_key(name).parse::<f64>().unwrap_or(f64::INFINITY);
-    let mut classes = names.clone();
-    classes.sort_by(|a, b| number(a).total_cmp(&number(b)).then_with(|| category_key(a).cmp(&category_key(b))));
-    Some(classes)
-}
-
 /// Makes the task and the targets. A regression is standardised by its training rows alone.
 pub(super) fn labels_of(columns: &TableColumns, log: &Log) -> Result<Labels> {
     let target = &columns.target;
@@ -108,13 +101,18 @@ pub(super) fn labels_of(columns: &TableColumns, log: &Log) -> Result<Labels> {
         warn_of_rare_classes(classes, &targets[..training.len()], log);
         return Ok(Labels { task: Task::Classify { classes: classes.clone() }, targets });
     }
-    let training = ndarray::aview1(training);
-    let mean = training.mean().unwrap_or_default();
-    let std = training.std(0.0);
+    let mean = aview1(training).mean().unwrap_or_default();
+    let std = aview1(training).std(0.0);
     if !(std * std).is_normal() {
         let cause = format!("the values of the target {name:?} are too large or too small to work with; rescale them");
         return Err(Error::Unfit(cause));
     }
-    let targets = target.truths.iter().map(|truth| Target::Value(((truth - mean) / std) as f32)).collect();
-    Ok(Labels { task: Task::Regress { mean, std }, targets })
+    let bins = bins_of(training);
+    let target_of = |&value: &f64| Target::Value {
+        value,
+        standardised: ((value - mean) / std) as f32,
+        bin: bin_of(&bins, value) as u16,
+    };
+    let targets = target.truths.iter().map(target_of).collect();
+    Ok(Labels { task: Task::Regress { mean, std, bins: Some(bins) }, targets })
 }

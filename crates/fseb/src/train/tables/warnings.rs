@@ -89,7 +89,7 @@ pub(super) fn warn_of_leaks(schema: &Schema, compact: ArrayView2<f32>, labels: &
 /// Counts the changes of class from each target to the next, or sums the squared changes of value.
 fn roughness(targets: &[Target]) -> f64 {
     let change = |pair: &[Target; 2]| match *pair {
-        [Target::Value(first), Target::Value(second)] => f64::from(first - second).powi(2),
+        [first @ Target::Value { .. }, second] => f64::from(first.number() - second.number()).powi(2),
         [first, second] => f64::from(first != second),
     };
     targets.array_windows().map(change).sum()

@@ -1,0 +1,155 @@
+//! Writing the rows of `fseb predict`, in any format and to any place.
+
+mod csv_rows;
+mod json_rows;
+mod parquet_rows;
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use tempfile::TempPath;
+
+/// One value of a row.
+#[derive(Debug, Clone)]
+pub(crate) enum Cell<'a> {
+    Missing,
+    Count(u64),
+    /// A number, and how a text format writes it.
+    Number(f64, Digits),
+    Boolean(bool),
+    /// It may come from a user's file.
+    Text(std::borrow::Cow<'a, str>),
+    Names(Vec<&'a str>),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Digits {
+    Decimals(usize),
+    /// About seven digits, however small it is.
+    Probability,
+}
+
+/// What the cells of a column are, unless they are missing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ColumnKind {
+    Count,
+    Number,
+    Boolean,
+    Text,
+    Names,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Column {
+    pub name: String,
+    pub kind: ColumnKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum OutputFormat {
+    Csv,
+    Jsonl,
+    Parquet,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct OutputFlags {
+    /// The file to write, in place of standard output
+    #[arg(long, visible_alias = "output", value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// The format to write [default: as the name of --out ends, or else csv]
+    #[arg(long)]
+    format: Option<OutputFormat>,
+    /// Replace the file of --out, if it is there
+    #[arg(long, requires = "out")]
+    force: bool,
+}
+
+type Sink = BufWriter<Box<dyn Write + Send>>;
+
+trait RowWriter {
+    /// Writes one cell for each column.
+    fn write(&mut self, cells: &[Cell]) -> Result<()>;
+
+    fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// Rows on their way out. A file appears only once it is whole.
+pub(crate) struct Output {
+    rows: Box<dyn RowWriter>,
+    /// The file that is being written, and the name that it will get.
+    file: Option<(TempPath, PathBuf)>,
+}
+
+impl OutputFlags {
+    /// Refuses to lose a file, before any work is done.
+    pub(crate) fn check(&self) -> Result<()> {
+        let Some(path) = &self.out else { return Ok(()) };
+        if path.exists() && !path.is_file() {
+            bail!(
+                "{}: this is not a file\n  help: choose another --out, or leave it out for standard output",
+                path.display()
+            );
+        }
+        if path.exists() && !self.force {
+            bail!(
+                "{}: the file is already there\n  help: choose another --out, or replace it with --force",
+                path.display()
+            );
+        }
+        if self.format.is_none() && ["gz", "xlsx", "tsv"].contains(&extension(path).as_str()) {
+            bail!(fseb::Error::Setting("--out writes .csv, .jsonl and .parquet files; name one of those".into()));
+        }
+        Ok(())
+    }
+
+    /// `classes` are all the names that a cell of names can hold.
+    pub(crate) fn begin(&self, columns: &[Column], classes: &[String]) -> Result<Output> {
+        let (sink, file): (Box<dyn Write + Send>, _) = match &self.out {
+            None => (Box::new(std::io::stdout()), None),
+            Some(path) => {
+                let (file, temporary) = file_beside(path).with_context(|| path.display().to_string())?;
+                (Box::new(file), Some((temporary, path.clone())))
+            }
+        };
+        let sink = BufWriter::with_capacity(1 << 16, sink);
+        let by_name = match self.out.as_deref().map(extension).unwrap_or_default().as_str() {
+            "jsonl" | "ndjson" | "json" => OutputFormat::Jsonl,
+            "parquet" | "pq" => OutputFormat::Parquet,
+            _ => OutputFormat::Csv,
+        };
+        let rows: Box<dyn RowWriter> = match self.format.unwrap_or(by_name) {
+            OutputFormat::Csv => Box::new(csv_rows::CsvRows::begin(sink, columns, classes)?),
+            OutputFormat::Jsonl => Box::new(json_rows::JsonRows::begin(sink, columns)),
+            OutputFormat::Parquet => Box::new(parquet_rows::ParquetRows::begin(sink, columns)?),
+        };
+        Ok(Output { rows, file })
+    }
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Makes a hidden file in the folder of `path`, with the permissions that `path` has or would get.
+fn file_beside(path: &Path) -> std::io::Result<(std::fs::File, TempPath)> {
+    let folder = std::path::absolute(path)?.with_file_name("");
+    let made = tempfile::Builder::new().prefix(".fseb-").make_in(folder, |path| std::fs::File::create_new(path))?;
+    if let Ok(old) = path.metadata() {
+        made.as_file().set_permissions(old.permissions())?;
+    }
+    Ok(made.into_parts())
+}
+
+impl Output {
+    pub(crate) fn write(&mut self, cells: &[Cell]) -> Result<()> {
+        self.rows.write(cells)
+    }
+
+    pub(crate) fn finish(self) -> Result<()> {
+        self.rows.finish()?;
+        let Some((temporary, path)) = self.file else { return Ok(()) };
+        temporary.persist(&path).with_context(|| path.display().to_string())
+    }
+}

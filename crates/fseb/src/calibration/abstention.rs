@@ -1,0 +1,153 @@
+//! One uncertainty for each input, and the threshold above which a model abstains.
+
+use std::f64::consts::LN_10;
+
+use fseb_metrics::{HeldOutScores, Predictions, Shortfall};
+use ndarray::ArrayView1;
+use serde::{Deserialize, Serialize};
+
+use super::Uncalibrated;
+use super::checks::{FailedCheck, Tolerances};
+use crate::error::Result;
+use crate::prediction::Reason;
+
+/// An input that fails a check has at least this uncertainty. That of any other input stays below it.
+pub(crate) const FAILED_CHECK_UNCERTAINTY: f64 = 10.0;
+/// A gross error has at least this uncertainty, which no threshold reaches.
+const GROSS_ERROR_UNCERTAINTY: f64 = 11.0;
+
+/// How the ambiguity of a class is measured, and how a detector's log-odds are weighed against it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum UncertaintyRule {
+    /// The ambiguity is the entropy.
+    ///
+    /// An input must be three times as rare in its novelty as in its ambiguity to count the same. A few held-out inputs
+    /// cannot show that anything is very rare, so odds in favour of "unfamiliar" count too.
+    #[default]
+    EntropyAndRank,
+    /// The ambiguity is the probability of being wrong.
+    ///
+    /// A rank alone counts as one in ten at most, and the odds count both ways. An ordinary row that is a little unusual is
+    /// no more often wrong than another, so the rate is left to ambiguous rows unless the detector is fairly sure.
+    ConfidenceAndOdds,
+}
+
+impl UncertaintyRule {
+    pub(super) fn ambiguity(self, predictions: &Predictions) -> Vec<f64> {
+        match self {
+            Self::EntropyAndRank => predictions.entropy(),
+            Self::ConfidenceAndOdds => {
+                // The sum of the other classes keeps its digits where the likeliest one has rounded to 1.
+                let of_others = |(row, likeliest): (ArrayView1<f64>, usize)| {
+                    row.indexed_iter()
+                        .filter(|&(class, _)| class != likeliest)
+                        .map(|(_, probability)| probability)
+                        .sum()
+                };
+                predictions.probabilities().outer_iter().zip(predictions.classes()).map(of_others).collect()
+            }
+        }
+    }
+
+    /// `rarity` is that of the log-odds among the held-out ones.
+    fn novelty(self, log_odds: f64, rarity: f64) -> f64 {
+        match self {
+            Self::EntropyAndRank => rarity - 0.5 + log_odds.max(0.0) / LN_10,
+            Self::ConfidenceAndOdds => (rarity - 0.1).min(1.0) + 0.5 * log_odds / LN_10,
+        }
+    }
+}
+
+/// All scores are those of the held-out examples.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Abstention {
+    /// The ambiguity of a number is its standard deviation. That of a class depends on the rule.
+    ambiguity: HeldOutScores,
+    novelty: Option<HeldOutScores>,
+    #[serde(default)]
+    pub rule: UncertaintyRule,
+    uncertainty: HeldOutScores,
+    /// A model of format 1 has none. It abstains on every failed check, on top of the rate that is asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    tolerances: Option<Tolerances>,
+}
+
+/// How doubtful one input is.
+pub(super) struct Doubt {
+    pub uncertainty: f64,
+    /// What adds most to the uncertainty, unless that is the ambiguity of the answer.
+    pub cause: Option<Reason>,
+}
+
+impl Abstention {
+    /// Fits to the held-out examples, whose answers have these ambiguities.
+    #[cfg(feature = "train")]
+    pub(super) fn fit(held_out: &Uncalibrated, ambiguities: &[f64], rule: UncertaintyRule) -> Result<Self> {
+        let ambiguity = HeldOutScores::new(ambiguities.to_vec())?;
+        let mut abstention = Self {
+            uncertainty: ambiguity.clone(),
+            ambiguity,
+            novelty: held_out.novelty.clone().map(HeldOutScores::new).transpose()?,
+            rule,
+            tolerances: Some(Tolerances::fit(&held_out.failed_checks)),
+        };
+        let doubts = abstention.doubts(held_out, ambiguities);
+        abstention.uncertainty = HeldOutScores::new(doubts.iter().map(|doubt| doubt.uncertainty).collect())?;
+        Ok(abstention)
+    }
+
+    /// Ranks the ambiguity and the novelty of each input among those of the held-out examples, and adds its checks.
+    pub(super) fn doubts(&self, outputs: &Uncalibrated, ambiguities: &[f64]) -> Vec<Doubt> {
+        let doubt = |row: usize| {
+            let ambiguity = self.ambiguity.rarity(ambiguities[row]);
+            let novelty = match outputs.novelty.as_ref().zip(self.novelty.as_ref()) {
+                Some((log_odds, held_out)) => self.rule.novelty(log_odds[row], held_out.rarity(log_odds[row])),
+                None => 0.0,
+            };
+            let uncertainty = ambiguity.max(novelty).min(FAILED_CHECK_UNCERTAINTY - 1.0);
+            match outputs.failed_checks[row].worst(&self.tolerances.unwrap_or_default()) {
+                Some(failed) => {
+                    Doubt { uncertainty: self.after_failure(failed, uncertainty), cause: Some(failed.reason.clone()) }
+                }
+                None => Doubt { uncertainty, cause: (novelty > ambiguity).then_some(Reason::Unfamiliar) },
+            }
+        };
+        (0..ambiguities.len()).map(doubt).collect()
+    }
+
+    /// The uncertainty of an input that failed a check, and would otherwise have had this one.
+    fn after_failure(&self, failed: &FailedCheck, otherwise: f64) -> f64 {
+        let severity = (1.0 + failed.excess.min(1e30)).log10();
+        match self.tolerances {
+            None => FAILED_CHECK_UNCERTAINTY + severity,
+            Some(_) if failed.is_gross => GROSS_ERROR_UNCERTAINTY + severity,
+            // At a rate below that of the failures, the mildest and least doubtful of them are answered.
+            Some(_) => GROSS_ERROR_UNCERTAINTY - (1.0 + severity + otherwise / 10.0).recip(),
+        }
+    }
+
+    /// The model abstains on inputs whose uncertainty is above this.
+    pub(super) fn threshold(&self, rate: f64) -> Result<f64> {
+        let level = 1.0 - rate;
+        if level == 1.0 {
+            return Ok(f64::INFINITY);
+        }
+        let ceiling = if self.tolerances.is_some() { GROSS_ERROR_UNCERTAINTY } else { FAILED_CHECK_UNCERTAINTY - 1.5 };
+        let quantile = self.uncertainty.threshold(level)?;
+        // With few held-out examples the quantile is infinite, but inputs beyond all of them should still abstain.
+        let fallback = self.uncertainty.highest().min(FAILED_CHECK_UNCERTAINTY - 1.5);
+        Ok(if quantile.is_finite() { quantile.min(ceiling) } else { fallback })
+    }
+
+    /// Whether there are too few held-out examples to keep to this rate.
+    pub(super) fn shortfall(&self, rate: f64) -> Option<Shortfall> {
+        self.uncertainty.shortfall(1.0 - rate).filter(|_| rate > 0.0)
+    }
+
+    /// Says in words which checks are relaxed.
+    #[cfg(feature = "train")]
+    pub(super) fn notes(&self) -> Vec<&'static str> {
+        self.tolerances.unwrap_or_default().notes()
+    }
+}

@@ -1,0 +1,96 @@
+//! Values that are unlike any in training, and which of them are a reason to abstain.
+//!
+//! In a wide table with scattered blanks or many rare categories, ordinary rows often have such a value. Held-out rows
+//! show how often, and a kind of check that too many of them fail then tolerates its milder failures.
+
+use serde::{Deserialize, Serialize};
+
+use crate::prediction::Reason;
+
+/// A value that is unlike any in training, such as a number far out of range.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct FailedCheck {
+    pub reason: Reason,
+    /// How badly the check failed, from 0 upward.
+    pub excess: f64,
+    /// Whether the value can only be an error, such as a change of units. That is never tolerated.
+    pub is_gross: bool,
+}
+
+/// The worst failure of each kind that one input has.
+#[derive(Debug, Clone, PartialEq, Default)]
+pub(crate) struct FailedChecks(Vec<FailedCheck>);
+
+/// For each kind of check, the greatest excess that is no reason to abstain, if any is tolerated.
+#[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
+pub(super) struct Tolerances {
+    missing: Option<f64>,
+    unseen_category: Option<f64>,
+    out_of_range: Option<f64>,
+}
+
+impl FailedCheck {
+    fn is_worse_than(&self, other: &Self) -> bool {
+        self.excess > other.excess
+    }
+}
+
+impl FailedChecks {
+    pub(crate) fn add(&mut self, failed: FailedCheck) {
+        let kind = std::mem::discriminant(&failed.reason);
+        match self.0.iter_mut().find(|known| std::mem::discriminant(&known.reason) == kind) {
+            Some(known) if failed.is_worse_than(known) => *known = failed,
+            Some(_) => {}
+            None => self.0.push(failed),
+        }
+    }
+
+    /// The worst failure that is not tolerated.
+    pub(super) fn worst(&self, tolerances: &Tolerances) -> Option<&FailedCheck> {
+        let counts = |failed: &&FailedCheck| {
+            failed.is_gross || tolerances.of(&failed.reason).is_none_or(|tolerated| failed.excess > tolerated)
+        };
+        self.0.iter().filter(counts).reduce(|worst, failed| if failed.is_worse_than(worst) { failed } else { worst })
+    }
+}
+
+impl Tolerances {
+    fn of(&self, reason: &Reason) -> Option<f64> {
+        match reason {
+            Reason::Missing { .. } => self.missing,
+            Reason::UnseenCategory { .. } => self.unseen_category,
+            _ => self.out_of_range,
+        }
+    }
+
+    /// Lets each kind of check fail one held-out input in 200, or two of them if that is more.
+    #[cfg(feature = "train")]
+    pub(super) fn fit(held_out: &[FailedChecks]) -> Self {
+        let allowed = (held_out.len() / 200).max(2);
+        let tolerance = |is_of_kind: fn(&Reason) -> bool| {
+            let failures = held_out.iter().flat_map(|checks| &checks.0).filter(|failed| is_of_kind(&failed.reason));
+            let mut excesses: Vec<_> = failures.map(|failed| failed.excess.min(f64::MAX)).collect();
+            excesses.sort_by(|a, b| b.total_cmp(a));
+            excesses.get(allowed).copied()
+        };
+        Self {
+            missing: tolerance(|reason| matches!(reason, Reason::Missing { .. })),
+            unseen_category: tolerance(|reason| matches!(reason, Reason::UnseenCategory { .. })),
+            out_of_range: tolerance(|reason| matches!(reason, Reason::OutOfRange { .. })),
+        }
+    }
+
+    /// Says in words which checks are relaxed.
+    #[cfg(feature = "train")]
+    pub(super) fn notes(&self) -> Vec<&'static str> {
+        let notes = [
+            (self.missing, "new rows often lack a value that training always had, so that is no reason to abstain"),
+            (self.unseen_category, "new rows often bring a new category, so most of those are no reason to abstain"),
+            (
+                self.out_of_range,
+                "new rows often set a record, so only numbers far out of range are a reason to abstain",
+            ),
+        ];
+        notes.into_iter().filter_map(|(tolerance, note)| tolerance.map(|_| note)).collect()
+    }
+}

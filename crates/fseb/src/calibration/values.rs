@@ -1,0 +1,150 @@
+//! From the outputs of a regression to a calibrated distribution, and its conformal interval.
+//!
+//! A network gives both a Gaussian and a distribution over bins. The first can extrapolate and be as sharp as it likes,
+//! and the second can be skewed or have a mass at one value. Held-out rows decide how the two are blended.
+
+use fseb_metrics::{HeldOutScores, QuantileFunction, Shortfall, normal_score};
+use ndarray::{ArrayView1, s};
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::prediction::Answer;
+use crate::target_bins::TargetBins;
+use crate::task::{Distributions, GAUSSIAN_OUTPUTS, Task};
+
+/// The coverage in each fifth of the predictions may fall this far short of the level, beyond its standard error.
+const SLACK_OF_A_FIFTH: f64 = 0.02;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct ValueCalibration {
+    pub blend: Blend,
+    /// The blend's normal scores of the held-out values, at each level of a [`QuantileFunction`].
+    pub normal_scores: [f64; 25],
+    /// This multiplies the variance, and the square of every normal score.
+    pub narrowing: f64,
+    /// How far out an interval had to reach to hold each held-out value, as a normal score.
+    pub reaches: HeldOutScores,
+    pub fifths: Vec<Fifth>,
+}
+
+/// A fifth of the held-out rows, in the order of their predictions.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Fifth {
+    pub least_mean: f64,
+    pub reaches: HeldOutScores,
+}
+
+impl Fifth {
+    /// The reach below which these rows would clearly be covered too seldom. Rows that are sure to be 0 are always
+    /// covered, and that must not make up for too many misses among the others.
+    fn least_reach(&self, coverage: f64) -> f64 {
+        let standard_error = (coverage * (1.0 - coverage) / self.reaches.rows() as f64).sqrt();
+        let reach = self.reaches.threshold(coverage - SLACK_OF_A_FIFTH - standard_error);
+        reach.ok().filter(|reach| reach.is_finite()).unwrap_or(0.0)
+    }
+}
+
+/// How much the bins count beside the Gaussian.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) struct Blend {
+    /// Their share of the mean and of the variance.
+    pub moments_share: f64,
+    /// Their share of each quantile.
+    pub quantiles_share: f64,
+    /// The blended variance `v` becomes `scale·v + floor`, in the target's units.
+    pub scale: f64,
+    pub floor: f64,
+}
+
+/// What the Gaussian and the bins each say of one row, in the target's units.
+pub(super) struct Heads {
+    means: [f64; 2],
+    variances: [f64; 2],
+    binned_quantiles: [f64; 25],
+    limits: [f64; 2],
+}
+
+impl Heads {
+    /// Reads each row of the distributions, if the task has bins.
+    pub(super) fn of_rows(task: &Task, distributions: &Distributions) -> Option<Vec<Self>> {
+        let Task::Regress { mean, std, bins: Some(bins) } = task else { return None };
+        let probabilities =
+            bins.probabilities(distributions.slice(s![.., GAUSSIAN_OUTPUTS..]).mapv(|output| output as f32).view());
+        let of_row = |(row, of_bins): (ArrayView1<f64>, ArrayView1<f32>)| {
+            let of_bins: Vec<_> = of_bins.iter().map(|&probability| f64::from(probability)).collect();
+            Self::new(mean + std * row[0], std * std * row[1], bins, &of_bins)
+        };
+        Some(distributions.outer_iter().zip(probabilities.outer_iter()).map(of_row).collect())
+    }
+
+    /// Takes the mean and the variance of the Gaussian, and the probabilities of the bins.
+    fn new(mean: f64, variance: f64, bins: &TargetBins, probabilities: &[f64]) -> Self {
+        let [lowest, highest] = bins.limits();
+        Self {
+            means: [mean.max(lowest).min(highest), bins.mean(probabilities)],
+            variances: [variance, bins.variance(probabilities)],
+            binned_quantiles: bins.quantiles(probabilities),
+            limits: [lowest, highest],
+        }
+    }
+}
+
+/// Takes this share of the second value, and the rest of the first.
+fn mix([first, second]: [f64; 2], share: f64) -> f64 {
+    (1.0 - share) * first + share * second
+}
+
+impl Blend {
+    pub(super) fn mean(&self, heads: &Heads) -> f64 {
+        mix(heads.means, self.moments_share).max(heads.limits[0]).min(heads.limits[1])
+    }
+
+    pub(super) fn variance(&self, heads: &Heads) -> f64 {
+        (self.scale * mix(heads.variances, self.moments_share) + self.floor).max(f64::MIN_POSITIVE)
+    }
+
+    pub(super) fn distribution(&self, heads: &Heads) -> QuantileFunction {
+        let mean = self.mean(heads);
+        let std = self.variance(heads).sqrt();
+        let scores = QuantileFunction::scores();
+        let quantile = |index| mix([mean + std * scores[index], heads.binned_quantiles[index]], self.quantiles_share);
+        QuantileFunction::new(std::array::from_fn(quantile)).within(heads.limits[0], heads.limits[1])
+    }
+}
+
+/// Moves each quantile of a blend to where the held-out values say that it is.
+pub(super) fn recalibrated(blend: &QuantileFunction, normal_scores: &[f64; 25], heads: &Heads) -> QuantileFunction {
+    // The limits are applied last, so that the level at which a distribution leaves its limit is not rounded.
+    let unlimited = blend.clone().within(f64::NEG_INFINITY, f64::INFINITY);
+    QuantileFunction::new(normal_scores.map(|score| unlimited.at_score(score))).within(heads.limits[0], heads.limits[1])
+}
+
+impl ValueCalibration {
+    pub(super) fn answers(&self, rows: &[Heads], coverage: f64) -> Result<Vec<Answer>> {
+        // Where only one side can miss, an interval still reaches as far as the quantile of its coverage.
+        let overall_reach = self.reaches.threshold(coverage)?.max(normal_score(coverage));
+        let least_reaches: Vec<_> = self.fifths.iter().map(|fifth| fifth.least_reach(coverage)).collect();
+        let unnarrowed = QuantileFunction::new(self.normal_scores);
+        let normal_scores = QuantileFunction::scores().map(|score| unnarrowed.at_score(score * self.narrowing.sqrt()));
+        let answer = |heads: &Heads| {
+            let mean = self.blend.mean(heads);
+            let fifth = self.fifths.partition_point(|fifth| fifth.least_mean <= mean).saturating_sub(1);
+            let reach = overall_reach.max(least_reaches.get(fifth).copied().unwrap_or(0.0));
+            let distribution = recalibrated(&self.blend.distribution(heads), &normal_scores, heads);
+            Answer::Value {
+                mean,
+                std: (self.narrowing * self.blend.variance(heads)).sqrt(),
+                // A very skewed distribution has its mean outside its central interval, which is then stretched to it.
+                lower: distribution.at_score(-reach).min(mean),
+                upper: distribution.at_score(reach).max(mean),
+                coverage,
+                distribution: Box::new(distribution),
+            }
+        };
+        Ok(rows.iter().map(answer).collect())
+    }
+
+    pub(super) fn shortfall(&self, coverage: f64) -> Option<Shortfall> {
+        self.reaches.shortfall(coverage)
+    }
+}

@@ -1,0 +1,128 @@
+//! Gross outliers, such as a mistyped cell. One of them would set the scale of its column, and so spoil the model.
+//!
+//! A long tail thins out evenly: the ratios between its greatest values are alike. An outlier stands behind a gap that
+//! those ratios cannot explain.
+
+use fseb_data::table::Values;
+
+use super::columns::TableColumns;
+use crate::error::Result;
+use crate::train::log::Log;
+use crate::train::splits::MIN_EXAMPLES;
+use crate::words::counted;
+
+/// More values than this at one end of a column are a group of their own, and no slips of the pen.
+const MOST_OUTLIERS: usize = 10;
+/// The weight of a tail is estimated from this many values.
+const TAIL_VALUES: usize = 20;
+/// An outlier is at least this many times as far from the median as the next value.
+const LEAST_RATIO: f64 = 6.0;
+/// A tail of Pareto's kind has a gap of this many times its index about once in a thousand samples.
+const TAIL_INDICES: f64 = 7.0;
+
+/// Names the gross outliers of the inputs and the target in warnings, and leaves their rows out of the training.
+pub(super) fn without_outliers(columns: TableColumns, log: &Log) -> Result<TableColumns> {
+    let training_rows = columns.validation_start.unwrap_or(columns.rows());
+    let mut numbers = Vec::new();
+    for input in columns.inputs.iter().filter(|input| !input.is_date) {
+        if let Values::Numbers(values) = input.series.values() {
+            numbers.push((input.series.name(), &values[..training_rows]));
+        }
+    }
+    let truths = &columns.target.truths[..training_rows];
+    if columns.target.classes.is_none() {
+        numbers.push((&columns.target.name, truths));
+    }
+
+    let mut is_kept = vec![true; columns.rows()];
+    for (name, values) in numbers {
+        let rows = outliers(values);
+        if !rows.is_empty() {
+            let cell = |&row: &usize| format!("{} on line {}", values[row], columns.lines[row]);
+            let cells: Vec<_> = rows.iter().map(cell).collect();
+            log.warn(format!("{name} is {}, far beyond all its other values", cells.join(", and ")));
+            rows.into_iter().for_each(|row| is_kept[row] = false);
+        }
+    }
+    let kept: Vec<_> = (0..columns.rows()).filter(|&row| is_kept[row]).collect();
+    let left_out = columns.rows() - kept.len();
+    let kept_truths: Vec<_> = (0..training_rows).filter(|&row| is_kept[row]).map(|row| truths[row]).collect();
+    let leaves_enough =
+        kept_truths.len() >= MIN_EXAMPLES.max(4 * left_out) && kept_truths.iter().any(|&truth| truth != kept_truths[0]);
+    if left_out == 0 || !leaves_enough {
+        return Ok(columns);
+    }
+    let keep = log.wording.name("keep_outliers");
+    log.warn(format!(
+        "left out {} with such an outlier; if the values are right, pass {keep}",
+        counted(left_out, "row")
+    ));
+    columns.select(&kept)
+}
+
+/// The rows whose values are gross outliers, in order.
+fn outliers(values: &[f64]) -> Vec<usize> {
+    let mut finite: Vec<_> = values.iter().copied().filter(|value| value.is_finite()).collect();
+    let count = finite.len();
+    if count < MIN_EXAMPLES {
+        return Vec::new();
+    }
+    let (_, &mut median, _) = finite.select_nth_unstable_by(count / 2, f64::total_cmp);
+    let mut distances: Vec<_> = finite.iter().map(|value| (value - median).abs()).filter(|&gap| gap > 0.0).collect();
+    let wanted = MOST_OUTLIERS + TAIL_VALUES + 1;
+    if distances.len() > wanted {
+        distances.select_nth_unstable_by(wanted, |a, b| b.total_cmp(a));
+        distances.truncate(wanted);
+    }
+    distances.sort_by(|a, b| b.total_cmp(a));
+
+    let most = (count / 50).clamp(1, MOST_OUTLIERS);
+    let Some(outliers) = (1..=most).rev().find(|&outliers| is_behind_a_gap(&distances, outliers)) else {
+        return Vec::new();
+    };
+    let is_outlier = |value: f64| value.is_finite() && (value - median).abs() >= distances[outliers - 1];
+    (0..values.len()).filter(|&row| is_outlier(values[row])).collect()
+}
+
+/// Whether this many of the greatest distances from the median stand apart from the rest.
+fn is_behind_a_gap(distances: &[f64], count: usize) -> bool {
+    let tail = distances.get(count..).unwrap_or_default();
+    let tail = &tail[..tail.len().min(TAIL_VALUES)];
+    let [next, _, _, _, .., last] = *tail else { return false };
+    // This is Hill's estimate of how long the tail is.
+    let tail_index = tail.iter().map(|distance| (distance / last).ln()).sum::<f64>() / (tail.len() - 1) as f64;
+    (distances[count - 1] / next).ln() > LEAST_RATIO.ln().max(TAIL_INDICES * tail_index)
+}
+
+#[cfg(test)]
+mod tests {
+    use fseb_data::Seed;
+    use rand::RngExt;
+    use rand_distr::StandardNormal;
+
+    use super::*;
+
+    fn sample(seed: u64, of_normal: fn(f64) -> f64) -> Vec<f64> {
+        let mut stream = Seed::new(seed).stream("values");
+        (0..400).map(|_| of_normal(stream.sample(StandardNormal))).collect()
+    }
+
+    #[test]
+    fn slips_of_any_size_and_sign_are_found_together() {
+        let mut values = sample(0, |normal| 50.0 + 10.0 * normal);
+        for (row, slip) in [(7, 999_999.0), (90, 530.0), (200, -9999.0), (300, f64::NAN), (301, f64::INFINITY)] {
+            values[row] = slip;
+        }
+        assert_eq!(outliers(&values), [7, 90, 200]);
+    }
+
+    #[test]
+    fn a_long_tail_and_a_rare_value_are_no_outliers() {
+        let shapes: [fn(f64) -> f64; 3] =
+            [|normal| (2.0 * normal).exp(), |normal| f64::from(normal > 2.4), |normal| (normal - 1.5).max(0.0).powi(3)];
+        for shape in shapes {
+            let false_alarms = (0..200).filter(|&seed| !outliers(&sample(seed, shape)).is_empty()).count();
+            assert!(false_alarms <= 1, "{false_alarms}");
+        }
+    }
+}
