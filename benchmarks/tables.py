@@ -1,11 +1,15 @@
-"""Sets `fseb train` against scikit-learn's trees on random splits of tables, and prints the tables of docs/tables.md.
+"""Sets `fseb train` against CatBoost and a linear model on random splits, and prints the tables of the manual.
 
-It needs pandas and scikit-learn: python benchmarks/tables.py penguins.csv:species wine.csv:quality:regress
+It needs catboost, pandas and scikit-learn: python benchmarks/tables.py penguins.csv:species wine.csv:quality:regress
+Both fseb and CatBoost run on one thread.
 """
 
 import argparse
+import hashlib
 import io
 import json
+import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -13,112 +17,136 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn import ensemble, metrics, model_selection
+from sklearn import model_selection
+from table_detection import CORRUPTIONS, auroc, corrupted, spread
+from table_peers import Figures, Split, interval_score, peer_figures
 
 ROOT = Path(__file__).resolve().parent.parent
-CORRUPTIONS = ["moved", "rescaled", "shuffled"]
-
-Figures = dict[str, float]
 
 
-def fseb(binary: Path, *arguments: object) -> str:
-    done = subprocess.run([str(binary), *map(str, arguments)], capture_output=True, text=True)
+def run(binary: Path, *arguments: object) -> str:
+    command = [str(binary), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"RAYON_NUM_THREADS": "1"})
     if done.returncode != 0:
         sys.exit(done.stderr)
     return done.stdout
 
 
-def trees(train: pd.DataFrame, test: pd.DataFrame, columns: list[str], target: str, classify: bool) -> float:
-    """The test NLL of the better of a random forest and gradient boosting, on the columns that fseb kept."""
-    both = pd.concat([train, test])[columns]
-    for column in both.select_dtypes(exclude="number"):
-        both[column] = pd.factorize(both[column], sort=True)[0]
-    x, x_test, y, y_test = both[: len(train)], both[len(train) :], train[target], test[target]
-    if classify:
-        models = [ensemble.RandomForestClassifier(300, n_jobs=-1), ensemble.HistGradientBoostingClassifier()]
-        fitted = [model.set_params(random_state=0).fit(x, y) for model in models]
-        truths = y_test.to_numpy()[:, None] == fitted[0].classes_
-        return min(float(-np.log((m.predict_proba(x_test) * truths).sum(1).clip(1e-6)).mean()) for m in fitted)
-
-    forest = ensemble.RandomForestRegressor(300, n_jobs=-1, oob_score=True, random_state=0).fit(x, y)
-    boosted = ensemble.HistGradientBoostingRegressor(random_state=0).fit(x, y)
-    folds = model_selection.KFold(5, shuffle=True, random_state=0)
-    held_out = [forest.oob_prediction_, model_selection.cross_val_predict(boosted, x, y, cv=folds)]
-    nlls = []
-    for model, predicted in zip([forest, boosted], held_out, strict=True):
-        variance = np.mean((y - predicted) ** 2)
-        nlls.append(float(np.mean((y_test - model.predict(x_test)) ** 2 / variance + np.log(2 * np.pi * variance)) / 2))
-    return min(nlls)
-
-
-def corrupted(rows: pd.DataFrame, train: pd.DataFrame, columns: list[str], how: str, seed: int) -> pd.DataFrame:
-    """The rows that a corruption changes: of one number in each, or of all columns if they are shuffled."""
-    random, numbers = np.random.default_rng(seed), list(train[columns].select_dtypes("number"))
-    changed = rows.astype(dict.fromkeys(numbers, float))
-    if how == "shuffled":
-        return changed.assign(**{column: random.permutation(rows[column].to_numpy()) for column in columns})
-    chosen, signs = random.integers(len(numbers), size=len(rows)), random.choice([-20, 20], size=len(rows))
-    for index, column in enumerate(numbers):
-        new = rows[column] + signs * train[column].std() if how == "moved" else rows[column] * 1000
-        changed[column] = new.where(chosen == index, rows[column])
-    return changed[(changed[numbers].fillna(0) != rows[numbers].fillna(0)).any(axis=1)]
-
-
-def doubts(binary: Path, model: Path, rows: pd.DataFrame) -> dict[str, pd.Series]:
-    """Each row's `uncertainty`, and the entropy or the spread that the predicting networks alone give it."""
+def predict(binary: Path, model: Path, rows: pd.DataFrame) -> pd.DataFrame:
     rows.to_csv(model.with_name("rows.csv"), index=False)
-    found = pd.read_csv(io.StringIO(fseb(binary, "predict", model, model.with_name("rows.csv"))))
-    p = found.filter(regex="^p_").clip(lower=1e-300)
-    return {"uncertainty": found["uncertainty"], "network": found.get("std", -(p * np.log(p)).sum(axis=1))}
+    return pd.read_csv(io.StringIO(run(binary, "predict", model, model.with_name("rows.csv"))))
 
 
-def one_split(binary: Path, spec: str, seed: int, methods: list[str]) -> Figures:
+def seconds_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def splits_of(spec: str, most: int) -> list[Split]:
+    """Splits a table into 80% and 20%, as often as it takes to have 2,000 test rows, and at most `most` times."""
     path, target, *task = spec.split(":")
-    table = pd.read_csv(path, sep=None, engine="python", encoding="utf-8-sig").dropna(subset=target)
-    train, test = model_selection.train_test_split(table, test_size=0.2, random_state=seed)
-    figures: Figures = {"rows": len(table), "n": len(test)}
+    table = pd.read_csv(path, sep=None, engine="python", encoding="utf-8-sig", na_values=" ").dropna(subset=target)
+    # No model is given a column of names that seldom repeat, which fseb would leave out.
+    names = table.select_dtypes(exclude="number")
+    table = table.drop(columns=[name for name in names if names[name].nunique() > names[name].count() / 2])
+    classify = task == ["classify"] if task else target in names or table[target].nunique() <= 10
+    seeds = range(min(most, -(-10_000 // len(table))))
+    parts = (model_selection.train_test_split(table, test_size=0.2, random_state=seed) for seed in seeds)
+    return [Split(train, test, target, classify) for train, test in parts]
+
+
+def of_intervals(predictions: pd.DataFrame, truths: np.ndarray) -> Figures:
+    lower, upper = predictions["lower"].to_numpy(), predictions["upper"].to_numpy()
+    fifths = pd.qcut(predictions["prediction"].rank(method="first"), 5, labels=False)
+    covered = pd.Series((lower <= truths) & (truths <= upper)).groupby(fifths).mean()
+    figures = {f"coverage in fifth {fifth}": share for fifth, share in covered.items()}
+    return figures | {"interval score": interval_score(lower, upper, truths)}
+
+
+def fseb_figures(binary: Path, split: Split, seed: int, flags: list[str]) -> Figures:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        train.to_csv(folder / "train.csv", index=False)
-        test.to_csv(folder / "test.csv", index=False)
-        for method in methods:
-            model = folder / method
-            flags = ["--target", target, "--method", method, "--out", model, *[f"--task={kind}" for kind in task]]
-            fseb(binary, "train", folder / "train.csv", *flags)
-            scores = json.loads(fseb(binary, "evaluate", model, folder / "test.csv", "--json"))
-            figures |= {f"{method} {name}": value for name, value in scores.items()}
-            columns = [one["name"] for one in json.loads((model / "model.json").read_text())["inputs"]["features"]]
-            ordinary = doubts(binary, model, test)
-            for how in CORRUPTIONS:
-                for score, outside in doubts(binary, model, corrupted(test, train, columns, how, seed)).items():
-                    is_outside = [0] * len(test) + [1] * len(outside)
-                    auroc = metrics.roc_auc_score(is_outside, pd.concat([ordinary[score], outside]))
-                    figures[f"{method} {score} {how}"] = auroc
-    return figures | {"trees": trees(train, test, columns, target, "accuracy" in scores)}
+        model = folder / "model"
+        split.train.to_csv(folder / "train.csv", index=False)
+        split.test.to_csv(folder / "test.csv", index=False)
+        task = "classify" if split.classify else "regress"
+        start = seconds_of_children()
+        run(binary, "train", folder / "train.csv", "--target", split.target, "--task", task, "--out", model, *flags)
+        figures = {"seconds": seconds_of_children() - start}
+
+        figures |= json.loads(run(binary, "evaluate", model, folder / "test.csv", "--json"))
+        figures["loss"] = figures["nll" if split.classify else "rmse"]
+        manifest = json.loads((model / "model.json").read_text())
+        figures["printed abstain rate"] = manifest["summary"]["scores"]["abstain_rate"]
+        ordinary = predict(binary, model, split.test)
+        if not split.classify:
+            figures |= of_intervals(ordinary, split.test[split.target].to_numpy())
+        columns = [feature["name"] for feature in manifest["inputs"]["features"]]
+        for how in CORRUPTIONS:
+            outside = predict(binary, model, corrupted(split.test, split.train, columns, how, seed))
+            figures[f"{how} by uncertainty"] = auroc(ordinary["uncertainty"], outside["uncertainty"])
+            figures[f"{how} by spread"] = auroc(spread(ordinary), spread(outside))
+    return figures
+
+
+def cached_peer_figures(split: Split, cache: Path) -> Figures:
+    digest = hashlib.sha256(f"{split.target} {split.classify} {split.train.to_csv()}".encode())
+    file = cache / f"{digest.hexdigest()}.json"
+    if not file.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(peer_figures(split)))
+    return dict(json.loads(file.read_text()))
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.3f}"
+
+
+def print_table(header: list[str], rows: list[list[str]]) -> None:
+    for cells in [header, ["---"] * len(header), *rows]:
+        print(f"| {' | '.join(cells)} |")
+    print()
+
+
+def print_tables(means: pd.DataFrame) -> None:
+    """`means` has a row of figures for each table."""
+    losses, intervals, abstentions = [], [], []
+    for name, row in means.iterrows():
+        of_models = [figure(row[key]) for key in ["loss", "catboost loss", "linear loss"]]
+        seconds = [f"{row[key]:.1f}" for key in ["seconds", "catboost seconds"]]
+        losses.append([name, f"{row['rows']:,.0f}", "NLL" if row["classify"] else "RMSE", *of_models, *seconds])
+        if not row["classify"]:
+            shares = [row["coverage"], row.filter(like="coverage in fifth").min()]
+            intervals.append([name, *map(figure, [row["interval score"], row["catboost interval score"], *shares])])
+        rates = [figure(row[key]) for key in ["printed abstain rate", "abstain_rate"]]
+        aurocs = [f"{row[f'{how} by uncertainty']:.3f} / {row[f'{how} by spread']:.3f}" for how in CORRUPTIONS]
+        abstentions.append([name, *rates, *aurocs])
+    print_table(["Table", "Rows", "Score", "fseb", "CatBoost", "Linear", "CPU s", "CatBoost's"], losses)
+    print_table(["Table", "Interval score", "CatBoost's", "Coverage", "In the worst fifth"], intervals)
+    print_table(["Table", "Printed rate", "Rate on test rows", *CORRUPTIONS.values()], abstentions)
+    ratio = np.exp(np.log(means["seconds"] / means["catboost seconds"]).mean())
+    print(f"The geometric mean of fseb's CPU time over CatBoost's is {ratio:.2f}.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="+", metavar="FILE:TARGET[:TASK]")
-    parser.add_argument("--splits", type=int, default=5)
+    parser.add_argument("--splits", type=int, default=5, help="the most splits of a small table")
     parser.add_argument("--binary", type=Path, default=ROOT / "target/release/fseb")
+    parser.add_argument("--flag", action="append", default=[], help="for fseb train, as in --flag=--method=ps-map")
+    parser.add_argument("--cache", type=Path, help="a folder that keeps the peers' figures for a later run")
     arguments = parser.parse_args()
-    print("| Table | Rows | NLL | Trees' NLL | Gap | Accuracy | Coverage | Abstains |\n" + "|---" * 8 + "|")
-    aurocs = []
-    for spec in arguments.tables:
-        splits = [one_split(arguments.binary, spec, seed, ["eb-map", "ps-map"]) for seed in range(arguments.splits)]
-        mean, name = pd.DataFrame(splits).mean(), Path(spec.split(":")[0]).stem
-        nll, error = mean["eb-map nll"], (0.9 * 0.1 / mean["n"] / arguments.splits) ** 0.5
-        accuracy = f"{mean['eb-map accuracy']:.3f}" if "eb-map accuracy" in mean else ""
-        print(
-            f"| {name} | {mean['rows']:.0f} | {nll:.3f} | {mean['trees']:.3f} | {nll - mean['trees']:+.3f} "
-            f"| {accuracy} | {mean['eb-map coverage']:.3f} ± {error:.3f} | {mean['eb-map abstain_rate']:.3f} |",
-            flush=True,
-        )
-        scores = ["eb-map uncertainty", "eb-map network", "ps-map network"]
-        cells = [" / ".join(f"{mean[f'{score} {how}']:.3f}" for score in scores) for how in CORRUPTIONS]
-        aurocs.append(f"| {name} | {' | '.join(cells)} |")
-    print("\n| Table | Moved by 20 std | Times 1,000 | Shuffled columns |\n" + "|---" * 4 + "|", *aurocs, sep="\n")
+    means = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for spec in arguments.tables:
+            of_splits = []
+            for seed, split in enumerate(splits_of(spec, arguments.splits)):
+                figures = {"rows": len(split.train) + len(split.test), "classify": float(split.classify)}
+                figures |= cached_peer_figures(split, arguments.cache or Path(scratch))
+                of_splits.append(figures | fseb_figures(arguments.binary, split, seed, arguments.flag))
+            path, _, *task = spec.split(":")
+            means[", ".join([Path(path).stem, *task])] = pd.DataFrame(of_splits).mean()
+    print_tables(pd.DataFrame(means).T)
 
 
 if __name__ == "__main__":
