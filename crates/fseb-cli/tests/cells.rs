@@ -43,6 +43,37 @@ fn codes_that_look_like_numbers_or_like_each_other_stay_apart() {
 }
 
 #[test]
+fn padded_measurements_and_prices_in_two_styles_stay_numbers() {
+    let desk = Desk::new();
+    let ages: Vec<_> = (0..40).map(|age| format!("{age:03}")).collect();
+    for cells in [ages.iter().map(String::as_str).collect(), vec!["2.5", "2.50", "7.1", "7.10"]] {
+        desk.write("table.csv", coded("amount", &cells));
+        desk.says(0, TRAIN, &["amount: numbers from"]);
+    }
+}
+
+#[test]
+fn two_sources_that_spell_a_class_differently_do_not_double_the_classes() {
+    let desk = Desk::new();
+    let line = |row: usize| {
+        format!("{},{:.3},{}\n", row / 60, spread(row, 2.0), ["Cat", "Dog", "cat", "dog"][row / 60 * 2 + row % 2])
+    };
+    desk.write("table.csv", format!("source,x,y\n{}", (0..120).map(line).collect::<String>()));
+    desk.says(0, TRAIN, &["y: 2 classes"]);
+}
+
+#[test]
+fn outliers_that_make_up_a_class_are_named_and_kept() {
+    let desk = Desk::new();
+    let line = |row: usize| {
+        if row < 4 { format!("{},fraud\n", 9000 + row) } else { format!("{:.3},fine\n", spread(row, 2.0)) }
+    };
+    desk.write("table.csv", format!("amount,y\n{}", (0..120).map(line).collect::<String>()));
+    let [scores, said] = desk.exits(0, TRAIN);
+    assert!(said.contains("amount is 9000 on line 2") && !said.contains("left out"), "{said}{scores}");
+}
+
+#[test]
 fn spellings_whose_rows_are_alike_are_merged_and_that_is_said() {
     let desk = Desk::new();
     desk.write("table.csv", coded("shop", &["North", "South", "NORTH", "South"]));
@@ -94,6 +125,8 @@ fn one_instant_gets_one_prediction_from_any_zone() {
         assert_eq!(desk.rows("predict model east.csv"), desk.rows("predict model table.csv"));
         assert!(desk.json("evaluate model east.csv --json")["accuracy"] > 0.95);
     }
+    desk.write("bare.csv", "when\n2024-01-02 03:00\n");
+    desk.says(0, "predict model bare.csv", &["taken to be at +00:00"]);
     desk.says(0, &format!("{TRAIN} --ignore-time-zones"), &["the time on each clock is used"]);
     assert_ne!(desk.rows("predict model east.csv"), desk.rows("predict model table.csv"));
 }

@@ -141,7 +141,7 @@ fn every_way_to_save_a_table_gives_the_same_model_and_predictions() {
         assert!(desk.read("other/weights.safetensors") == desk.read("model/weights.safetensors"), "{name}");
         assert_eq!(desk.rows(&format!("predict model {name}")), expected, "{name}");
     }
-    assert_eq!(desk.rows("predict model table.parquet --keep seen")[0]["seen"], "2024-03-05T18:30:00Z");
+    assert_eq!(desk.rows("predict model table.parquet --keep seen")[0]["seen"], "2024-03-05T18:30:00+00:00");
 }
 
 #[test]

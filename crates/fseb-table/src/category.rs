@@ -61,15 +61,25 @@ pub struct CategoryIndex {
     is_boolean: bool,
 }
 
+/// The ways to match a cell, from the strictest on.
+#[derive(Clone, Copy)]
+enum Match {
+    Spelling,
+    AnyCase,
+    Respelt,
+}
+
+const MATCHES: [Match; 3] = [Match::Spelling, Match::AnyCase, Match::Respelt];
+
 impl CategoryIndex {
     /// Indexes these categories.
     pub fn new(categories: &[impl AsRef<str>]) -> Self {
         let is_boolean = categories.iter().all(|category| truth_value(category.as_ref()).is_some());
         let mut index = Self { by_key: Default::default(), is_boolean };
         for (place, category) in categories.iter().enumerate() {
-            for way in 0..index.by_key.len() {
+            for way in MATCHES {
                 let key = index.key(way, category.as_ref());
-                index.by_key[way].entry(key).and_modify(|shared| *shared = None).or_insert(Some(place));
+                index.by_key[way as usize].entry(key).and_modify(|shared| *shared = None).or_insert(Some(place));
             }
         }
         index
@@ -77,15 +87,15 @@ impl CategoryIndex {
 
     /// The place of the category that this cell means.
     pub fn find(&self, cell: &str) -> Option<usize> {
-        *self.by_key.iter().enumerate().find_map(|(way, by_key)| by_key.get(&self.key(way, cell)))?
+        *MATCHES.into_iter().find_map(|way| self.by_key[way as usize].get(&self.key(way, cell)))?
     }
 
-    fn key(&self, way: usize, text: &str) -> String {
+    fn key(&self, way: Match, text: &str) -> String {
         match way {
-            0 => spelling_key(text),
-            1 => category_key(text),
-            _ if self.is_boolean => truth_value(text).map_or_else(String::new, |value| value.to_string()),
-            _ => match category_key(text) {
+            Match::Spelling => spelling_key(text),
+            Match::AnyCase => category_key(text),
+            Match::Respelt if self.is_boolean => truth_value(text).map_or_else(String::new, |value| value.to_string()),
+            Match::Respelt => match category_key(text) {
                 digits if digits.bytes().all(|byte| byte.is_ascii_digit()) => digits.trim_start_matches('0').into(),
                 other => other,
             },

@@ -136,6 +136,10 @@ impl DateNumber {
         ranges.into_iter().find(|(_, range)| range.contains(&low) && range.contains(&high)).map(|(way, _)| way)
     }
 
+    pub(super) fn are_unix_times(low: f64, high: f64) -> bool {
+        matches!(Self::of_range(low, high), Some(Self::Seconds | Self::Milliseconds))
+    }
+
     /// Unix counts in UTC. The others have no zone.
     pub(super) fn utc_offset(self) -> Option<i16> {
         matches!(self, Self::Seconds | Self::Milliseconds).then_some(0)

@@ -43,7 +43,7 @@ impl TableFile {
         let header = source.header(format, expected)?;
         let mut format = format.clone();
         if source.layout() == Layout::Typed {
-            format.decimal.get_or_insert(Decimal::Point);
+            format.decimal = Some(Decimal::Point);
         }
 
         let marks = Marks::new(&format);
@@ -82,6 +82,12 @@ impl TableFile {
     /// The first mark, other than a blank, that was taken for a missing value in the column at this index.
     pub fn missing_mark(&self, column: usize) -> Option<&str> {
         self.surveys.get(column)?.missing.first.as_ref().map(|first| first.1.as_str())
+    }
+
+    /// Whether the column at this index has dates or times as text, and none of them has an offset from UTC.
+    pub fn lacks_utc_offsets(&self, column: usize) -> bool {
+        let has_times = |survey: &&Survey| survey.dates.all.count + survey.times.count > 0;
+        self.surveys.get(column).filter(has_times).is_some_and(|survey| survey.utc_offsets.is_empty())
     }
 
     /// The offsets from UTC, in minutes, of the times in the column at this index. They are in the order in which they
@@ -147,6 +153,10 @@ impl TableFile {
             series.push(Series { name, kind: request.kind, notation: request.notation, values });
         }
         Ok(Frame { columns: series, lines })
+    }
+
+    pub(super) fn is_json(&self) -> bool {
+        matches!(self.source, Source::JsonLines(_))
     }
 
     pub(super) fn separator(&self) -> Option<char> {

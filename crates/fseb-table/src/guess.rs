@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::date::DateNumber;
 use super::survey::Survey;
 use super::{Kind, MAX_CATEGORIES, TableFile};
 
@@ -20,8 +21,10 @@ pub struct Guess {
     pub distinct: usize,
     /// Whether it holds numbers that are all whole.
     pub whole_numbers: bool,
-    /// Whether its cells are numbers that are taken for categories by their spelling, such as `007` or `3.10`.
+    /// Whether its cells are numbers that repeat and are spelt like codes, such as `007` or `3.10`.
     pub codes: bool,
+    /// Whether its numbers could be Unix seconds or milliseconds, which [`TableFile::request_known`] reads as dates.
+    pub unix_times: bool,
     /// Whether it seems to hold dates that cannot all be read.
     pub unreadable_dates: bool,
 }
@@ -73,12 +76,15 @@ impl TableFile {
         };
         let whole_numbers = survey.numbers.all.count == values && !survey.fractions;
         let seldom_repeats = distinct > MAX_CATEGORIES || distinct >= 10 && 2 * distinct > survey.counted;
-        // Measurements are sometimes padded too. They repeat now and then, where codes repeat often or never.
-        let repeats_as_codes_do = !seldom_repeats || distinct == survey.counted && 2 * survey.codes > values;
-        let is_padded = survey.plain_digits == values && survey.codes > 0 && repeats_as_codes_do;
-        let codes = is_padded || survey.numbers.all.count == values && survey.has_versions();
+        let is_padded = survey.plain_digits == values && survey.like_codes > 0 && !seldom_repeats;
+        let has_versions = survey.numbers.all.count == values && survey.has_versions();
+        let codes = is_padded || has_versions;
+        let unix_times = whole_numbers && survey.range.is_some_and(|(low, high)| DateNumber::are_unix_times(low, high));
+        // pandas writes a date in JSON as Unix milliseconds.
+        let is_date_of_pandas = unix_times && self.is_json() && survey.range.is_some_and(|(low, _)| low > 1e11);
         let kind = match () {
-            _ if codes => Kind::Category,
+            _ if has_versions || (is_padded && !fills_its_range(survey)) => Kind::Category,
+            _ if is_date_of_pandas && !is_key(name) => Kind::Date,
             _ if whole_numbers && is_key(name) && distinct > 2 => Kind::Category,
             _ if whole_numbers && is_packed_date(name, survey) => Kind::Date,
             _ if mostly(survey.numbers.all.count) => Kind::Number,
@@ -102,7 +108,7 @@ impl TableFile {
             Kind::Number if !survey.fractions && numbers_rows(name, survey) => Some(Unused::Identifier),
             _ => None,
         };
-        Guess { kind, unused, distinct, whole_numbers, codes, unreadable_dates }
+        Guess { kind, unused, distinct, whole_numbers, codes, unix_times, unreadable_dates }
     }
 }
 
@@ -119,9 +125,15 @@ fn is_key(name: &str) -> bool {
     last_word(name) == "id" || name.to_lowercase().starts_with("id_")
 }
 
+/// Whether there are many whole numbers with few gaps between them, as padded measurements such as ages have.
+fn fills_its_range(survey: &Survey) -> bool {
+    let (low, high) = survey.counted_range.unwrap_or_default();
+    survey.distinct() > 31 && high - low < 10.0 * survey.distinct() as f64
+}
+
 /// Whether whole numbers are dates such as 20240305.
 fn is_packed_date(name: &str, survey: &Survey) -> bool {
-    let in_range = survey.range.is_some_and(|(low, high)| low > 19_000_000.0 && high < 22_000_000.0);
+    let in_range = survey.counted_range.is_some_and(|(low, high)| low > 19_000_000.0 && high < 22_000_000.0);
     in_range && ["date", "day", "datum"].contains(&last_word(name).as_str())
 }
 
@@ -129,7 +141,7 @@ fn is_packed_date(name: &str, survey: &Survey) -> bool {
 fn numbers_rows(name: &str, survey: &Survey) -> bool {
     let named =
         ["", "index", "row", "no", "nr", "number", "key", "unnamed", "column"].contains(&last_word(name).as_str());
-    let (count, (low, high)) = (survey.counted as f64, survey.range.unwrap_or_default());
+    let (count, (low, high)) = (survey.counted as f64, survey.counted_range.unwrap_or_default());
     let expected_repeats = count * (count - 1.0) / 2.0 / (high - low + 1.0);
     survey.distinct() == survey.counted && (expected_repeats > 8.0 || named && expected_repeats > 1.0)
 }

@@ -100,7 +100,9 @@ fn objects(file: &TextFile) -> Result<impl Iterator<Item = Result<(usize, Object
         }
         let not_an_object = |error: serde_json::Error| {
             let cause = format!("the line is not one JSON object, from character {} on", error.column());
-            Problem::new(cause).at(line).help(ONE_OBJECT_A_LINE)
+            let help =
+                if text.contains("NaN") { "JSON has no NaN, so write null in its place" } else { ONE_OBJECT_A_LINE };
+            Problem::new(cause).at(line).help(help)
         };
         Some(serde_json::from_str(text.trim_end()).map(|object| (line, object)).map_err(not_an_object))
     }))

@@ -26,6 +26,8 @@ mod merged_cells;
 mod names;
 mod number;
 #[cfg(feature = "parquet")]
+mod pandas_metadata;
+#[cfg(feature = "parquet")]
 mod parquet_file;
 mod remedy;
 mod request;

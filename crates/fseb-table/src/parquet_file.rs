@@ -5,8 +5,9 @@ use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use jiff::SignedDuration;
 use jiff::civil::{DateTime, Time, date};
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit};
 use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
@@ -14,6 +15,7 @@ use parquet::record::Field;
 use parquet::schema::types::{Type, TypePtr};
 
 use super::error::Problem;
+use super::pandas_metadata::PandasColumn;
 use super::{Record, Records};
 
 /// pandas stores the numbers of the rows under this name, if they do not simply count up.
@@ -53,15 +55,26 @@ impl ParquetFile {
     pub(super) fn records(&self) -> Result<Records<'_>, Problem> {
         let name = self.reader.metadata().file_metadata().schema().name();
         let projection = Type::group_type_builder(name).with_fields(self.columns.clone()).build()?;
+        let entries = self.reader.metadata().file_metadata().key_value_metadata().into_iter().flatten();
+        let json = entries.filter(|entry| entry.key == "pandas").find_map(|entry| entry.value.as_deref());
+        let metadata = json.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        let of_pandas: Vec<_> = self
+            .columns
+            .iter()
+            .map(|column| PandasColumn::find(&metadata, column.name()).unwrap_or_default())
+            .collect();
         let mut rows = self.reader.get_row_iter(Some(projection))?;
         // The decoders panic on some damaged pages.
         let next_row = move || {
             let damaged = || Some(Err(ParquetError::General("a page is damaged".into())));
             catch_unwind(AssertUnwindSafe(|| rows.next())).unwrap_or_else(|_| damaged())
         };
-        Ok(Box::new(std::iter::from_fn(next_row).zip(1..).map(|(row, line)| {
+        Ok(Box::new(std::iter::from_fn(next_row).zip(1..).map(move |(row, line)| {
             let row = row?;
-            let cells = row.get_column_iter().zip(&self.columns).map(|((_, field), column)| text(field, column));
+            let cells = row
+                .get_column_iter()
+                .enumerate()
+                .map(|(place, (_, field))| text(field, &self.columns[place], &of_pandas[place]));
             Record::within_limits(line, cells.collect())
         })))
     }
@@ -73,10 +86,14 @@ impl std::fmt::Debug for ParquetFile {
     }
 }
 
-fn text(field: &Field, column: &Type) -> String {
+fn text(field: &Field, column: &Type, of_pandas: &PandasColumn) -> String {
     let logical_type = column.get_basic_info().logical_type_ref();
     let is_utc = matches!(logical_type, Some(LogicalType::Timestamp(timestamp)) if timestamp.is_adjusted_to_u_t_c);
+    let zone = is_utc.then(|| of_pandas.zone.clone().unwrap_or(TimeZone::UTC));
     match (field, logical_type) {
+        (&Field::Long(ticks), _) if let Some(per_second) = of_pandas.ticks_per_second => {
+            (ticks as f64 / per_second).to_string()
+        }
         (Field::Null, _) => String::new(),
         (Field::Str(text), _) => text.clone(),
         (Field::Bytes(bytes), _) => bytes.as_utf8().map_or_else(|_| hexadecimal(bytes.data()), str::to_owned),
@@ -89,12 +106,10 @@ fn text(field: &Field, column: &Type) -> String {
             let day = EPOCH.checked_add(SignedDuration::from_hours(24 * i64::from(days)));
             day.map_or_else(|_| PAST_THE_CALENDAR.into(), |day| day.date().to_string())
         }
-        (&Field::TimestampMillis(since), _) => moment(SignedDuration::from_millis(since), is_utc),
-        (&Field::TimestampMicros(since), _) => moment(SignedDuration::from_micros(since), is_utc),
+        (&Field::TimestampMillis(since), _) => moment(SignedDuration::from_millis(since), zone),
+        (&Field::TimestampMicros(since), _) => moment(SignedDuration::from_micros(since), zone),
         // The library has no field of its own for the times that only a logical type describes.
-        (&Field::Long(count), Some(LogicalType::Timestamp(timestamp))) => {
-            moment(duration(count, timestamp.unit), is_utc)
-        }
+        (&Field::Long(count), Some(LogicalType::Timestamp(timestamp))) => moment(duration(count, timestamp.unit), zone),
         (&Field::Long(count), Some(LogicalType::Time(time))) => time_of_day(duration(count, time.unit)),
         // What is left are whole numbers, decimals and booleans.
         (other, _) => other.to_string().trim_end_matches('.').to_owned(),
@@ -111,9 +126,14 @@ fn duration(count: i64, unit: TimeUnit) -> SignedDuration {
     }
 }
 
-fn moment(since_epoch: SignedDuration, is_utc: bool) -> String {
-    let zone = if is_utc { "Z" } else { "" };
-    EPOCH.checked_add(since_epoch).map_or_else(|_| PAST_THE_CALENDAR.into(), |moment| format!("{moment}{zone}"))
+/// Without a zone, a timestamp is the time on some clock. With one, it is an instant.
+fn moment(since_epoch: SignedDuration, zone: Option<TimeZone>) -> String {
+    let text = match zone {
+        None => EPOCH.checked_add(since_epoch).map(|moment| moment.to_string()),
+        Some(zone) => Timestamp::from_duration(since_epoch)
+            .map(|instant| instant.display_with_offset(zone.to_offset(instant)).to_string()),
+    };
+    text.unwrap_or_else(|_| PAST_THE_CALENDAR.into())
 }
 
 fn time_of_day(since_midnight: SignedDuration) -> String {

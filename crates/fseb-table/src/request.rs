@@ -95,7 +95,7 @@ impl TableFile {
         usual: Notation,
         bad_cells: BadCells,
     ) -> Result<Request, TableError> {
-        let range = self.surveys.get(column).and_then(|survey| survey.whole_range);
+        let range = self.surveys.get(column).and_then(|survey| survey.range);
         let date_number = range.filter(|_| kind == Kind::Date).and_then(|(low, high)| DateNumber::of_range(low, high));
         let request = self.settle(column, kind, usual, |survey| match bad_cells {
             BadCells::Refuse => check_cells(survey, kind, date_number.is_some()),

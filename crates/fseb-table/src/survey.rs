@@ -81,16 +81,16 @@ pub(super) struct Survey {
     /// The numbers that are nothing but digits.
     pub plain_digits: usize,
     /// Those of them that a number cannot stand for, since they begin with a zero or are too long.
-    pub codes: usize,
+    pub like_codes: usize,
     /// How often each spelling of a number is there, until there are too many.
     pub spellings: BTreeMap<String, usize>,
     /// The least and the greatest of all numbers.
-    pub whole_range: Option<(f64, f64)>,
+    pub range: Option<(f64, f64)>,
     /// Hashes of the distinct values, until there are more than [`MAX_CATEGORIES`].
     distinct: HashSet<u64>,
     /// The cells that went into `distinct`, and the range of the numbers among them.
     pub counted: usize,
-    pub range: Option<(f64, f64)>,
+    pub counted_range: Option<(f64, f64)>,
 }
 
 impl Survey {
@@ -130,7 +130,7 @@ impl Survey {
             let exact_number = number.filter(|_| !is_too_long(cell));
             self.distinct.insert(exact_number.map_or_else(|| hasher.hash_one(spelling_key(cell)), f64::to_bits));
             self.counted += 1;
-            self.range = self.whole_range;
+            self.counted_range = self.range;
         }
     }
 
@@ -143,12 +143,12 @@ impl Survey {
             self.not_percents.add(line, cell);
         }
         self.fractions = self.fractions || number.fract() != 0.0;
-        let (low, high) = self.whole_range.unwrap_or((number, number));
-        self.whole_range = Some((low.min(number), high.max(number)));
+        let (low, high) = self.range.unwrap_or((number, number));
+        self.range = Some((low.min(number), high.max(number)));
 
         if !self.fractions && cell.bytes().all(|byte| byte.is_ascii_digit()) {
             self.plain_digits += 1;
-            self.codes += usize::from(cell.len() > 1 && cell.starts_with('0') || is_too_long(cell));
+            self.like_codes += usize::from(cell.len() > 1 && cell.starts_with('0') || is_too_long(cell));
         }
         if self.spellings.len() <= MOST_SPELLINGS {
             match self.spellings.get_mut(cell) {
@@ -171,9 +171,13 @@ impl Survey {
             text.split_once('.').is_some_and(|(major, minor)| is_count(major) && is_count(minor))
         };
         let is_usual = |text: &str| self.spellings.get(text).is_some_and(|&count| count >= 3);
+        // A version 3.50 comes after many others such as 3.41. A price of 3.50 needs none.
+        let minors = || self.spellings.keys().filter_map(|text| text.split_once('.')?.1.parse::<u16>().ok());
+        let counts_up = minors().all(|minor| minor <= 20) || minors().any(|minor| minor > 10 && minor % 5 != 0);
         self.spellings.len() <= MOST_SPELLINGS
             && self.spellings.keys().all(|text| is_version(text))
             && self.spellings.keys().any(|text| is_usual(text) && is_usual(&format!("{text}0")))
+            && counts_up
     }
 
     /// The number of distinct values, or one more than [`MAX_CATEGORIES`].

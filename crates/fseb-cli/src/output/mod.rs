@@ -83,9 +83,14 @@ pub(crate) struct Output {
 }
 
 impl OutputFlags {
+    /// The name `-` stands for standard output.
+    fn file(&self) -> Option<&Path> {
+        self.out.as_deref().filter(|&path| path != "-")
+    }
+
     /// Refuses to lose a file, before any work is done.
     pub(crate) fn check(&self) -> Result<()> {
-        let Some(path) = &self.out else { return Ok(()) };
+        let Some(path) = self.file() else { return Ok(()) };
         if path.exists() && !path.is_file() {
             bail!(
                 "{}: this is not a file\n  help: choose another --out, or leave it out for standard output",
@@ -106,11 +111,11 @@ impl OutputFlags {
 
     /// `classes` are all the names that a cell of names can hold.
     pub(crate) fn begin(&self, columns: &[Column], classes: &[String]) -> Result<Output> {
-        let (sink, file): (Box<dyn Write + Send>, _) = match &self.out {
+        let (sink, file): (Box<dyn Write + Send>, _) = match self.file() {
             None => (Box::new(std::io::stdout()), None),
             Some(path) => {
                 let (file, temporary) = file_beside(path).with_context(|| path.display().to_string())?;
-                (Box::new(file), Some((temporary, path.clone())))
+                (Box::new(file), Some((temporary, path.to_owned())))
             }
         };
         let sink = BufWriter::with_capacity(1 << 16, sink);

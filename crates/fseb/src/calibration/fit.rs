@@ -62,10 +62,11 @@ impl Calibration {
     pub(crate) fn notes(&self) -> Vec<String> {
         let mut notes: Vec<_> = self.abstention.notes().into_iter().map(String::from).collect();
         if let AnswerCalibration::Distributions(values) = &self.answers {
-            notes.push(format!(
-                "beside a Gaussian, a distribution over bins has a share of {} in the prediction, and of {} in its quantiles",
-                values.blend.moments_share, values.blend.quantiles_share
-            ));
+            let shape = match values.blend.quantiles_share {
+                0.0 => "one shape for all rows, scaled to each".to_owned(),
+                share => format!("a shape that is {:.0}% each row's own", 100.0 * share),
+            };
+            notes.push(format!("intervals have {shape}, as that suits held-out rows best"));
         }
         notes
     }

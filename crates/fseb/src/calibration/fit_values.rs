@@ -70,7 +70,8 @@ fn rescaled(blend: Blend, constant_share: f64, rows: &[Pair]) -> Blend {
     Blend { scale: factor * mixed.scale, floor: factor * mixed.floor, ..blend }
 }
 
-/// The CRPS weighs the middle of a distribution, and the interval score its tails. This gives them about equal weight.
+/// The CRPS weighs the middle of a distribution, and the interval score its tails. For a Gaussian the second is
+/// about seven times the first, so this gives them equal weight.
 fn quantile_loss(blend: &Blend, rows: &[Pair]) -> f64 {
     let normal_scores = normal_scores(blend, rows);
     let reach = normal_score(0.95);

@@ -12,7 +12,7 @@ use crate::inputs::table::networks::{CHUNK_ROWS, TableNetworks};
 use crate::inputs::table::truths::truths_of;
 use crate::prediction::{Policy, Prediction, Reason};
 use crate::scores::{Evaluated, Scores};
-use crate::words::{counted, listed};
+use crate::words::{counted, listed, utc_offset};
 
 /// A file that has every column of a model, and has been checked. [`Model::open_table`] makes one.
 pub struct OpenTable<'a> {
@@ -20,6 +20,7 @@ pub struct OpenTable<'a> {
     networks: &'a TableNetworks,
     file: TableFile,
     features: Vec<Request>,
+    notes: Vec<String>,
 }
 
 /// The predictions for some consecutive rows.
@@ -60,6 +61,7 @@ impl Model {
             return Err(format!("{cause}\n  help: the file has {}", listed(&file.names()))).at(file.path());
         }
         let mut features = Vec::new();
+        let mut notes = file.notes().to_vec();
         let mut name_of_column = HashMap::new();
         for feature in &networks.schema.features {
             let column = file.find(&feature.name)?;
@@ -68,10 +70,17 @@ impl Model {
                 return Err(format!("the model reads the columns {both}, and only one of them is here"))
                     .at(file.path());
             }
+            if let Some(minutes) = feature.notation.utc_offset.filter(|_| file.lacks_utc_offsets(column)) {
+                let offset = utc_offset(minutes);
+                notes.push(format!(
+                    "{}: its times have no offset from UTC, and are taken to be at {offset}, as in training",
+                    feature.name
+                ));
+            }
             let request = file.request_known(column, feature.kind, feature.notation, bad_cells);
             features.push(request.map_err(with_advice_to_abstain)?);
         }
-        Ok(OpenTable { model: self, networks, file, features })
+        Ok(OpenTable { model: self, networks, file, features, notes })
     }
 }
 
@@ -88,9 +97,9 @@ impl OpenTable<'_> {
         self.file.rows()
     }
 
-    /// Says in words what of the file is not read as rows and cells.
+    /// Says in words what of the file is not read as rows and cells, and what had to be assumed.
     pub fn notes(&self) -> &[String] {
-        self.file.notes()
+        &self.notes
     }
 
     /// Predicts every row, in order and a chunk at a time, so that memory does not grow with a text file's length.

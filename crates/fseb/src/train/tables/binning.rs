@@ -19,6 +19,7 @@ pub(super) fn bins_of(values: &[f64]) -> TargetBins {
     // The other values share the bins. Those in the tails are narrower in level, since their values lie further apart.
     let spread_rows: usize = runs.iter().filter(|run| !is_point_mass(run)).map(|run| run.len()).sum();
     let count = (spread_rows / 20).clamp(2, MOST_BINS);
+    // The arcsine law crowds levels toward both ends, and this is halfway between it and even levels.
     let bin_at = |rank: usize| {
         let level = rank as f64 / spread_rows as f64;
         (count as f64 * (level + (1.0 - 2.0 * level).acos() / PI) / 2.0) as usize
@@ -43,7 +44,10 @@ pub(super) fn bins_of(values: &[f64]) -> TargetBins {
     let greatest = sorted[rows - 1];
     // Many rows at the very end show a cap, or the end of a scale.
     let is_limit = |run: &[f64]| is_point_mass(run) && run.len() >= 10;
-    let is_share_of = |whole: f64| least >= 0.0 && (0.95 * whole..=whole).contains(&greatest);
+    let is_share_of = |whole: f64| {
+        let crowds_the_top = sorted[rows - 1 - rows / 100] >= 0.95 * whole;
+        (0.0..0.1 * whole).contains(&least) && greatest <= whole && crowds_the_top
+    };
     let lowest = if is_limit(runs[0]) { Some(least) } else { (least >= 0.0).then_some(0.0) };
     let highest = if is_limit(runs[runs.len() - 1]) {
         Some(greatest)

@@ -11,7 +11,7 @@ use super::spellings::{merge_spellings, without_letter_case};
 use super::target::TargetSurvey;
 use crate::error::{At, Result};
 use crate::train::log::Log;
-use crate::words::counted;
+use crate::words::{counted, utc_offset};
 
 /// A column of the file that is an input.
 struct ChosenInput {
@@ -31,8 +31,8 @@ pub(in crate::train) fn columns_from_file(
     let settings = &settings.with_names_in(|name| Ok(file.names()[file.find(name)?].to_owned()))?;
     let roles = ColumnRoles::new(target, file.names().len(), settings, log.wording, |name| Ok(file.find(name)?))?;
 
-    let Guess { kind, unused, distinct, whole_numbers, .. } = file.guess(target);
-    let survey = TargetSurvey { name: file.names()[target], kind, unused, distinct, whole_numbers };
+    let Guess { kind, unused, distinct, whole_numbers, codes, .. } = file.guess(target);
+    let survey = TargetSurvey { name: file.names()[target], kind, unused, distinct, whole_numbers, codes };
     let target_kind = survey.kind_to_read(settings.task, log).at(path)?;
     let inputs = choose_inputs(&file, &roles, settings, log)?;
 
@@ -104,7 +104,11 @@ fn choose_inputs(
         let Some(kind) = roles.input_kind(column, survey, log) else { continue };
         let kind_to_read = if kind == Kind::Date { kind_of_dates(guess) } else { kind };
         let notation = if settings.ignores_time_zones { Notation::default() } else { in_first_zone(file, column) };
-        let request = file.request(column, kind_to_read, notation)?.keeping_spellings();
+        let request = if kind == Kind::Date && guess.unix_times {
+            file.request_known(column, kind, in_utc(settings), BadCells::Refuse)?
+        } else {
+            file.request(column, kind_to_read, notation)?.keeping_spellings()
+        };
         if matches!(kind, Kind::Date | Kind::Time) && file.utc_offsets(column).len() > 1 {
             log.note(describe_zones(name, notation, log));
         }
@@ -135,12 +139,18 @@ fn in_first_zone(file: &TableFile, column: usize) -> Notation {
     notation
 }
 
+/// The notation of a column of Unix times.
+fn in_utc(settings: &TableSettings) -> Notation {
+    let mut notation = Notation::default();
+    notation.utc_offset = (!settings.ignores_time_zones).then_some(0);
+    notation
+}
+
 fn describe_zones(name: &str, notation: Notation, log: &Log) -> String {
     let Some(minutes) = notation.utc_offset else {
         return format!("{name}: its times have several offsets from UTC; the time on each clock is used, as asked");
     };
-    let sign = if minutes < 0 { '-' } else { '+' };
-    let offset = format!("{sign}{:02}:{:02}", minutes.abs() / 60, minutes.abs() % 60);
+    let offset = utc_offset(minutes);
     let overrule = log.wording.name("ignore_time_zones");
     format!(
         "{name}: its times have several offsets from UTC; the instant is used, at {offset} ({overrule} uses the clock)"

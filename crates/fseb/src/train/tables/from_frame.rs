@@ -69,7 +69,14 @@ fn survey_target(series: &Series) -> TargetSurvey<'_> {
         Values::Names { .. } => false,
     };
     let distinct = count_distinct(series);
-    TargetSurvey { name: series.name(), kind: series.kind(), unused: why_unused(series), distinct, whole_numbers }
+    TargetSurvey {
+        name: series.name(),
+        kind: series.kind(),
+        unused: why_unused(series),
+        distinct,
+        whole_numbers,
+        codes: false,
+    }
 }
 
 /// A program chose the columns of a frame, so only those that cannot be inputs at all are left out.

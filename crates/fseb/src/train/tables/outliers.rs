@@ -17,38 +17,50 @@ const MOST_OUTLIERS: usize = 10;
 const TAIL_VALUES: usize = 20;
 /// An outlier is at least this many times as far from the median as the next value.
 const LEAST_RATIO: f64 = 6.0;
+/// With fewer distinct values than this, the weight of a tail is unknown, and one of the next two ratios applies.
+const LEAST_TAIL_VALUES: usize = 5;
+/// The column has a few levels, such as terms of 1, 2 and 12 months.
+const LEAST_RATIO_OF_LEVELS: f64 = 20.0;
+/// Hardly any value of the column differs from the median.
+const LEAST_RATIO_IF_SPARSE: f64 = 1000.0;
 /// A tail of Pareto's kind has a gap of this many times its index about once in a thousand samples.
 const TAIL_INDICES: f64 = 7.0;
 
 /// Names the gross outliers of the inputs and the target in warnings, and leaves their rows out of the training.
 pub(super) fn without_outliers(columns: TableColumns, log: &Log) -> Result<TableColumns> {
-    let training_rows = columns.validation_start.unwrap_or(columns.rows());
+    let target = &columns.target;
     let mut numbers = Vec::new();
     for input in columns.inputs.iter().filter(|input| !input.is_date) {
         if let Values::Numbers(values) = input.series.values() {
-            numbers.push((input.series.name(), &values[..training_rows]));
+            numbers.push((input.series.name(), values));
         }
     }
-    let truths = &columns.target.truths[..training_rows];
-    if columns.target.classes.is_none() {
-        numbers.push((&columns.target.name, truths));
+    if target.classes.is_none() {
+        numbers.push((&target.name, &target.truths));
     }
 
+    let training_rows = columns.validation_start.unwrap_or(columns.rows());
     let mut is_kept = vec![true; columns.rows()];
     for (name, values) in numbers {
         let rows = outliers(values);
-        if !rows.is_empty() {
-            let cell = |&row: &usize| format!("{} on line {}", values[row], columns.lines[row]);
-            let cells: Vec<_> = rows.iter().map(cell).collect();
-            log.warn(format!("{name} is {}, far beyond all its other values", cells.join(", and ")));
+        if rows.is_empty() {
+            continue;
+        }
+        let cell = |&row: &usize| {
+            let file = if row < training_rows { "" } else { " of the validation file" };
+            format!("{} on line {}{file}", values[row], columns.lines[row])
+        };
+        let cells: Vec<_> = rows.iter().map(cell).collect();
+        log.warn(format!("{name} is {}, far beyond all its other values", cells.join(", and ")));
+        if target.classes.is_none() || !are_most_of_a_class(&rows, &target.truths) {
             rows.into_iter().for_each(|row| is_kept[row] = false);
         }
     }
     let kept: Vec<_> = (0..columns.rows()).filter(|&row| is_kept[row]).collect();
     let left_out = columns.rows() - kept.len();
-    let kept_truths: Vec<_> = (0..training_rows).filter(|&row| is_kept[row]).map(|row| truths[row]).collect();
+    let truths: Vec<_> = kept.iter().filter(|&&row| row < training_rows).map(|&row| target.truths[row]).collect();
     let leaves_enough =
-        kept_truths.len() >= MIN_EXAMPLES.max(4 * left_out) && kept_truths.iter().any(|&truth| truth != kept_truths[0]);
+        truths.len() >= MIN_EXAMPLES.max(4 * left_out) && truths.iter().any(|&truth| truth != truths[0]);
     if left_out == 0 || !leaves_enough {
         return Ok(columns);
     }
@@ -58,6 +70,14 @@ pub(super) fn without_outliers(columns: TableColumns, log: &Log) -> Result<Table
         counted(left_out, "row")
     ));
     columns.select(&kept)
+}
+
+/// Whether these rows are at least half of some class. Their values are then what marks that class, as large sums do fraud.
+fn are_most_of_a_class(rows: &[usize], classes: &[f64]) -> bool {
+    rows.iter().any(|&row| {
+        let among_rows = rows.iter().filter(|&&other| classes[other] == classes[row]).count();
+        2 * among_rows >= classes.iter().filter(|&&class| class == classes[row]).count()
+    })
 }
 
 /// The rows whose values are gross outliers, in order.
@@ -76,7 +96,7 @@ fn outliers(values: &[f64]) -> Vec<usize> {
     }
     distances.sort_by(|a, b| b.total_cmp(a));
 
-    let most = (count / 50).clamp(1, MOST_OUTLIERS);
+    let most = (count / 20).clamp(2, MOST_OUTLIERS);
     let Some(outliers) = (1..=most).rev().find(|&outliers| is_behind_a_gap(&distances, outliers)) else {
         return Vec::new();
     };
@@ -88,10 +108,15 @@ fn outliers(values: &[f64]) -> Vec<usize> {
 fn is_behind_a_gap(distances: &[f64], count: usize) -> bool {
     let tail = distances.get(count..).unwrap_or_default();
     let tail = &tail[..tail.len().min(TAIL_VALUES)];
-    let [next, _, _, _, .., last] = *tail else { return false };
+    let (Some(next), Some(last)) = (tail.first(), tail.last()) else { return false };
+    let ratio = distances[count - 1] / next;
+    if tail.chunk_by(|a, b| a == b).count() < LEAST_TAIL_VALUES {
+        let is_sparse = tail.len() < LEAST_TAIL_VALUES;
+        return ratio > if is_sparse { LEAST_RATIO_IF_SPARSE } else { LEAST_RATIO_OF_LEVELS };
+    }
     // This is Hill's estimate of how long the tail is.
     let tail_index = tail.iter().map(|distance| (distance / last).ln()).sum::<f64>() / (tail.len() - 1) as f64;
-    (distances[count - 1] / next).ln() > LEAST_RATIO.ln().max(TAIL_INDICES * tail_index)
+    ratio.ln() > LEAST_RATIO.ln().max(TAIL_INDICES * tail_index)
 }
 
 #[cfg(test)]
@@ -114,6 +139,13 @@ mod tests {
             values[row] = slip;
         }
         assert_eq!(outliers(&values), [7, 90, 200]);
+    }
+
+    #[test]
+    fn a_slip_is_found_in_a_rare_flag_and_a_long_term_is_none() {
+        let with_end = |usual: fn(usize) -> f64, end: &[f64]| [&(0..200).map(usual).collect::<Vec<_>>(), end].concat();
+        assert_eq!(outliers(&with_end(|_| 0.0, &[1.0, 1.0, 999_999.0])), [202]);
+        assert!(outliers(&with_end(|row| (1 + row % 2) as f64, &[12.0; 5])).is_empty());
     }
 
     #[test]

@@ -57,6 +57,15 @@ fn merge_column(series: &mut Series, evidence: &[&Values], least_gap: f64, setti
         rows >= 5 && 20 * rows >= rows_of[first].len() && names[code].contains(char::is_alphabetic)
     };
     let pairs = || groups.iter().flat_map(|group| group[1..].iter().map(|&code| (code, group[0])));
+    // A column that tells all capitals from all small letters, whatever the class, marks the source of a row.
+    let in_one_style = |pick: fn(usize, usize, bool) -> usize| -> Vec<_> {
+        pairs().flat_map(|(code, first)| &rows_of[pick(code, first, names[code] < names[first])]).copied().collect()
+    };
+    let capitals = in_one_style(|code, first, is_capital| if is_capital { code } else { first });
+    let small = in_one_style(|code, first, is_capital| if is_capital { first } else { code });
+    let marks_source =
+        |values: &Values| least_gap > 0.0 && groups.len() > 1 && rows_differ(values, [&capitals, &small], 1, 0.9);
+    let evidence: Vec<_> = evidence.iter().filter(|values| !marks_source(values)).collect();
     let differs = |(code, first): (usize, usize)| {
         let samples = [&rows_of[code][..], &rows_of[first][..]];
         let tests = evidence.len() * pairs().count();

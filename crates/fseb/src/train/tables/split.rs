@@ -130,9 +130,9 @@ fn groups_of_copies(columns: &TableColumns, log: &Log) -> RowGroups {
         RowGroups::new(rows)
     } else if targets_of_repeats_differ(&groups.of_rows(), &columns.target.truths) {
         log.note(format!(
-            "{} have the inputs of another but often not its target, so they are no copies, and splits do not keep them \
+            "rows with the inputs of another, of which there are {}, often have another target, so they are no copies, and splits do not keep them \
              together; if they are of one person or thing, name that with {}",
-            counted(rows - distinct, "row"),
+            rows - distinct,
             log.wording.name("group")
         ));
         RowGroups::new(rows)

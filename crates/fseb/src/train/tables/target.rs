@@ -23,6 +23,8 @@ pub(super) struct TargetSurvey<'a> {
     pub unused: Option<Unused>,
     pub distinct: usize,
     pub whole_numbers: bool,
+    /// Whether its numbers are spelt like codes.
+    pub codes: bool,
 }
 
 impl TargetSurvey<'_> {
@@ -63,6 +65,9 @@ impl TargetSurvey<'_> {
                 let cause = format!("the target {name:?} is neither numbers nor classes that repeat: {unused}");
                 Err(format!("{cause}\n  help: choose another {}, or insist with {classify}", wording.name("target")))
             }
+            _ if self.codes && distinct <= 5 * FEW_VALUES => {
+                Ok((TaskKind::Classify, format!("its numbers are spelt like codes ({regress} overrules this)")))
+            }
             (Kind::Date | Kind::Time, _) => {
                 Err(format!("the target {name:?} holds dates or times\n  help: turn it into a number, such as of days"))
             }
@@ -71,6 +76,9 @@ impl TargetSurvey<'_> {
                 format!("it holds only {distinct} distinct numbers ({regress} overrules this)"),
             )),
             (Kind::Number, _) => Ok((TaskKind::Regress, format!("it holds measurements ({classify} overrules this)"))),
+            _ if self.codes => {
+                Ok((TaskKind::Regress, format!("it holds many padded numbers ({classify} overrules this)")))
+            }
             _ => Ok((TaskKind::Classify, "it holds names".into())),
         }
     }
@@ -108,6 +116,12 @@ pub(super) fn labels_of(columns: &TableColumns, log: &Log) -> Result<Labels> {
         return Err(Error::Unfit(cause));
     }
     let bins = bins_of(training);
+    match (bins.lowest, bins.highest) {
+        (Some(lowest), Some(highest)) => log.note(format!("{name}: predictions stay from {lowest} to {highest}")),
+        (Some(lowest), None) => log.note(format!("{name}: predictions are at least {lowest}")),
+        (None, Some(highest)) => log.note(format!("{name}: predictions are at most {highest}")),
+        (None, None) => {}
+    }
     let target_of = |&value: &f64| Target::Value {
         value,
         standardised: ((value - mean) / std) as f32,
