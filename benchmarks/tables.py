@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn import model_selection
+
 from table_detection import CORRUPTIONS, auroc, corrupted, spread
 from table_peers import Figures, Split, interval_score, peer_figures
 
