@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 
+#[cfg(feature = "train")]
 use fseb_models::EmbeddedColumn;
 
 use super::schema::{CEILING, Coding, Feature, Scale};
@@ -12,6 +13,7 @@ const CYCLES: [(f64, usize); 3] = [(DAYS_IN_YEAR, 24), (7.0, 7), (1.0, 24)];
 
 impl Feature {
     /// A feature is one embedded column, and a date has one more for each of its cycles.
+    #[cfg(feature = "train")]
     pub(crate) fn embedded_columns(&self) -> Vec<EmbeddedColumn> {
         let own = match &self.coding {
             // After the knots comes the vector of a missing number.
