@@ -9,6 +9,7 @@ mod kernels;
 mod layer;
 mod noise;
 mod stock;
+mod transformer;
 mod update;
 
 pub use embedding::{Embed, EmbeddedColumn};
@@ -17,4 +18,5 @@ pub use engine::{Engine, UnavailableEngine};
 pub use kernels::{buffer::release_memory, peak::multiply_adds};
 pub use layer::{Activation, Conv, Dense, MaxPool, flatten, global_average_pool};
 pub use noise::scaled_noise;
+pub use transformer::{BlockShape, BlockWeights, NormPlacement, Pooling, TransformerBlocks, WeightAndBias};
 pub use update::{AdamWStep, SgdStep};

@@ -37,7 +37,7 @@ fn normalise<const D: usize>(tail: &Tail, x: Tensor<D>) -> Tensor<D> {
     }
 }
 
-fn activate<const D: usize>(activation: Activation, x: Tensor<D>) -> Tensor<D> {
+pub(crate) fn activate<const D: usize>(activation: Activation, x: Tensor<D>) -> Tensor<D> {
     match activation {
         Activation::Identity => x,
         Activation::Relu => relu(x),

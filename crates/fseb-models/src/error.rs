@@ -13,6 +13,12 @@ pub enum Error {
     /// Weights could not be read or written.
     #[error("{0}")]
     Weights(String),
+    /// A hub's `config.json` is damaged, or describes a network that is not implemented.
+    #[error("the network's configuration cannot be used: {0}")]
+    Config(String),
+    /// The inputs of an encoder are not ones that it takes.
+    #[error("{0}")]
+    Inputs(String),
     /// The weights lack a tensor of the network.
     #[error("the weights have no tensor {0}, so they are of another network")]
     MissingTensor(String),

@@ -4,6 +4,7 @@
 //!
 //! [`Mlp`], [`Cnn`], [`Vgg`], [`Speedrun`], [`Airbench`] and [`ResNet`] each have a config. [`Architecture`] picks one
 //! by name, a [`NetworkSpec`] describes one in a form that can be saved, and [`Weights`] reads and writes safetensors.
+//! [`VisionTransformer`] and [`SentenceEncoder`] are pretrained encoders that stay frozen.
 
 mod airbench;
 mod cnn;
@@ -17,6 +18,7 @@ mod resnet;
 mod shape;
 mod spec;
 mod speedrun;
+mod transformer;
 mod vgg;
 mod weights;
 
@@ -24,11 +26,12 @@ pub use airbench::{Airbench, AirbenchConfig};
 pub use cnn::{Cnn, CnnConfig};
 pub use embedding::EmbeddingConfig;
 pub use error::Error;
-pub use fseb_cpu::{Activation, EmbeddedColumn};
+pub use fseb_cpu::{Activation, EmbeddedColumn, Pooling};
 pub use image_model::{Architecture, ImageModel, ImageModelConfig};
 pub use mlp::{Mlp, MlpConfig};
 pub use resnet::{Depth, ResNet, ResNetConfig, Stem};
 pub use spec::NetworkSpec;
 pub use speedrun::{Speedrun, SpeedrunConfig};
+pub use transformer::{SentenceEncoder, SentenceEncoderConfig, TransformerConfig, VisionTransformer, VisionTransformerConfig};
 pub use vgg::{Vgg, VggConfig};
 pub use weights::Weights;

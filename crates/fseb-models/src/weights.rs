@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map};
 use std::fmt;
 
 use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
@@ -138,6 +138,11 @@ impl Weights {
         self.0.insert(name.into(), values);
     }
 
+    /// Takes one tensor out.
+    pub fn remove(&mut self, name: &str) -> Option<ArrayD<f32>> {
+        self.0.remove(name)
+    }
+
     /// Adds or replaces the tensors of `other`, with `prefix` before their names.
     pub fn insert_all(&mut self, prefix: &str, other: Self) {
         self.0.extend(other.0.into_iter().map(|(name, values)| (format!("{prefix}{name}"), values)));
@@ -149,6 +154,15 @@ impl Weights {
         let entries =
             self.0.iter().filter_map(|(name, values)| Some((name.strip_prefix(prefix)?.into(), values.clone())));
         Self(entries.collect())
+    }
+}
+
+impl IntoIterator for Weights {
+    type Item = (String, ArrayD<f32>);
+    type IntoIter = btree_map::IntoIter<String, ArrayD<f32>>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
     }
 }
 

@@ -5,6 +5,7 @@ mod embedding;
 mod layer;
 mod noise;
 mod storage;
+mod transformer;
 
 use burn::backend::Flex;
 use burn::tensor::Tensor;
@@ -13,6 +14,7 @@ pub(crate) use embedding::embed;
 pub(crate) use layer::{conv, dense};
 pub(crate) use noise::scaled_noise;
 use storage::Values;
+pub(crate) use transformer::{pack_blocks, run_blocks};
 
 use crate::Engine;
 use crate::kernels::{self, Isa};

@@ -18,6 +18,7 @@ mod pack;
 pub(crate) mod peak;
 mod prefetch;
 pub(crate) mod product;
+pub(crate) mod transformer;
 pub(crate) mod update;
 mod winograd;
 
