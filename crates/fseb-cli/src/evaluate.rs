@@ -53,8 +53,10 @@ pub(crate) struct ScoreArguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let ((model, policy, data), format) = (arguments.asking.open()?, arguments.reading.over(Format::default()));
-    let evaluated = if model.takes_photos() {
+    let evaluated = if model.takes_photos() && data.is_dir() {
         model.evaluate_photos(data, arguments.ood.as_deref(), &policy)?
+    } else if model.takes_photos() {
+        model.evaluate_photo_table(data, &format, arguments.ood.as_deref(), &policy)?
     } else {
         let open = |path| model.open_table_with(path, &format, arguments.asking.bad_cells());
         let outside = arguments.ood.as_deref().map(open).transpose()?;

@@ -72,7 +72,7 @@ impl Reading {
 pub(crate) struct Asking {
     /// The model's folder
     model: PathBuf,
-    /// A table (CSV, TSV, xlsx, Parquet or JSON Lines, perhaps gzipped), or - for standard input; or a photo, or a folder of them
+    /// A table (CSV, TSV, xlsx, Parquet or JSON Lines, perhaps gzipped), or - for standard input; or a photo, a folder of them or a table of their paths
     data: PathBuf,
     /// How often a set or an interval should hold the truth
     #[arg(long, value_name = "SHARE", default_value_t = 0.9)]

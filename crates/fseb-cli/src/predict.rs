@@ -1,6 +1,6 @@
 //! `fseb predict`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use fseb::data::photo::Listing;
@@ -64,14 +64,7 @@ fn photos(arguments: &Arguments, model: &Model, policy: &Policy, data: &Path) ->
     if !arguments.keep.is_empty() {
         bail!(Error::Setting("--keep is only for tables".into()));
     }
-    let Listing { photos, strays, .. } = Listing::of(data)?;
-    if photos.is_empty() {
-        bail!("{}: the model takes photos, and there are none here", data.display());
-    }
-    if let Some(first) = strays.first() {
-        warn_all(&[format!("passed over files that are not photos, such as {}: {}", first.display(), strays.len())]);
-    }
-
+    let photos = list_photos(arguments, model, data)?;
     let rows = PredictionRows { classes: model.classes(), quantiles: &[] };
     let columns = rows.columns(Column { name: "path".into(), kind: ColumnKind::Text }, &[]);
     let mut output = arguments.output.begin(&columns, model.classes().unwrap_or_default())?;
@@ -86,6 +79,21 @@ fn photos(arguments: &Arguments, model: &Model, policy: &Policy, data: &Path) ->
         output.write(&cells)?;
     }
     output.finish()
+}
+
+/// Lists one photo, those of a folder, or those that a table names.
+fn list_photos(arguments: &Arguments, model: &Model, data: &Path) -> Result<Vec<PathBuf>> {
+    let Listing { photos, strays, .. } = Listing::of(data)?;
+    if photos.is_empty() && !data.is_dir() {
+        return Ok(model.photos_in_table(data, &arguments.reading.over(Format::default()))?);
+    }
+    if photos.is_empty() {
+        bail!("{}: the model takes photos, and there are none here", data.display());
+    }
+    if let Some(first) = strays.first() {
+        warn_all(&[format!("passed over files that are not photos, such as {}: {}", first.display(), strays.len())]);
+    }
+    Ok(photos)
 }
 
 fn table(arguments: &Arguments, model: &Model, policy: &Policy, data: &Path) -> Result<()> {

@@ -15,7 +15,9 @@ Examples:
   fseb train penguins.csv --target species --out model
   fseb train air.xlsx --target CO --time Date --missing -200 --out model
   fseb train visits.csv --target outcome --group patient --ignore notes --out model
+  fseb train tickets.csv --target team --text message --out model
   fseb train photos/ --out model
+  fseb train labels.csv --target species --photo path --out model
   fseb train photos/ --fine-tune --context unrelated-photos/ --out model";
 
 #[derive(Debug, clap::Args)]
@@ -51,7 +53,7 @@ pub(crate) struct Arguments {
     /// Hold out the latest rows, by this column
     #[arg(long, value_name = "COLUMN", help_heading = "Tables")]
     time: Option<String>,
-    /// Leave this column out; this and the next five may be repeated
+    /// Leave this column out; this and the next six may be repeated
     #[arg(long, value_name = "COLUMN", help_heading = "Tables")]
     ignore: Vec<String>,
     /// Use this column, as numbers
@@ -63,6 +65,9 @@ pub(crate) struct Arguments {
     /// Use this column, as dates; numbers such as years are then never out of range
     #[arg(long, value_name = "COLUMN", help_heading = "Tables")]
     date: Vec<String>,
+    /// Use this column, as text [default: free text, if there is no other input]
+    #[arg(long, value_name = "COLUMN", help_heading = "Tables")]
+    text: Vec<String>,
     /// Keep spellings such as AA and Aa apart in this column [default: if the data shows that they differ]
     #[arg(long, value_name = "COLUMN", help_heading = "Tables")]
     case_sensitive: Vec<String>,
@@ -76,7 +81,10 @@ pub(crate) struct Arguments {
     #[arg(long, help_heading = "Tables")]
     ignore_time_zones: bool,
 
-    /// Train the whole pretrained network, not only a new head
+    /// The column of a table that has the paths of photos [default: such a column, if there is no other input]
+    #[arg(long, value_name = "COLUMN", help_heading = "Photos")]
+    photo: Option<String>,
+    /// Train a whole pretrained ResNet, not only a new head
     #[arg(long, help_heading = "Photos")]
     fine_tune: bool,
     /// The side that photos are stretched to [default: 224; from scratch, 32]
@@ -95,11 +103,12 @@ struct Recipe {
     /// How to train; ps-map is ordinary training [default: eb-map]
     #[arg(long, value_parser = methods())]
     method: Option<Method>,
-    /// Tables: mlp or linear. Photos: a ResNet's hub name or safetensors file [default: timm/resnet18.a1_in1k], or cnn,
-    /// vgg, resnet18 and the like from scratch
+    /// Tables: mlp or linear. Text: a BERT's hub name or folder [default: sentence-transformers/all-MiniLM-L6-v2].
+    /// Photos: the hub name, folder or safetensors file of DINOv2 or a ResNet [default: facebook/dinov2-small; with
+    /// --fine-tune or another --image-size, timm/resnet18.a1_in1k], or cnn, vgg, resnet18 and the like from scratch
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
-    /// Where the model should not know. Tables: a file of such rows, or some of shuffle+noise+spikes+box.
+    /// Where the model should not know. Tables and text: a file of such rows, or some of shuffle+noise+spikes+box.
     /// Photos: a folder of unrelated ones
     #[arg(long, value_name = "SPEC")]
     context: Option<String>,
@@ -146,6 +155,8 @@ pub(crate) fn run(arguments: Arguments, cluster: &dyn Cluster) -> Result<()> {
     config.numeric.extend(arguments.numeric);
     config.categorical.extend(arguments.categorical);
     config.date.extend(arguments.date);
+    config.text.extend(arguments.text);
+    config.photo = arguments.photo.or(config.photo);
     config.case_sensitive.extend(arguments.case_sensitive);
     config.case_insensitive.extend(arguments.case_insensitive);
     config.keep_outliers |= arguments.keep_outliers;

@@ -22,6 +22,9 @@ pub enum Error {
     /// The server could not be reached, refused the request, or broke off.
     #[error(transparent)]
     Transfer(Box<dyn std::error::Error + Send + Sync>),
+    /// The server has no such file.
+    #[error("the server has no such file (http status: 404)")]
+    NotFound,
     /// The file that came is not the one that was expected.
     #[error("its SHA-256 is {found}, not {expected}")]
     Checksum {
@@ -72,10 +75,23 @@ impl<'a> Download<'a> {
         Self { timeout, ..self }
     }
 
-    /// Asks for the headers alone. A redirect is not followed.
+    /// Asks for the headers alone. A redirect is followed only if it is to a path on the same server.
     pub fn headers(&self) -> Result<HeaderMap, Error> {
-        let response = self.call(self.agent(0).head(self.url))?;
-        Ok(response.into_parts().0.headers)
+        let uri = self.url.parse::<Uri>().map_err(|error| Error::Transfer(error.into()))?;
+        let server =
+            format!("{}://{}", uri.scheme_str().unwrap_or_default(), uri.authority().map_or("", |it| it.as_str()));
+        let mut url = self.url.to_owned();
+        for _ in 0..=MOST_REDIRECTS {
+            let (response, _) = self.call(self.agent(0).head(&url))?.into_parts();
+            let location = response.headers.get("location").and_then(|location| location.to_str().ok());
+            match location
+                .filter(|path| response.status.is_redirection() && path.starts_with('/') && !path.starts_with("//"))
+            {
+                Some(path) => url = format!("{server}{path}"),
+                None => return Ok(response.headers),
+            }
+        }
+        Err(Error::Transfer(ureq::Error::TooManyRedirects.into()))
     }
 
     /// Saves the file as `path`, whole or not at all. If `sha256` is given, in hexadecimal, the file must match it.
@@ -115,7 +131,10 @@ impl<'a> Download<'a> {
         if let Some(token) = &self.token {
             request = request.header("authorization", format!("Bearer {token}"));
         }
-        request.call().map_err(|error| Error::Transfer(error.into()))
+        request.call().map_err(|error| match error {
+            ureq::Error::StatusCode(404) => Error::NotFound,
+            other => Error::Transfer(other.into()),
+        })
     }
 
     fn agent(&self, redirects: u32) -> Agent {

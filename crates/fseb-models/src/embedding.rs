@@ -21,21 +21,29 @@ const FIRST_VECTOR: f32 = 0.5;
 pub struct EmbeddingConfig {
     columns: Vec<EmbeddedColumn>,
     width: usize,
+    #[serde(default)]
+    plain_inputs: usize,
 }
 
 impl EmbeddingConfig {
     /// Gives each cell of these columns a vector of `width` values. The CPU is fastest with 4, 8 or 16.
     pub fn new(columns: impl Into<Vec<EmbeddedColumn>>, width: usize) -> Self {
-        Self { columns: columns.into(), width }
+        Self { columns: columns.into(), width, plain_inputs: 0 }
+    }
+
+    /// Lets this many further inputs follow those of the columns. They go to the next layer as they are.
+    #[must_use]
+    pub fn with_plain_inputs(self, plain_inputs: usize) -> Self {
+        Self { plain_inputs, ..self }
     }
 
     /// Each column takes two inputs: a position and a value.
     pub(crate) fn inputs(&self) -> usize {
-        2 * self.columns.len()
+        self.plain_inputs.saturating_add(2 * self.columns.len())
     }
 
     pub(crate) fn outputs(&self) -> usize {
-        self.columns.len().saturating_mul(self.width)
+        self.columns.len().saturating_mul(self.width).saturating_add(self.plain_inputs)
     }
 
     pub(crate) fn parameters(&self) -> usize {
@@ -58,6 +66,7 @@ impl EmbeddingConfig {
             slopes: init.uniform_rows(&vec![FIRST_VECTOR; count], self.width),
             scales: init.zeros(count),
             columns: self.columns.clone(),
+            plain_inputs: self.plain_inputs,
         })
     }
 }
@@ -70,16 +79,22 @@ pub(crate) struct Embedding {
     scales: Param<Tensor<1>>,
     #[module(skip)]
     columns: Vec<EmbeddedColumn>,
+    plain_inputs: usize,
 }
 
 impl Embedding {
     pub(crate) fn inputs(&self) -> usize {
-        2 * self.columns.len()
+        2 * self.columns.len() + self.plain_inputs
     }
 
     pub(crate) fn forward(&self, cells: Tensor<2>) -> Tensor<2> {
         let scales = self.scales.val() * SCALE_RATE + FIRST_SCALE;
         let embed = Embed { columns: &self.columns, steps: self.steps.val(), slopes: self.slopes.val(), scales };
-        embed.forward(Engine::default(), cells)
+        if self.plain_inputs == 0 {
+            return embed.forward(Engine::default(), cells);
+        }
+        let of_columns = 2 * self.columns.len();
+        let vectors = embed.forward(Engine::default(), cells.clone().narrow(1, 0, of_columns));
+        Tensor::cat(vec![vectors, cells.narrow(1, of_columns, self.plain_inputs)], 1)
     }
 }

@@ -32,6 +32,8 @@ pub use mlp::{Mlp, MlpConfig};
 pub use resnet::{Depth, ResNet, ResNetConfig, Stem};
 pub use spec::NetworkSpec;
 pub use speedrun::{Speedrun, SpeedrunConfig};
-pub use transformer::{SentenceEncoder, SentenceEncoderConfig, TransformerConfig, VisionTransformer, VisionTransformerConfig};
+pub use transformer::{
+    SentenceEncoder, SentenceEncoderConfig, TransformerConfig, VisionTransformer, VisionTransformerConfig,
+};
 pub use vgg::{Vgg, VggConfig};
 pub use weights::Weights;

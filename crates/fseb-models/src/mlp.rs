@@ -40,7 +40,7 @@ impl MlpConfig {
         Self { activation, ..self }
     }
 
-    /// Begins the network with an embedding. It then has two inputs for each column, whatever it had before.
+    /// Begins the network with an embedding. It then has the embedding's inputs, whatever it had before.
     pub fn with_embedding(self, embedding: EmbeddingConfig) -> Self {
         Self { inputs: embedding.inputs(), embedding: Some(embedding), ..self }
     }

@@ -148,6 +148,12 @@ impl Weights {
         self.0.extend(other.0.into_iter().map(|(name, values)| (format!("{prefix}{name}"), values)));
     }
 
+    /// Takes out the tensors whose names begin with `prefix`. They keep their whole names.
+    #[must_use]
+    pub fn split_off(&mut self, prefix: &str) -> Self {
+        Self(self.0.extract_if(.., |name, _| name.starts_with(prefix)).collect())
+    }
+
     /// The tensors whose names begin with `prefix`, without it.
     #[must_use]
     pub fn under(&self, prefix: &str) -> Self {

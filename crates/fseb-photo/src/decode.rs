@@ -11,6 +11,8 @@ use ndarray::Array3;
 
 /// The most pixels of a photo.
 pub const MAX_PIXELS: u64 = 120_000_000;
+/// Resizing takes memory for each pixel of a side, however thin the photo is.
+const MAX_SIDE: u32 = 100_000;
 const MAX_BYTES: u64 = 1 << 30;
 
 /// Why a photo could not be decoded.
@@ -52,6 +54,9 @@ pub fn decode(bytes: &[u8], side: u32) -> Result<Array3<u8>, Unreadable> {
     let (width, height) = decoder.dimensions();
     if !(1..=MAX_PIXELS).contains(&(u64::from(width) * u64::from(height))) {
         return Err(unreadable(format!("it has {width}×{height} pixels, and the limit is {MAX_PIXELS} in all")));
+    }
+    if width.max(height) > MAX_SIDE {
+        return Err(unreadable(format!("it has {width}×{height} pixels, and the limit is {MAX_SIDE} along a side")));
     }
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let mut photo = on_white(DynamicImage::from_decoder(decoder).map_err(unreadable)?);

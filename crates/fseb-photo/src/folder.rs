@@ -1,4 +1,4 @@
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
@@ -7,14 +7,12 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::FolderError;
+use super::split_names::{Split, splits_among};
 
 /// A file named so is meant as a photo, and is reported if it cannot be read as one.
 const EXTENSIONS: [&str; 14] =
     ["jpg", "jpeg", "jpe", "jfif", "png", "webp", "gif", "bmp", "tif", "tiff", "heic", "heif", "avif", "jxl"];
 const CLUTTER: [&str; 6] = ["__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "__pycache__"];
-const TRAINING: [&str; 2] = ["train", "training"];
-const VALIDATION: [&str; 5] = ["val", "valid", "validation", "dev", "eval"];
-const TEST: [&str; 2] = ["test", "testing"];
 
 /// The photos in a folder and all folders below it, in the order of their paths.
 ///
@@ -62,7 +60,7 @@ pub struct ClassFolders {
     pub validation: Vec<(PathBuf, String)>,
     /// Those of `test/`.
     pub test: Vec<(PathBuf, String)>,
-    /// Whether there is a `train/`.
+    /// Whether some folders are splits, such as `train/` or `seg_test/`.
     pub is_split: bool,
     /// Photos in no folder of a class, or in another folder beside `train/`.
     pub unused: Vec<PathBuf>,
@@ -74,28 +72,21 @@ impl ClassFolders {
     /// Lists a folder. Below the folder of a class, there may be more folders.
     pub fn of(root: &Path) -> Result<Self, FolderError> {
         let Listing { photos, strays } = Listing::of(root)?;
-        let folders = |photo: &Path| -> Vec<String> {
-            let inside = photo.strip_prefix(root).ok().and_then(Path::parent).unwrap_or(Path::new(""));
-            inside.iter().map(|name| name.to_string_lossy().into()).collect()
-        };
-        let among = |names: &[&str], name: &str| names.iter().any(|known| known.eq_ignore_ascii_case(name));
-        // "train" may also be a class, beside "bus". It is a split if it holds folders and its neighbours say so.
-        let tops: Vec<_> = photos.iter().map(|photo| folders(photo)).filter(|names| !names.is_empty()).collect();
-        let is_split = |name: &str| [&TRAINING[..], &VALIDATION, &TEST].iter().any(|names| among(names, name));
-        let has_train = tops.iter().any(|names| names.len() > 1 && among(&TRAINING, &names[0]));
-        let (inside, beside): (Vec<_>, Vec<_>) = tops.iter().partition(|names| among(&TRAINING, &names[0]));
-        let classes: HashSet<_> = inside.iter().filter_map(|names| names.get(1)).collect();
-        let has_other =
-            beside.iter().any(|names| is_split(&names[0]) || names.get(1).is_some_and(|name| classes.contains(name)));
-        let split = has_train && (has_other || beside.is_empty());
+        let folders: Vec<_> = photos.iter().map(|photo| folders_between(root, photo)).collect();
+        let mut subfolders = BTreeMap::<_, BTreeSet<_>>::new();
+        for (top, below) in folders.iter().filter_map(|names| names.split_first()) {
+            subfolders.entry(top.as_str()).or_default().extend(below.first().map(String::as_str));
+        }
+        let splits = splits_among(&subfolders);
+        let has_training_folder = splits.values().any(|&split| split == Split::Training);
 
-        let mut found = Self { strays, is_split: split, ..Self::default() };
-        for photo in photos {
-            match &folders(&photo)[..] {
-                [class, ..] if !split => found.training.push((photo, class.clone())),
-                [top, class, ..] if among(&TRAINING, top) => found.training.push((photo, class.clone())),
-                [top, class, ..] if among(&VALIDATION, top) => found.validation.push((photo, class.clone())),
-                [top, class, ..] if among(&TEST, top) => found.test.push((photo, class.clone())),
+        let mut found = Self { strays, is_split: !splits.is_empty(), ..Self::default() };
+        for (photo, names) in photos.into_iter().zip(&folders) {
+            match (names.first().and_then(|top| splits.get(top.as_str())), &names[..]) {
+                (None, [class, ..]) if !has_training_folder => found.training.push((photo, class.clone())),
+                (Some(Split::Training), [_, class, ..]) => found.training.push((photo, class.clone())),
+                (Some(Split::Validation), [_, class, ..]) => found.validation.push((photo, class.clone())),
+                (Some(Split::Test), [_, class, ..]) => found.test.push((photo, class.clone())),
                 _ => found.unused.push(photo),
             }
         }
@@ -108,13 +99,29 @@ impl ClassFolders {
     }
 }
 
+/// The names of the folders from `root` down to a photo. An archive is often unpacked into a folder of its own name, as
+/// in `train/train/cats`, and that counts as one.
+fn folders_between(root: &Path, photo: &Path) -> Vec<String> {
+    let inside = photo.strip_prefix(root).ok().and_then(Path::parent).unwrap_or(Path::new(""));
+    let mut names: Vec<String> = inside.iter().map(|name| name.to_string_lossy().into()).collect();
+    if names.len() > 2 && names[0] == names[1] {
+        names.remove(0);
+    }
+    names
+}
+
+/// Whether a file has the extension of a photo.
+pub fn is_named_as_photo(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
 fn is_clutter(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".") || CLUTTER.iter().any(|known| name.eq_ignore_ascii_case(known))
 }
 
 fn is_photo(path: &Path) -> bool {
     let mut start = Vec::new();
-    path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+    is_named_as_photo(path)
         || File::open(path).and_then(|file| file.take(16).read_to_end(&mut start)).is_ok()
             // The two letters that begin a BMP file also begin a table of "BMI".
             && image::guess_format(&start).is_ok_and(|format| format.reading_enabled() && format != image::ImageFormat::Bmp)

@@ -3,11 +3,13 @@
 mod decode;
 mod folder;
 mod palette;
+mod split_names;
 
 use std::path::PathBuf;
 
 pub use decode::{MAX_PIXELS, Unreadable, decode, read};
-pub use folder::{ClassFolders, Listing};
+pub use folder::{ClassFolders, Listing, is_named_as_photo};
+pub use split_names::is_named_as_split;
 
 /// Why a folder of photos could not be used.
 #[derive(Debug, thiserror::Error)]

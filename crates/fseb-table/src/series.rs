@@ -54,6 +54,25 @@ impl Series {
         Self { name: name.into(), kind: Kind::Category, notation: Notation::default(), values }
     }
 
+    /// Makes a column of free text. `None` is an empty text.
+    pub fn texts<S: Into<String>>(name: impl Into<String>, cells: impl IntoIterator<Item = Option<S>>) -> Self {
+        let mut names = Vec::new();
+        let mut code_of_text = HashMap::new();
+        let mut code_of = |text: String| {
+            *code_of_text.entry(text).or_insert_with_key(|text| {
+                names.push(text.clone());
+                names.len() as u32 - 1
+            })
+        };
+        let codes = cells.into_iter().map(|cell| Some(code_of(cell.map(Into::into).unwrap_or_default()))).collect();
+        Self {
+            name: name.into(),
+            kind: Kind::Text,
+            notation: Notation::default(),
+            values: Values::Names { names, codes },
+        }
+    }
+
     /// The name of the column.
     pub fn name(&self) -> &str {
         &self.name
@@ -130,12 +149,15 @@ impl Series {
         }
     }
 
-    /// Returns the column as this kind. Any column can become categories, and no other change of kind is made.
+    /// Returns the column as this kind. Any column can become categories, and categories can become text. No other
+    /// change of kind is made.
     pub fn as_kind(&self, kind: Kind) -> Result<Cow<'_, Self>, FrameError> {
         if kind == self.kind {
             Ok(Cow::Borrowed(self))
         } else if kind == Kind::Category {
             Ok(Cow::Owned(self.to_categories()))
+        } else if kind == Kind::Text && self.kind == Kind::Category {
+            Ok(Cow::Owned(Self { kind, ..self.clone() }))
         } else {
             Err(FrameError::Kind { column: self.name.clone(), found: self.kind, wanted: kind })
         }

@@ -33,11 +33,11 @@ pub(crate) enum Encoding {
     Binned,
     /// The row of a table, with a position and a value for each cell, from which the network makes a learned vector.
     Embedded,
-    /// The row of a table without its dates and times, so that a later date cannot be unfamiliar.
+    /// The row of a table without its text, dates and times, so that a later date cannot be unfamiliar.
     Undated,
     /// The standardised pixels of a photo.
     Pixels,
-    /// The features that the first network of the predictor finds in the example.
+    /// The features that the encoder, or else the first network of the predictor, finds in the example.
     Features,
 }
 

@@ -12,6 +12,7 @@ mod error;
 mod format;
 mod inputs;
 mod model;
+mod neighbours;
 mod prediction;
 mod running_mean;
 mod score_file;

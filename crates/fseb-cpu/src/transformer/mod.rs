@@ -79,7 +79,10 @@ impl WeightAndBias<'_> {
     pub(crate) fn thirds(self) -> [Self; 3] {
         let weights = self.weight.len() / 3;
         let biases = self.bias.len() / 3;
-        [0, 1, 2].map(|third| Self { weight: &self.weight[third * weights..][..weights], bias: &self.bias[third * biases..][..biases] })
+        [0, 1, 2].map(|third| Self {
+            weight: &self.weight[third * weights..][..weights],
+            bias: &self.bias[third * biases..][..biases],
+        })
     }
 
     fn has_size(self, outputs: usize, inputs: usize) -> bool {

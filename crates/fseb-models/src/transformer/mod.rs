@@ -114,7 +114,8 @@ impl Renaming {
     /// Joins the layers `query`, `key` and `value` under `old` into one.
     fn query_key_value(&mut self, old: &str, new: &str) -> Result<(), Error> {
         for part in ["weight", "bias"] {
-            let [query, key, value] = ["query", "key", "value"].map(|layer| self.take(&format!("{old}.{layer}.{part}")));
+            let [query, key, value] =
+                ["query", "key", "value"].map(|layer| self.take(&format!("{old}.{layer}.{part}")));
             let joined = ndarray::concatenate(Axis(0), &[query?.view(), key?.view(), value?.view()]);
             let joined = joined.map_err(|_| Error::Weights(format!("the layers of {old} differ in shape")))?;
             self.to.insert(format!("{new}.{part}"), joined.as_standard_layout().into_owned());

@@ -51,7 +51,8 @@ pub struct SentenceEncoder {
 impl SentenceEncoder {
     /// Returns `[sentences, width]`. Sentences may differ in length, and are not padded.
     pub fn features(&self, sentences: &[impl AsRef<[u32]>]) -> Result<Tensor<2>, Error> {
-        let SentenceEncoderConfig { transformer: TransformerConfig { width, .. }, vocabulary, positions, .. } = self.config;
+        let SentenceEncoderConfig { transformer: TransformerConfig { width, .. }, vocabulary, positions, .. } =
+            self.config;
         let lengths: Vec<_> = sentences.iter().map(|tokens| tokens.as_ref().len()).collect();
         if lengths.is_empty() || lengths.iter().any(|length| !(1..=positions).contains(length)) {
             return Err(Error::Inputs(format!("there must be sentences, each of 1 to {positions} tokens")));

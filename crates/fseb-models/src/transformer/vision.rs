@@ -114,7 +114,10 @@ impl VisionTransformer {
         let [count, shape @ ..] = images.dims();
         let side = self.config.side();
         if count == 0 || shape != [side, side, 3] {
-            return Err(Error::Inputs(format!("the images are {:?}, and must be [N, {side}, {side}, 3]", images.dims())));
+            return Err(Error::Inputs(format!(
+                "the images are {:?}, and must be [N, {side}, {side}, 3]",
+                images.dims()
+            )));
         }
         let [_, tokens, width] = self.positions.dims();
         let patches = Conv::new(&self.patches).forward(images).reshape([count, tokens - 1, width]);

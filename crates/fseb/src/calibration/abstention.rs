@@ -50,6 +50,15 @@ impl UncertaintyRule {
         }
     }
 
+    /// Joins the rarities of an input's ambiguity and of its distance from the training examples.
+    ///
+    /// An unseen class is often a little ambiguous and a little far, so a weighted mean finds it best. Beside the other
+    /// columns of a table, text may have no bearing on the answer, and only a great distance counts.
+    fn with_distance(self, ambiguity: f64, distance: f64) -> f64 {
+        let share = if self == Self::EntropyAndRank { 0.35 } else { 0.0 };
+        (ambiguity + share * (distance - ambiguity)).max(distance - 0.5)
+    }
+
     /// `rarity` is that of the log-odds among the held-out ones.
     fn novelty(self, log_odds: f64, rarity: f64) -> f64 {
         match self {
@@ -65,6 +74,8 @@ pub(super) struct Abstention {
     /// The ambiguity of a number is its standard deviation. That of a class depends on the rule.
     ambiguity: HeldOutScores,
     novelty: Option<HeldOutScores>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    distance: Option<HeldOutScores>,
     #[serde(default)]
     pub rule: UncertaintyRule,
     uncertainty: HeldOutScores,
@@ -89,6 +100,7 @@ impl Abstention {
             uncertainty: ambiguity.clone(),
             ambiguity,
             novelty: held_out.novelty.clone().map(HeldOutScores::new).transpose()?,
+            distance: held_out.distances.clone().map(HeldOutScores::new).transpose()?,
             rule,
             tolerances: Some(Tolerances::fit(&held_out.failed_checks)),
         };
@@ -97,7 +109,7 @@ impl Abstention {
         Ok(abstention)
     }
 
-    /// Ranks the ambiguity and the novelty of each input among those of the held-out examples, and adds its checks.
+    /// Ranks the ambiguity, novelty and distance of each input among those of the held-out examples, and adds its checks.
     pub(super) fn doubts(&self, outputs: &Uncalibrated, ambiguities: &[f64]) -> Vec<Doubt> {
         let doubt = |row: usize| {
             let ambiguity = self.ambiguity.rarity(ambiguities[row]);
@@ -105,12 +117,16 @@ impl Abstention {
                 Some((log_odds, held_out)) => self.rule.novelty(log_odds[row], held_out.rarity(log_odds[row])),
                 None => 0.0,
             };
-            let uncertainty = ambiguity.max(novelty).min(FAILED_CHECK_UNCERTAINTY - 1.0);
+            let distance = outputs.distances.as_ref().zip(self.distance.as_ref());
+            let distance = distance.map(|(distances, held_out)| held_out.rarity(distances[row]));
+            let of_answer = distance.map_or(ambiguity, |distance| self.rule.with_distance(ambiguity, distance));
+            let is_unfamiliar = novelty.max(of_answer) > ambiguity;
+            let uncertainty = of_answer.max(novelty).min(FAILED_CHECK_UNCERTAINTY - 1.0);
             match outputs.failed_checks[row].worst(&self.tolerances.unwrap_or_default()) {
                 Some(failed) => {
                     Doubt { uncertainty: self.after_failure(failed, uncertainty), cause: Some(failed.reason.clone()) }
                 }
-                None => Doubt { uncertainty, cause: (novelty > ambiguity).then_some(Reason::Unfamiliar) },
+                None => Doubt { uncertainty, cause: is_unfamiliar.then_some(Reason::Unfamiliar) },
             }
         };
         (0..ambiguities.len()).map(doubt).collect()

@@ -30,6 +30,11 @@ pub(super) struct Tolerances {
 }
 
 impl FailedCheck {
+    /// The failure of a cell that is empty in a column where training had no such cell.
+    pub(crate) fn missing(column: &str) -> Self {
+        Self { reason: Reason::Missing { column: column.into() }, excess: 0.0, is_gross: false }
+    }
+
     fn is_worse_than(&self, other: &Self) -> bool {
         self.excess > other.excess
     }

@@ -30,6 +30,8 @@ pub(crate) struct Uncalibrated {
     pub distributions: Distributions,
     /// The log-odds that each input is out of distribution, if the model has a detector.
     pub novelty: Option<Vec<f64>>,
+    /// How far each input is from its nearest training example, if the model keeps their features.
+    pub distances: Option<Vec<f64>>,
     pub failed_checks: Vec<FailedChecks>,
 }
 

@@ -1,13 +1,18 @@
 //! The contents of `model.json`. Any change to these types is a change of the format.
 
-use fseb_models::{NetworkSpec, Weights};
+use fseb_models::{NetworkSpec, VisionTransformerConfig, Weights};
 use serde::{Deserialize, Serialize};
 
 use crate::ensemble::{Encoding, EnsembleSpec, Purpose};
 use crate::inputs::photo::preprocessing::Preprocessing;
+use crate::inputs::photo::table::PhotoColumns;
 use crate::inputs::table::schema::Schema;
+use crate::inputs::text::encoder::TextEncoderSpec;
 use crate::scores::Scores;
 use crate::task::Task;
+
+/// The names of a frozen encoder's tensors begin with this.
+pub(crate) const ENCODER_PREFIX: &str = "encoder.";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -21,6 +26,19 @@ pub(crate) struct Manifest {
     pub config: serde_json::Value,
     /// A digest of the settings and the data, by which a resumed training knows its own model.
     pub fingerprint: String,
+    /// The columns of the table that labelled the photos, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub photo_columns: Option<PhotoColumns>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub encoder: Option<EncoderSpec>,
+}
+
+/// A frozen transformer, whose features the ensembles take.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum EncoderSpec {
+    Photos(VisionTransformerConfig),
+    Text(TextEncoderSpec),
 }
 
 /// The kind of input that a model takes, and how it is prepared.
@@ -64,6 +82,9 @@ impl Manifest {
         if matches!(&self.task, Task::Regress { bins: Some(bins), .. } if bins.bins.is_empty()) {
             return Err("its target has no bins".into());
         }
+        if !self.has_fitting_encoder() {
+            return Err("its encoder does not suit its inputs".into());
+        }
         for spec in &self.ensembles {
             if !self.suits_inputs(spec) || !self.suits_task(spec) {
                 return Err(format!("the ensemble {:?} does not suit the model's inputs and task", spec.name));
@@ -79,6 +100,20 @@ impl Manifest {
         Ok(())
     }
 
+    fn has_fitting_encoder(&self) -> bool {
+        match (&self.inputs, &self.encoder) {
+            (Inputs::Table(schema), None) => schema.texts.is_empty(),
+            (Inputs::Table(schema), Some(EncoderSpec::Text(encoder))) => {
+                schema.texts.iter().all(|column| column.mean.len() == encoder.network.transformer.width)
+            }
+            (Inputs::Photos(_), None) => true,
+            (Inputs::Photos(photos), Some(EncoderSpec::Photos(encoder))) => {
+                photos.shape() == [encoder.side(), encoder.side(), 3]
+            }
+            _ => false,
+        }
+    }
+
     fn suits_inputs(&self, spec: &EnsembleSpec) -> bool {
         let shape = spec.network.input_shape();
         match (&self.inputs, spec.encoding) {
@@ -88,7 +123,7 @@ impl Manifest {
             (Inputs::Photos(preprocessing), Encoding::Pixels) => {
                 spec.purpose == Purpose::Predictor && shape == preprocessing.shape()
             }
-            (Inputs::Photos(_), Encoding::Features) => spec.purpose == Purpose::Detector,
+            (Inputs::Photos(_), Encoding::Features) => spec.purpose == Purpose::Detector || self.encoder.is_some(),
             _ => false,
         }
     }

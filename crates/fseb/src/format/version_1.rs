@@ -60,7 +60,17 @@ impl OldManifest {
             OldInputs::Photos { preprocessing, pretrained, .. } => (Inputs::Photos(preprocessing), pretrained),
         };
         let Self { task, summary, config, fingerprint, .. } = self;
-        Manifest { task, inputs, pretrained, ensembles, summary, config, fingerprint }
+        Manifest {
+            task,
+            inputs,
+            pretrained,
+            ensembles,
+            summary,
+            config,
+            fingerprint,
+            photo_columns: None,
+            encoder: None,
+        }
     }
 
     fn describe(&self, old: &OldEnsemble, weights: &Weights) -> EnsembleSpec {

@@ -1,41 +1,49 @@
-//! Writing a model's ResNets as timm and torchvision load them.
+//! Writing a model's networks for photos as timm loads them.
 
 use std::path::Path;
 
 use fseb_data::table::Wording;
-use fseb_models::{ImageModel, NetworkSpec, Weights};
-use serde_json::json;
+use fseb_models::{NetworkSpec, VisionTransformerConfig, Weights};
+use serde_json::{Value, json};
 
 use super::Model;
-use crate::ensemble::Ensemble;
+use crate::ensemble::{Ensemble, FromSpec};
 use crate::error::{At, Error, Result};
+use crate::format::manifest::{ENCODER_PREFIX, EncoderSpec};
 use crate::format::{CALIBRATION_FILE, folder};
+use crate::inputs::photo::networks::PhotoPredictor;
+use crate::neighbours::NEIGHBOURS_PREFIX;
+
+/// A predictor in timm's terms.
+struct Twin {
+    architecture: String,
+    /// The arguments with which timm makes exactly this network.
+    arguments: Value,
+    first_layer: &'static str,
+    last_layer: &'static str,
+    networks: Vec<Weights>,
+}
 
 impl Model {
-    /// Writes a new folder for PyTorch, from a model that began with pretrained weights.
+    /// Writes a new folder for PyTorch, from a model of photos that began with pretrained weights.
     ///
-    /// `model.safetensors` loads into timm's or torchvision's ResNet of the same name, with as many classes. Further
+    /// `model.safetensors` loads into timm's network of the name in `config.json`, with as many classes. Further
     /// networks of an ensemble are `model-1.safetensors` and so on, and their probabilities are averaged.
     /// `config.json` has the classes, the preprocessing and the temperature, in timm's layout. `calibration.json` is
-    /// the model's own, and `detector.safetensors` holds the networks that find unfamiliar photos.
+    /// the model's own, and `detector.safetensors` holds the networks and the neighbours that find unfamiliar photos.
     pub fn export(&self, out: impl AsRef<Path>) -> Result<()> {
         let out = out.as_ref();
-        let not_exportable = || {
-            let help = "the weights.safetensors of any model is in PyTorch's layout";
-            Error::Unfit(format!("only a pretrained ResNet has a twin in timm\n  help: {help}"))
-        };
-        let pretrained = self.photo_networks().ok().filter(|_| self.manifest.pretrained.is_some());
-        let networks = pretrained.ok_or_else(not_exportable)?;
-        let NetworkSpec::Image(network) = &networks.predictor.spec.network else { return Err(not_exportable()) };
+        let twin = self.twin_in_timm()?;
+        let networks = self.photo_networks()?;
         if out.exists() && std::fs::read_dir(out).at(out)?.next().is_some() {
             return Err("the folder is not empty\n  help: choose another folder").at(out);
         }
 
-        let resnets = with_temperatures_folded_in(&networks.predictor)?;
-        let names: Vec<_> = (0..resnets.len()).map(file_name).collect();
+        let names: Vec<_> = (0..twin.networks.len()).map(file_name).collect();
         let preprocessing = &networks.preprocessing;
         let config = json!({
-            "architecture": network.architecture(),
+            "architecture": twin.architecture,
+            "model_args": twin.arguments,
             "num_classes": self.manifest.task.outputs(),
             "label_names": self.classes(),
             "pretrained_cfg": {
@@ -45,8 +53,8 @@ impl Model {
                 "crop_mode": "squash",
                 "mean": preprocessing.mean,
                 "std": preprocessing.std,
-                "first_conv": "conv1",
-                "classifier": "fc",
+                "first_conv": twin.first_layer,
+                "classifier": twin.last_layer,
             },
             "networks": names,
             "temperature": self.calibration.temperature(),
@@ -59,29 +67,76 @@ impl Model {
         if let Some(detector) = &networks.detector {
             let mut weights = Weights::default();
             detector.add_weights_to(&mut weights)?;
+            weights.insert_all(NEIGHBOURS_PREFIX, self.frozen_weights.under(NEIGHBOURS_PREFIX));
             files.push(("detector.safetensors", weights.to_safetensors()?));
         }
-        files.extend(names.iter().map(String::as_str).zip(resnets));
+        for (name, weights) in names.iter().zip(&twin.networks) {
+            files.push((name, weights.to_safetensors()?));
+        }
         folder::write(out, &files, false, Wording::default())
     }
+
+    fn twin_in_timm(&self) -> Result<Twin> {
+        let pretrained = self.photo_networks().ok().filter(|_| self.manifest.pretrained.is_some());
+        match (pretrained.map(|networks| &networks.predictor), &self.manifest.encoder) {
+            (Some(PhotoPredictor::Whole(resnets)), _) if let NetworkSpec::Image(network) = &resnets.spec.network => {
+                Ok(Twin {
+                    architecture: network.architecture().to_string(),
+                    arguments: json!({}),
+                    first_layer: "conv1",
+                    last_layer: "fc",
+                    networks: with_temperatures_folded_in(resnets, "fc")?,
+                })
+            }
+            (Some(PhotoPredictor::Heads { heads, .. }), Some(EncoderSpec::Photos(config))) => {
+                let mut networks = with_temperatures_folded_in(heads, "head")?;
+                for network in &mut networks {
+                    network.insert_all("", self.frozen_weights.under(ENCODER_PREFIX));
+                }
+                Ok(vision_transformer(config, networks))
+            }
+            _ => {
+                let help = "the weights.safetensors of any model is in PyTorch's layout";
+                Err(Error::Unfit(format!("only a pretrained ResNet or DINOv2 has a twin in timm\n  help: {help}")))
+            }
+        }
+    }
+}
+
+fn vision_transformer(config: &VisionTransformerConfig, networks: Vec<Weights>) -> Twin {
+    let blocks = config.transformer;
+    let size = match blocks.width {
+        ..768 => "small",
+        768..1024 => "base",
+        _ => "large",
+    };
+    let arguments = json!({
+        "img_size": config.side(),
+        "embed_dim": blocks.width,
+        "depth": blocks.blocks,
+        "num_heads": blocks.heads,
+        "mlp_ratio": blocks.hidden as f64 / blocks.width as f64,
+    });
+    let architecture = format!("vit_{size}_patch{}_224", config.patch);
+    Twin { architecture, arguments, first_layer: "patch_embed.proj", last_layer: "head", networks }
 }
 
 fn file_name(network: usize) -> String {
     if network == 0 { "model.safetensors".into() } else { format!("model-{network}.safetensors") }
 }
 
-/// Saves each network as safetensors, with its head divided by its member's temperature.
-fn with_temperatures_folded_in(ensemble: &Ensemble<ImageModel>) -> Result<Vec<Vec<u8>>> {
-    let mut files = Vec::new();
+/// The weights of each network, with its `last_layer` divided by its member's temperature.
+fn with_temperatures_folded_in<N: FromSpec>(ensemble: &Ensemble<N>, last_layer: &str) -> Result<Vec<Weights>> {
+    let mut networks = Vec::new();
     for (draws, &temperature) in ensemble.members.iter().zip(&ensemble.spec.temperatures) {
         for network in draws {
             let mut weights = Weights::of(network)?;
-            for name in ["fc.weight", "fc.bias"] {
-                let divided = weights.get(name).map(|values| &values / temperature as f32);
+            for name in ["weight", "bias"].map(|part| format!("{last_layer}.{part}")) {
+                let divided = weights.get(&name).map(|values| &values / temperature as f32);
                 weights.insert(name, divided.unwrap_or_default());
             }
-            files.push(weights.to_safetensors()?);
+            networks.push(weights);
         }
     }
-    Ok(files)
+    Ok(networks)
 }

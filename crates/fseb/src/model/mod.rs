@@ -4,6 +4,7 @@
 
 mod export;
 mod photo_files;
+mod photo_table;
 pub(crate) mod photos;
 pub(crate) mod table_file;
 mod tables;
@@ -13,14 +14,16 @@ use std::path::Path;
 
 use burn::tensor::Device;
 use fseb_data::table::Wording;
+use fseb_models::Weights;
 
 use crate::calibration::{Calibration, Uncalibrated};
 use crate::error::{At, Error, Result};
 use crate::format::bytes::{ModelBytes, SavedModel};
-use crate::format::manifest::{Inputs, Manifest, Summary};
+use crate::format::manifest::{ENCODER_PREFIX, Inputs, Manifest, Summary};
 use crate::format::{CALIBRATION_FILE, MANIFEST_FILE, REPORT_FILE, WEIGHTS_FILE, folder};
 use crate::inputs::photo::networks::PhotoNetworks;
 use crate::inputs::table::networks::TableNetworks;
+use crate::neighbours::NEIGHBOURS_PREFIX;
 use crate::prediction::{Policy, Prediction};
 use crate::task::Task;
 
@@ -29,11 +32,13 @@ pub struct Model {
     pub(crate) manifest: Manifest,
     calibration: Calibration,
     networks: Networks,
+    /// The tensors of the encoder and the neighbours, which are kept for saving.
+    frozen_weights: Weights,
     report: Option<String>,
 }
 
 enum Networks {
-    Table(TableNetworks),
+    Table(Box<TableNetworks>),
     Photos(Box<PhotoNetworks>),
 }
 
@@ -64,31 +69,39 @@ impl Model {
     /// Loads a model as [`from_bytes`](Self::from_bytes) does, onto any device.
     pub fn from_bytes_on(manifest: &[u8], calibration: &[u8], weights: &[u8], device: &Device) -> Result<Self> {
         let saved = SavedModel::from_bytes(manifest, calibration, weights)?;
-        Self::build(saved, device).at(WEIGHTS_FILE)
+        match Self::build(saved, device) {
+            // This build cannot run the model, which is no fault of its files.
+            Err(error @ Error::Setting(_)) => Err(error),
+            built => built.at(WEIGHTS_FILE),
+        }
     }
 
     /// Builds the networks of a saved model. A model that was just trained is made this way too, so it is the one that
     /// will be loaded.
     pub(crate) fn build(saved: SavedModel, device: &Device) -> Result<Self> {
-        let SavedModel { manifest, calibration, weights } = saved;
+        let SavedModel { manifest, calibration, mut weights } = saved;
         let device = device.clone().without_autodiff();
-        let networks = match &manifest.inputs {
+        let Manifest { inputs, encoder, ensembles, .. } = &manifest;
+        let networks = match inputs {
             Inputs::Table(schema) => {
-                Networks::Table(TableNetworks::load(schema, &manifest.ensembles, &weights, &device)?)
+                Networks::Table(TableNetworks::load(schema, encoder.as_ref(), ensembles, &weights, &device)?.into())
             }
-            Inputs::Photos(preprocessing) => {
-                Networks::Photos(PhotoNetworks::load(preprocessing, &manifest.ensembles, &weights, &device)?.into())
-            }
+            Inputs::Photos(preprocessing) => Networks::Photos(
+                PhotoNetworks::load(preprocessing, encoder.as_ref(), ensembles, &weights, &device)?.into(),
+            ),
         };
-        Ok(Self { manifest, calibration, networks, report: None })
+        let mut frozen_weights = weights.split_off(ENCODER_PREFIX);
+        frozen_weights.insert_all("", weights.split_off(NEIGHBOURS_PREFIX));
+        Ok(Self { manifest, calibration, networks, frozen_weights, report: None })
     }
 
     /// Returns the contents of the files that [`save`](Self::save) would write, but for the report.
     pub fn to_bytes(&self) -> Result<ModelBytes> {
-        let weights = match &self.networks {
+        let mut weights = match &self.networks {
             Networks::Table(networks) => networks.weights()?,
             Networks::Photos(networks) => networks.weights()?,
         };
+        weights.insert_all("", self.frozen_weights.clone());
         SavedModel { manifest: self.manifest.clone(), calibration: self.calibration.clone(), weights }.into_bytes()
     }
 

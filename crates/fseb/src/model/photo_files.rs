@@ -34,12 +34,25 @@ impl Model {
     /// `outside` ones by their uncertainty. Broken photos and classes that the model lacks are left out with a warning.
     pub fn evaluate_photos(&self, folder: &Path, outside: Option<&Path>, policy: &Policy) -> Result<Evaluated> {
         self.photo_networks()?;
-        let classes = self.classes().unwrap_or_default();
         let mut warnings = Vec::new();
+        let photos = photos_to_score(ClassFolders::of(folder)?, &mut warnings);
+        self.score_photos(folder, photos, outside, policy, warnings)
+    }
+
+    /// Scores the model on these photos and their classes, which were listed in `source`.
+    pub(super) fn score_photos(
+        &self,
+        source: &Path,
+        photos: Vec<(PathBuf, String)>,
+        outside: Option<&Path>,
+        policy: &Policy,
+        mut warnings: Vec<String>,
+    ) -> Result<Evaluated> {
+        let classes = self.classes().unwrap_or_default();
         let mut paths = Vec::new();
         let mut labels = Vec::new();
         let mut unknown_classes = Vec::new();
-        for (path, name) in photos_to_score(ClassFolders::of(folder)?, &mut warnings) {
+        for (path, name) in photos {
             match class_named(classes, &name) {
                 Some(class) => {
                     paths.push(path);
@@ -49,11 +62,12 @@ impl Model {
             }
         }
         let left_out = unknown_classes.len();
+        unknown_classes.sort();
         unknown_classes.dedup();
         let unknown_classes = listed(&unknown_classes);
         if paths.is_empty() {
-            let cause = format!("its folders {unknown_classes} are none of the model's classes {}", listed(classes));
-            return Err(cause).at(folder);
+            let cause = format!("its classes {unknown_classes} are none of the model's classes {}", listed(classes));
+            return Err(cause).at(source);
         }
         if left_out > 0 {
             let photos = counted(left_out, "photo");
@@ -63,7 +77,7 @@ impl Model {
         let labelled = self.predict_or_warn(&paths, policy, &mut warnings)?.into_iter().zip(labels);
         let readable = labelled.filter_map(|(prediction, label)| Some((prediction?, label)));
         let (predictions, labels): (Vec<_>, Vec<_>) = readable.unzip();
-        let mut scores = Scores::of(&predictions, &labels).at(folder)?;
+        let mut scores = Scores::of(&predictions, &labels).at(source)?;
         if let Some(outside) = outside {
             let others = self.predict_or_warn(&Listing::of(outside)?.photos, policy, &mut warnings)?;
             let inside_uncertainty: Vec<_> = predictions.iter().map(|photo| photo.uncertainty).collect();

@@ -63,10 +63,10 @@ impl Model {
         let mut features = Vec::new();
         let mut notes = file.notes().to_vec();
         let mut name_of_column = HashMap::new();
-        for feature in &networks.schema.features {
-            let column = file.find(&feature.name)?;
-            if let Some(other) = name_of_column.insert(column, &feature.name) {
-                let both = listed(&[other, &feature.name]);
+        for feature in networks.schema.columns() {
+            let column = file.find(feature.name)?;
+            if let Some(other) = name_of_column.insert(column, feature.name) {
+                let both = listed(&[other, feature.name]);
                 return Err(format!("the model reads the columns {both}, and only one of them is here"))
                     .at(file.path());
             }

@@ -60,7 +60,7 @@ impl ImageNetworks {
         Ensemble { spec: spec.clone(), members: vec![self.networks] }.add_weights_to(&mut weights)?;
         let ensembles = vec![spec];
 
-        let networks = PhotoNetworks::load(&preprocessing, &ensembles, &weights, &device)?;
+        let networks = PhotoNetworks::load(&preprocessing, None, &ensembles, &weights, &device)?;
         let outputs = predict_in_batches(&networks, &task, held_out.inputs())?;
         let targets: Vec<_> = held_out.targets().iter().map(|&class| Target::Class(class)).collect();
         let calibration = Calibration::fit(&task, &outputs, &targets, UncertaintyRule::default())?;
@@ -70,6 +70,8 @@ impl ImageNetworks {
             task,
             inputs: Inputs::Photos(preprocessing),
             pretrained: self.pretrained,
+            encoder: None,
+            photo_columns: None,
             ensembles,
             summary: Summary { notes: vec![note], ..Summary::default() },
             config: serde_json::Value::Null,
@@ -102,5 +104,10 @@ fn predict_in_batches(networks: &PhotoNetworks, task: &Task, images: &Images) ->
     for batch in rows.chunks(networks.preprocessing.batch_size()) {
         distributions = distributions.chain_rows(networks.predict(task, images.take_rows(batch)?)?.distributions)?;
     }
-    Ok(Uncalibrated { distributions, novelty: None, failed_checks: vec![FailedChecks::default(); rows.len()] })
+    Ok(Uncalibrated {
+        distributions,
+        novelty: None,
+        distances: None,
+        failed_checks: vec![FailedChecks::default(); rows.len()],
+    })
 }

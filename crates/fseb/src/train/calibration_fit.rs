@@ -22,10 +22,11 @@ impl OutOfFold {
     }
 
     fn outputs_at(&self, indices: &[usize]) -> Result<Uncalibrated> {
-        let Uncalibrated { distributions, novelty, failed_checks } = &self.outputs;
+        let Uncalibrated { distributions, novelty, distances, failed_checks } = &self.outputs;
         Ok(Uncalibrated {
             distributions: distributions.select(Axis(0), indices),
             novelty: novelty.as_ref().map(|scores| scores.take_rows(indices)).transpose()?,
+            distances: distances.as_ref().map(|scores| scores.take_rows(indices)).transpose()?,
             failed_checks: failed_checks.take_rows(indices)?,
         })
     }

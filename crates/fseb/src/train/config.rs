@@ -19,8 +19,9 @@ pub struct Config {
     pub task: Option<TaskKind>,
     /// How the networks are trained. The default is `eb-map`.
     pub method: Method,
-    /// For a table, `mlp` or `linear`. For photos, the hub name or safetensors file of a pretrained ResNet, or `mlp`,
-    /// `cnn`, `vgg`, `vgg-wide`, `speedrun`, `speedrun-narrow`, `airbench`, `resnet18`, `resnet34` or `resnet50` to
+    /// For a table, `mlp` or `linear`, or the hub name or folder of a BERT-style encoder for its text. For photos, the hub
+    /// name, folder or safetensors file of DINOv2 or a ResNet; or `mlp`, `cnn`,
+    /// `vgg`, `vgg-wide`, `speedrun`, `speedrun-narrow`, `airbench`, `resnet18`, `resnet34` or `resnet50` to
     /// train from scratch.
     pub model: Option<String>,
     /// For a table, some of `shuffle`, `noise`, `spikes` and `box`, joined by `+`; or a file of rows that the model
@@ -52,6 +53,12 @@ pub struct Config {
     pub categorical: Vec<String>,
     /// Columns to use as dates. One of numbers, such as years, is then never out of range.
     pub date: Vec<String>,
+    /// Columns to use as text. If a table has no other input, its free text is used without this.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub text: Vec<String>,
+    /// A column that holds the paths of photos, which are then the only input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub photo: Option<String>,
     /// Columns in which spellings that differ in letter case are different categories.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub case_sensitive: Vec<String>,

@@ -12,9 +12,10 @@ use super::log::Log;
 use super::report::examples::ExampleView;
 use super::splits::SplitPlan;
 use crate::calibration::{BySubset, FailedChecks, Uncalibrated, UncertaintyRule};
-use crate::ensemble::EnsembleSpec;
+use crate::ensemble::{Ensemble, EnsembleSpec, FromSpec};
 use crate::error::Result;
-use crate::format::manifest::Inputs;
+use crate::format::manifest::{EncoderSpec, Inputs};
+use crate::inputs::photo::table::PhotoColumns;
 use crate::task::Distributions;
 
 /// Labelled data, as it was read.
@@ -33,12 +34,16 @@ pub(super) trait EncodedData {
     /// The trained ensembles.
     type Networks;
 
-    const UNCERTAINTY_RULE: UncertaintyRule;
+    fn uncertainty_rule(&self) -> UncertaintyRule;
 
     fn labels(&self) -> &Labels;
 
     /// Digests everything about the data that changes the model. A training resumes only if this is the same.
     fn digest(&self, plan: &SplitPlan) -> Result<Sha256>;
+
+    /// Computes the features of a frozen encoder, if there is one. If they show near-copies on both sides of a split, this
+    /// returns a plan that keeps those together.
+    fn embed(&mut self, trainer: &FoldTrainer) -> Result<Option<SplitPlan>>;
 
     /// Trains a predictor, and a detector if the method has context points.
     fn train(&self, trainer: &FoldTrainer) -> Result<Self::Networks>;
@@ -50,6 +55,9 @@ pub(super) trait EncodedData {
 
     /// Turns the detector's distributions into novelty scores, as the saved model will.
     fn novelty(distributions: &Distributions) -> Vec<f64>;
+
+    /// How far each of these held-out rows is from its nearest training row, if the model measures that.
+    fn distances(&self, networks: &Self::Networks, rows: &[usize]) -> Result<Option<Vec<f64>>>;
 
     /// Checks the values of the plan's held-out rows against those of training.
     fn check_held_out(&self, plan: &SplitPlan) -> Vec<FailedChecks>;
@@ -78,8 +86,22 @@ pub(super) struct SavedNetworks {
     pub inputs: Inputs,
     /// The name of the pretrained weights that the predictor began with, if it had any.
     pub pretrained: Option<String>,
+    pub photo_columns: Option<PhotoColumns>,
+    pub encoder: Option<EncoderSpec>,
     pub ensembles: Vec<EnsembleSpec>,
     pub weights: Weights,
+}
+
+impl SavedNetworks {
+    pub(super) fn new(inputs: Inputs) -> Self {
+        let weights = Weights::default();
+        Self { inputs, pretrained: None, photo_columns: None, encoder: None, ensembles: Vec::new(), weights }
+    }
+
+    pub(super) fn add(&mut self, ensemble: &Ensemble<impl FromSpec>) -> Result<()> {
+        self.ensembles.push(ensemble.spec.clone());
+        ensemble.add_weights_to(&mut self.weights)
+    }
 }
 
 /// The predictions for held-out examples that were corrupted in one way.

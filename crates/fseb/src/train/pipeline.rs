@@ -48,7 +48,7 @@ impl Pipeline<'_> {
 
         // Split and encode.
         let plan = data.split(seed, log)?;
-        let data = data.encode(&plan, log)?;
+        let mut data = data.encode(&plan, log)?;
 
         // Pick up where an earlier run of this training stopped.
         let fingerprint = self.fingerprint(data.digest(&plan)?)?;
@@ -58,6 +58,10 @@ impl Pipeline<'_> {
         }
         let checkpoints = resume::open_checkpoints(destination, &fingerprint, self.cluster, log)?;
 
+        // Compute the features of a frozen encoder, and keep the near-copies that they show on one side of each split.
+        let regrouped = data.embed(&FoldTrainer { plan: &plan, seed, device, checkpoints: &checkpoints, log })?;
+        let plan = regrouped.unwrap_or(plan);
+
         // Train the folds, and predict each held-out example with those that did not train on it.
         let trainer = FoldTrainer { plan: &plan, seed, device, checkpoints: &checkpoints, log };
         let networks = data.train(&trainer)?;
@@ -66,13 +70,15 @@ impl Pipeline<'_> {
         // Calibrate and score.
         let fit = calibrate(&data, &networks, &plan, &outputs)?;
         let held_out = HeldOut::new(data.labels(), &plan.held_out, fit.predict_held_out(&outputs)?);
-        let SavedNetworks { inputs, pretrained, ensembles, weights } = data.save(&networks, log)?;
+        let SavedNetworks { inputs, pretrained, photo_columns, encoder, ensembles, weights } =
+            data.save(&networks, log)?;
         let summary = self.summarise(&data, &plan, &fit, &held_out)?;
 
         // Build the model from its saved form.
         let config = serde_json::json!({ "given": self.config, "recipes": recipes::<D::Encoded>(&networks)? });
         let task = data.labels().task.clone();
-        let manifest = Manifest { task, inputs, pretrained, ensembles, summary, config, fingerprint };
+        let manifest =
+            Manifest { task, inputs, pretrained, ensembles, summary, config, fingerprint, photo_columns, encoder };
         let calibration = fit.of_model.clone();
         let model = Model::build(SavedModel { manifest, calibration, weights }, device)?;
 
@@ -150,7 +156,9 @@ fn predict_out_of_fold<E: EncodedData>(data: &E, networks: &E::Networks, plan: &
         Some(results) => Some(E::novelty(&results.out_of_fold(&rows)?)),
         None => None,
     };
-    Ok(OutOfFold { rows, outputs: Uncalibrated { distributions, novelty, failed_checks: data.check_held_out(plan) } })
+    let distances = data.distances(networks, &rows)?;
+    let failed_checks = data.check_held_out(plan);
+    Ok(OutOfFold { rows, outputs: Uncalibrated { distributions, novelty, distances, failed_checks } })
 }
 
 fn calibrate<'a, E: EncodedData>(
@@ -160,7 +168,7 @@ fn calibrate<'a, E: EncodedData>(
     held_out: &OutOfFold,
 ) -> Result<CalibrationFit<'a>> {
     let task = &data.labels().task;
-    let mut fit = CalibrationFit::new(held_out, data.labels(), plan, E::UNCERTAINTY_RULE)?;
+    let mut fit = CalibrationFit::new(held_out, data.labels(), plan, data.uncertainty_rule())?;
     if !plan.is_cross_validated() {
         return Ok(fit);
     }
@@ -171,6 +179,7 @@ fn calibrate<'a, E: EncodedData>(
     }
     if let Some(mut by_subset) = data.predict_by_subsets(networks)? {
         by_subset.held_out.failed_checks.clone_from(&held_out.outputs.failed_checks);
+        by_subset.held_out.distances.clone_from(&held_out.outputs.distances);
         fit.of_model.allow_for_steadier_scores(task, by_subset)?;
     }
     Ok(fit)

@@ -6,12 +6,14 @@ use std::hash::Hash;
 /// A union-find structure, in which each group is named by its first row.
 pub(super) struct RowGroups {
     parents: Vec<usize>,
+    /// The first row of a group has its number of rows here.
+    sizes: Vec<usize>,
 }
 
 impl RowGroups {
     /// Starts with each row in a group of its own.
     pub(super) fn new(rows: usize) -> Self {
-        Self { parents: (0..rows).collect() }
+        Self { parents: (0..rows).collect(), sizes: vec![1; rows] }
     }
 
     /// Joins the groups of the rows that have the same key. A row without a key is joined to none.
@@ -20,10 +22,21 @@ impl RowGroups {
         for (row, key) in keys.into_iter().enumerate() {
             let Some(key) = key else { continue };
             let first_row = *first_row_with.entry(key).or_insert(row);
-            let ours = self.group_of(row);
-            let theirs = self.group_of(first_row);
-            self.parents[ours.max(theirs)] = ours.min(theirs);
+            self.join_up_to(row, first_row, usize::MAX);
         }
+    }
+
+    /// Joins the groups of two rows, unless they are one already or would have over `most_rows`. It returns whether it did.
+    pub(super) fn join_up_to(&mut self, row: usize, other_row: usize, most_rows: usize) -> bool {
+        let ours = self.group_of(row);
+        let theirs = self.group_of(other_row);
+        let size = self.sizes[ours] + self.sizes[theirs];
+        let joins = ours != theirs && size <= most_rows;
+        if joins {
+            self.parents[ours.max(theirs)] = ours.min(theirs);
+            self.sizes[ours.min(theirs)] = size;
+        }
+        joins
     }
 
     /// The group of each row.

@@ -42,15 +42,24 @@ pub(super) struct SplitPlan {
     /// The group of each row. The rows of a group stay on one side of each random split.
     pub groups: Vec<usize>,
     /// Random splits give each side its share of every stratum.
-    strata: Vec<usize>,
+    pub strata: Vec<usize>,
     /// The split of every network, unless they are cross-validated.
     single_split: Option<Split>,
+    /// A single split that was drawn at random holds out about one row in this many.
+    one_in: Option<usize>,
 }
 
 impl SplitPlan {
     pub(super) fn cross_validation(labels: &Labels, groups: Vec<usize>, seed: Seed) -> Result<Self> {
         let held_out = (0..groups.len()).collect();
-        let plan = Self { held_out, scoring_parts: Vec::new(), groups, strata: strata(labels), single_split: None };
+        let plan = Self {
+            held_out,
+            scoring_parts: Vec::new(),
+            groups,
+            strata: strata(labels),
+            single_split: None,
+            one_in: None,
+        };
         plan.with_scoring_parts(seed)
     }
 
@@ -59,7 +68,7 @@ impl SplitPlan {
         let fold_of_row = folds(&self.groups, &self.strata, rows, seed.fork("hold out", 0))?;
         // The first fold has the largest group, and the last ones may be empty.
         let last_fold = fold_of_row.iter().copied().max().unwrap_or_default();
-        self.holding_out(|row| fold_of_row[row] == last_fold, seed)
+        Self { one_in: Some(rows), ..self }.holding_out(|row| fold_of_row[row] == last_fold, seed)
     }
 
     /// Changes to a single split, which holds out these rows.
@@ -72,6 +81,20 @@ impl SplitPlan {
             return Err(Error::Unfit(cause));
         }
         Self { held_out: split.held_out.clone(), single_split: Some(split), ..self }.with_scoring_parts(seed)
+    }
+
+    /// Whether the held-out rows are drawn at random, and not chosen by the user or by their time.
+    pub(super) fn is_random(&self) -> bool {
+        self.is_cross_validated() || self.one_in.is_some()
+    }
+
+    /// Draws a random plan again, with other groups.
+    pub(super) fn regrouped(&self, groups: Vec<usize>, seed: Seed) -> Result<Self> {
+        let plan = Self { groups, ..self.clone() };
+        match self.one_in {
+            Some(rows) => plan.holding_out_one_in(rows, seed),
+            None => plan.with_scoring_parts(seed),
+        }
     }
 
     fn with_scoring_parts(self, seed: Seed) -> Result<Self> {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use fseb_data::table::{Frame, Wording};
+use fseb_data::table::{Frame, TableFile, Wording};
 use fseb_train::{Alone, Backend, Cluster};
 use ndarray::ArrayView2;
 
@@ -12,8 +12,10 @@ use super::config::Config;
 use super::destination::{Destination, Existing};
 use super::log::{Event, Log, Observer};
 use super::photos::data::PhotoData;
+use super::photos::labels_table::photo_columns;
 use super::photos::settings::PhotoSettings;
 use super::pipeline::Pipeline;
+use super::recipe::RecipeSettings;
 use super::tables::data::TableData;
 use super::tables::from_arrays::{Targets, columns_from_arrays};
 use super::tables::from_file::columns_from_file;
@@ -92,13 +94,26 @@ impl<'a> Training<'a> {
         Self { saving_to: Some((folder.into(), existing)), ..self }
     }
 
-    /// Trains on a [table's file](fseb_data::table::TableFile), to predict its column `target`.
+    /// Trains on a [table's file](TableFile), to predict its column `target`. If the table lists photos by their paths, the
+    /// result is a model of photos.
     pub fn table(self, path: impl AsRef<Path>, target: &str) -> Result<Model> {
-        let settings = TableSettings::new(&self.config, self.wording)?;
+        let wording = self.wording;
+        self.train_on_table(path.as_ref(), target).map_err(|error| error.with_wording(wording))
+    }
+
+    fn train_on_table(self, path: &Path, target: &str) -> Result<Model> {
+        // These settings are checked before the file is read. The others depend on what it holds.
+        RecipeSettings::new(&self.config, self.wording)?;
         let pipeline = self.into_pipeline()?;
-        let columns = columns_from_file(path.as_ref(), target, &settings, &pipeline.log)
-            .map_err(|error| error.with_wording(pipeline.log.wording))?;
-        pipeline.run(TableData::new(columns, settings, &pipeline.log)?)
+        let Pipeline { config, log, .. } = &pipeline;
+        let file = TableFile::open(path, &config.format, &[target])?;
+        if let Some(columns) = photo_columns(&file, target, config, log)? {
+            let settings = PhotoSettings::for_table(config, log.wording)?;
+            return pipeline.run(PhotoData::from_table(&file, columns, settings, &pipeline.scratch_folder()?, log)?);
+        }
+        let settings = TableSettings::new(config, log.wording)?;
+        let columns = columns_from_file(file, target, &settings, log)?;
+        pipeline.run(TableData::new(columns, settings, log)?)
     }
 
     /// Trains on a table in memory, to predict its column `target`.
@@ -141,9 +156,9 @@ impl<'a> Training<'a> {
 
     /// Trains on a folder with one folder of photos for each class, or with `train/` and `val/` that are so.
     pub fn photos(self, folder: impl AsRef<Path>) -> Result<Model> {
-        let settings = PhotoSettings::new(&self.config, self.wording)?;
+        let settings = PhotoSettings::for_folders(&self.config, self.wording)?;
         let pipeline = self.into_pipeline()?;
-        pipeline.run(PhotoData::read(folder.as_ref(), settings, &pipeline.scratch_folder()?, &pipeline.log)?)
+        pipeline.run(PhotoData::from_folders(folder.as_ref(), settings, &pipeline.scratch_folder()?, &pipeline.log)?)
     }
 
     /// Checks the destination and opens the device, so that neither fails after the data has been read.

@@ -65,7 +65,8 @@ impl Block {
         first_only: bool,
     ) -> Slabs {
         let before = |norm: &Norm, tokens: &Slabs| (norms == NormPlacement::Before).then(|| norm.apply(simd, tokens));
-        let after = |norm: &Norm, tokens| if norms == NormPlacement::After { norm.apply(simd, &tokens) } else { tokens };
+        let after =
+            |norm: &Norm, tokens| if norms == NormPlacement::After { norm.apply(simd, &tokens) } else { tokens };
 
         let normalised = before(&self.attention_norm, &tokens);
         let mixed = self.attention.forward(simd, normalised.as_ref().unwrap_or(&tokens), lengths, first_only);

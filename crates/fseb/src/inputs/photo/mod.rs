@@ -3,3 +3,4 @@
 pub(crate) mod classes;
 pub(crate) mod networks;
 pub(crate) mod preprocessing;
+pub(crate) mod table;

@@ -2,39 +2,70 @@
 
 use burn::tensor::{Device, Tensor};
 use fseb_data::Images;
-use fseb_models::{ImageModel, Mlp, Weights};
+use fseb_models::{ImageModel, Mlp, VisionTransformer, Weights};
 use fseb_objectives::{Input, Network, device_of, to_host};
+use ndarray::Array2;
 
 use super::preprocessing::Preprocessing;
 use crate::calibration::{FailedChecks, Uncalibrated};
 use crate::ensemble::{Ensemble, EnsembleSpec, Purpose, outputs};
 use crate::error::{Error, Result};
+use crate::format::manifest::{ENCODER_PREFIX, EncoderSpec};
+use crate::neighbours::Neighbours;
 use crate::task::{Distributions, Task, novelty};
 
 pub(crate) struct PhotoNetworks {
     pub preprocessing: Preprocessing,
-    pub predictor: Ensemble<ImageModel>,
-    /// The detector sees the features of the predictor's first network.
+    pub predictor: PhotoPredictor,
+    /// The detector and the neighbours see the features of the encoder, or else of the predictor's first network.
     pub detector: Option<Ensemble<Mlp>>,
+    neighbours: Option<Neighbours>,
+    device: Device,
+}
+
+pub(crate) enum PhotoPredictor {
+    /// Networks that take pixels.
+    Whole(Ensemble<ImageModel>),
+    /// Networks that take the features of a frozen encoder.
+    Heads { encoder: Box<VisionTransformer>, heads: Ensemble<Mlp> },
 }
 
 impl PhotoNetworks {
     pub(crate) fn load(
         preprocessing: &Preprocessing,
+        encoder: Option<&EncoderSpec>,
         specs: &[EnsembleSpec],
         weights: &Weights,
         device: &Device,
     ) -> Result<Self> {
         let spec_for = |purpose| specs.iter().find(|spec| spec.purpose == purpose);
-        let predictor = spec_for(Purpose::Predictor).ok_or_else(|| Error::Unfit("the model lacks a network".into()))?;
-        let predictor = Ensemble::load(predictor, weights, device)?;
-        let detector = spec_for(Purpose::Detector).map(|spec| Ensemble::load(spec, weights, device)).transpose()?;
-        Ok(Self { preprocessing: preprocessing.clone(), predictor, detector })
+        let spec = spec_for(Purpose::Predictor).ok_or_else(|| Error::Unfit("the model lacks a network".into()))?;
+        let width;
+        let predictor = if let Some(EncoderSpec::Photos(config)) = encoder {
+            width = config.transformer.width;
+            let encoder = config.build(&weights.under(ENCODER_PREFIX), device)?.into();
+            PhotoPredictor::Heads { encoder, heads: Ensemble::load(spec, weights, device)? }
+        } else {
+            let whole = Ensemble::<ImageModel>::load(spec, weights, device)?;
+            [width, _] = whole.members[0][0].head().weight.dims();
+            PhotoPredictor::Whole(whole)
+        };
+        Ok(Self {
+            preprocessing: preprocessing.clone(),
+            predictor,
+            detector: spec_for(Purpose::Detector).map(|spec| Ensemble::load(spec, weights, device)).transpose()?,
+            neighbours: Neighbours::load(weights, width, device)?,
+            device: device.clone(),
+        })
     }
 
+    /// The weights of the ensembles.
     pub(crate) fn weights(&self) -> Result<Weights> {
         let mut weights = Weights::default();
-        self.predictor.add_weights_to(&mut weights)?;
+        match &self.predictor {
+            PhotoPredictor::Whole(whole) => whole.add_weights_to(&mut weights)?,
+            PhotoPredictor::Heads { heads, .. } => heads.add_weights_to(&mut weights)?,
+        }
         if let Some(detector) = &self.detector {
             detector.add_weights_to(&mut weights)?;
         }
@@ -44,21 +75,28 @@ impl PhotoNetworks {
     /// Predicts a batch of pixels in `[0, 1]`.
     pub(crate) fn predict(&self, task: &Task, pixels: Images) -> Result<Uncalibrated> {
         let images = self.preprocessing.standardise(pixels);
-        let mut first_features = None;
-        let distributions = self.predictor.predict(task, |network| {
-            let features = features(network, &images)?;
-            if first_features.is_none() {
-                first_features = Some(to_host(features.clone())?);
+        let mut first_features = Array2::zeros((0, 0));
+        let distributions = match &self.predictor {
+            PhotoPredictor::Whole(whole) => whole.predict(task, |network| {
+                let features = features(network, &images)?;
+                if first_features.is_empty() {
+                    first_features = to_host(features.clone())?;
+                }
+                Ok(to_host(network.apply_head(features))?)
+            })?,
+            PhotoPredictor::Heads { encoder, heads } => {
+                first_features = to_host(encoder.features(Tensor::<4>::upload(&images, &self.device))?)?;
+                heads.predict(task, |head| outputs(head, &first_features))?
             }
-            Ok(to_host(network.apply_head(features))?)
-        })?;
+        };
         let mut novelty = None;
-        if let (Some(detector), Some(features)) = (&self.detector, first_features) {
-            let detected = detector.predict(&Task::detection(), |network| outputs(network, &features))?;
+        if let Some(detector) = &self.detector {
+            let detected = detector.predict(&Task::detection(), |network| outputs(network, &first_features))?;
             novelty = Some(photo_novelty(&detected));
         }
+        let distances = self.neighbours.as_ref().map(|known| known.distances(first_features.view())).transpose()?;
         let failed_checks = vec![FailedChecks::default(); distributions.nrows()];
-        Ok(Uncalibrated { distributions, novelty, failed_checks })
+        Ok(Uncalibrated { distributions, novelty, distances, failed_checks })
     }
 }
 

@@ -4,13 +4,14 @@ use fseb_data::table::Values;
 
 use super::schema::{Coding, Feature, Scale, Schema};
 use crate::calibration::{FailedCheck, FailedChecks};
+use crate::inputs::text::features::text_in;
 use crate::prediction::Reason;
 
 /// A number that is past the range of training by this many times its width is a gross error.
 const GROSS_WIDTHS: f64 = 10.0;
 
 impl Schema {
-    /// Checks these rows. `columns` has one column for each feature.
+    /// Checks these rows. `columns` has one column for each feature, and then those of text.
     pub(crate) fn check(&self, columns: &[&Values], rows: &[usize]) -> Vec<FailedChecks> {
         let mut of_rows = vec![FailedChecks::default(); rows.len()];
         for (feature, values) in self.features.iter().zip(columns) {
@@ -24,6 +25,12 @@ impl Schema {
                 }
             }
         }
+        let texts = self.texts.iter().zip(columns.iter().skip(self.features.len()));
+        for (column, values) in texts.filter(|(column, _)| !column.has_missing) {
+            for (_, checks) in rows.iter().zip(&mut of_rows).filter(|(row, _)| text_in(values, **row).is_none()) {
+                checks.add(FailedCheck::missing(&column.name));
+            }
+        }
         of_rows
     }
 }
@@ -34,9 +41,7 @@ impl Feature {
         let column = || self.name.clone();
         let value = values.number(row);
         match (&self.coding, values.code(row)) {
-            (_, None) if value.is_nan() && !self.has_missing => {
-                Some(FailedCheck { reason: Reason::Missing { column: column() }, excess: 0.0, is_gross: false })
-            }
+            (_, None) if value.is_nan() && !self.has_missing => Some(FailedCheck::missing(&self.name)),
             (Coding::Number(scale), _) if scale.excess(value) > 0.0 => {
                 let reason = Reason::OutOfRange { column: column(), value, range: scale.range };
                 let excess = scale.excess(value);

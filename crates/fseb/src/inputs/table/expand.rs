@@ -2,15 +2,19 @@
 
 use std::f64::consts::TAU;
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, s};
 
 use super::schema::{CEILING, Coding, Feature, Scale, Schema};
 use crate::ensemble::Encoding;
 
+/// Beside embedded columns, the features of text are scaled by this, so that their number does not drown the columns out.
+const TEXT_SCALE: f32 = 0.5;
+
 impl Schema {
     /// The number of inputs that a row has in this encoding.
     pub(crate) fn width(&self, encoding: Encoding) -> usize {
-        self.features.iter().map(|feature| feature.width(encoding)).sum()
+        let of_text = if encoding == Encoding::Undated { 0 } else { self.text_width() };
+        self.features.iter().map(|feature| feature.width(encoding)).sum::<usize>() + of_text
     }
 
     /// Turns compact rows into the inputs of a network.
@@ -31,7 +35,13 @@ impl Schema {
             }
             start = end;
         }
-        Array2::from_shape_vec((compact.nrows(), width), inputs).expect("the inputs were made with this size")
+        let mut inputs =
+            Array2::from_shape_vec((compact.nrows(), width), inputs).expect("the inputs were made with this size");
+        if start < width {
+            let scale = if encoding == Encoding::Embedded { TEXT_SCALE } else { 1.0 };
+            inputs.slice_mut(s![.., start..]).scaled_add(scale, &compact.slice(s![.., self.features.len()..]));
+        }
+        inputs
     }
 }
 

@@ -1,7 +1,7 @@
 //! Tables as inputs.
 //!
-//! A row goes through two forms. Its *compact* form has one number for each cell, and is how a table is kept in
-//! memory. Each batch is then *expanded* into the inputs of a network, where a category takes many inputs.
+//! A row goes through two forms. Its *compact* form has one number for each cell and then the features of its text, and is how
+//! a table is kept in memory. Each batch is then *expanded* into the inputs of a network, where a category takes many inputs.
 
 mod checks;
 pub(crate) mod embedded;

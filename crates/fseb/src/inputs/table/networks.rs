@@ -7,10 +7,14 @@ use fseb_models::{Mlp, Weights};
 use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 
-use super::schema::Schema;
+use super::schema::{Schema, with_text};
 use crate::calibration::Uncalibrated;
 use crate::ensemble::{Ensemble, EnsembleSpec, Purpose, outputs};
 use crate::error::Result;
+use crate::format::manifest::{ENCODER_PREFIX, EncoderSpec};
+use crate::inputs::text::encoder::TextEncoder;
+use crate::inputs::text::features::text_features;
+use crate::neighbours::Neighbours;
 use crate::task::{Distributions, Task, novelty};
 
 /// This many rows are read or converted at once.
@@ -20,15 +24,33 @@ const BATCH_ROWS: usize = 192;
 
 pub(crate) struct TableNetworks {
     pub schema: Schema,
+    text_encoder: Option<TextEncoder>,
     ensembles: Vec<Ensemble<Mlp>>,
+    /// The features of the training texts.
+    neighbours: Option<Neighbours>,
 }
 
 impl TableNetworks {
-    pub(crate) fn load(schema: &Schema, specs: &[EnsembleSpec], weights: &Weights, device: &Device) -> Result<Self> {
-        let ensembles = specs.iter().map(|spec| Ensemble::load(spec, weights, device)).collect::<Result<_>>()?;
-        Ok(Self { schema: schema.clone(), ensembles })
+    pub(crate) fn load(
+        schema: &Schema,
+        encoder: Option<&EncoderSpec>,
+        specs: &[EnsembleSpec],
+        weights: &Weights,
+        device: &Device,
+    ) -> Result<Self> {
+        let text_encoder = match encoder {
+            Some(EncoderSpec::Text(spec)) => Some(TextEncoder::new(spec, &weights.under(ENCODER_PREFIX), device)?),
+            _ => None,
+        };
+        Ok(Self {
+            schema: schema.clone(),
+            text_encoder,
+            ensembles: specs.iter().map(|spec| Ensemble::load(spec, weights, device)).collect::<Result<_>>()?,
+            neighbours: Neighbours::load(weights, schema.text_width(), device)?,
+        })
     }
 
+    /// The weights of the ensembles.
     pub(crate) fn weights(&self) -> Result<Weights> {
         let mut weights = Weights::default();
         for ensemble in &self.ensembles {
@@ -37,9 +59,15 @@ impl TableNetworks {
         Ok(weights)
     }
 
-    /// Checks and predicts the rows of a table, which has one column for each feature of the schema.
+    /// Checks and predicts the rows of a table, which has the [columns](Schema::columns) of the schema.
     pub(crate) fn predict(&self, task: &Task, columns: &[&Values], rows: usize) -> Result<Uncalibrated> {
-        let compact = self.schema.compact(columns, rows);
+        let mut compact = self.schema.compact(columns, rows);
+        let mut distances = None;
+        if let Some(encoder) = &self.text_encoder {
+            let features = text_features(encoder, &self.schema.texts, &columns[self.schema.features.len()..], rows)?;
+            distances = self.neighbours.as_ref().map(|known| known.distances(features.view())).transpose()?;
+            compact = with_text(&compact, &features);
+        }
         let mut distributions = Distributions::zeros((rows, task.outputs()));
         let mut novelty_scores = None;
         for ensemble in &self.ensembles {
@@ -54,7 +82,7 @@ impl TableNetworks {
         }
         let every_row: Vec<_> = (0..rows).collect();
         let failed_checks = self.schema.check(columns, &every_row);
-        Ok(Uncalibrated { distributions, novelty: novelty_scores, failed_checks })
+        Ok(Uncalibrated { distributions, novelty: novelty_scores, distances, failed_checks })
     }
 
     fn run(&self, ensemble: &Ensemble<Mlp>, task: &Task, compact: ArrayView2<f32>) -> Result<Distributions> {

@@ -1,8 +1,10 @@
 //! What a model knows of each column of its table. These types are part of the model format.
 
 use fseb_data::table::{CategoryIndex, Kind, Notation, Values};
-use ndarray::Array2;
+use ndarray::{Array2, s};
 use serde::{Deserialize, Serialize};
+
+use crate::inputs::text::features::TextColumn;
 
 /// Standardised numbers are squashed to within this. Far past the context points, a network is sure of itself again.
 pub(super) const CEILING: f32 = 8.0;
@@ -16,6 +18,16 @@ pub(crate) struct Schema {
     /// The usual marks of a missing value that were declared to be ordinary values.
     pub not_missing: Vec<String>,
     pub features: Vec<Feature>,
+    /// Wherever columns are listed, these follow the features.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub texts: Vec<TextColumn>,
+}
+
+/// How a column that a model needs is to be read.
+pub(crate) struct NeededColumn<'a> {
+    pub name: &'a str,
+    pub kind: Kind,
+    pub notation: Notation,
 }
 
 /// A column that is an input.
@@ -124,6 +136,25 @@ impl Categories {
 }
 
 impl Schema {
+    pub(crate) fn columns(&self) -> impl Iterator<Item = NeededColumn<'_>> {
+        let features = self.features.iter().map(|Feature { name, kind, notation, .. }| NeededColumn {
+            name,
+            kind: *kind,
+            notation: *notation,
+        });
+        let texts = self.texts.iter().map(|text| NeededColumn {
+            name: &text.name,
+            kind: Kind::Text,
+            notation: Notation::default(),
+        });
+        features.chain(texts)
+    }
+
+    /// The number of features that the columns of text have together.
+    pub(crate) fn text_width(&self) -> usize {
+        self.texts.iter().map(|column| column.mean.len()).sum()
+    }
+
     pub(crate) fn is_valid(&self) -> bool {
         self.features.iter().all(|feature| match &feature.coding {
             Coding::Category(categories) => categories.list.common <= categories.list.keys.len(),
@@ -134,7 +165,7 @@ impl Schema {
     /// Brings a table into its compact form, from one column for each feature.
     ///
     /// A number is standardised, and a category becomes its index among the keys, where a new one comes last.
-    /// A missing value is NaN.
+    /// A missing value is NaN. The features of any text are yet to be [appended](with_text).
     pub(crate) fn compact(&self, columns: &[&Values], rows: usize) -> Array2<f32> {
         let mut compact = Array2::zeros((rows, self.features.len()));
         for ((feature, values), mut column) in self.features.iter().zip(columns).zip(compact.columns_mut()) {
@@ -155,4 +186,12 @@ impl Schema {
         }
         compact
     }
+}
+
+/// Appends the features of text to compact rows.
+pub(crate) fn with_text(compact: &Array2<f32>, features: &Array2<f32>) -> Array2<f32> {
+    let mut joined = Array2::zeros((compact.nrows(), compact.ncols() + features.ncols()));
+    joined.slice_mut(s![.., ..compact.ncols()]).assign(compact);
+    joined.slice_mut(s![.., compact.ncols()..]).assign(features);
+    joined
 }

@@ -3,13 +3,17 @@
 use std::sync::Arc;
 
 use fseb_context::{Mixture, Pool, Sampler, ShuffledColumns};
-use fseb_data::Rows;
+use fseb_data::{Rows, Seed};
 use fseb_models::{Mlp, Weights};
 use ndarray::{Array1, Array2, Axis, Ix2, s};
+use rand::RngExt;
 
+use super::blend::blend;
+use super::training_neighbours::{TrainingNeighbours, mean_of_rows};
 use crate::ensemble::Encoding;
 use crate::error::Result;
 use crate::train::detector::DetectorJob;
+use crate::train::folds::data::sampler_from_fn;
 use crate::train::folds::fold_ensemble::FoldEnsemble;
 use crate::train::folds::trainer::FoldTrainer;
 use crate::train::recipe::RecipeSettings;
@@ -43,8 +47,7 @@ impl Features {
     /// Standardises the features of every row by those of the `training` rows.
     pub(in crate::train) fn new(mut all: Array2<f32>, counts: RowCounts, training: &[usize]) -> Self {
         let width = all.ncols();
-        let sum = training.iter().fold(Array1::zeros(width), |sum, &row| sum + all.row(row));
-        let mean = sum / training.len() as f32;
+        let mean = mean_of_rows(all.view(), training);
         all -= &mean;
         let squares: f64 = training.iter().map(|&row| f64::from(all.row(row).pow2().sum())).sum();
         let std = (squares / (training.len() * width) as f64).sqrt().max(1e-6) as f32;
@@ -65,16 +68,28 @@ impl Features {
         (features - &self.mean) / self.std
     }
 
+    /// Undoes [`standardise`](Self::standardise).
+    pub(in crate::train) fn unstandardise(&self, standardised: Array2<f32>) -> Array2<f32> {
+        standardised * self.std + &self.mean
+    }
+
+    /// Keeps training examples as neighbours, which take the encoder's features as they are.
+    pub(in crate::train) fn neighbours(&self, trainer: &FoldTrainer) -> TrainingNeighbours {
+        TrainingNeighbours::new(self.unstandardise(self.labelled.clone()).view(), self.mean.clone(), trainer)
+    }
+
     /// Turns standardised features into the inputs of the detector.
     pub(in crate::train) fn for_detector(&self, standardised: Array2<f32>) -> Array2<f32> {
         standardised - &self.detector_origin
     }
 
-    /// Samples the encoded context points, and the features of these rows shuffled between them. Shuffled features look
-    /// like an example of no class in particular.
+    /// Samples the encoded context points, and the features of these rows, shuffled between them or summed in pairs. Those
+    /// look like an example of no class in particular.
     pub(super) fn context_sampler(&self, rows: &[usize]) -> Result<Box<dyn Sampler<Array2<f32>>>> {
         let some_rows: Vec<_> = rows.iter().copied().step_by(rows.len() / MOST_SHUFFLED + 1).collect();
-        let mut mixture = Mixture::of(1.0, ShuffledColumns::new(self.labelled.take_rows(&some_rows)?)?)?;
+        let examples = Arc::new(self.labelled.take_rows(&some_rows)?);
+        let mut mixture =
+            Mixture::of(0.5, ShuffledColumns::new(examples.clone())?)?.and(0.5, blended_pairs(examples))?;
         if !self.contexts.is_empty() {
             mixture = mixture.and(1.0, Pool::shared(self.contexts.clone())?)?;
         }
@@ -123,4 +138,15 @@ impl Features {
         weights.insert(matrix_name, matrix.into_dyn());
         Ok(weights)
     }
+}
+
+fn blended_pairs(examples: Arc<Array2<f32>>) -> Box<dyn Sampler<Array2<f32>>> {
+    let rows: Vec<_> = (0..examples.nrows()).collect();
+    sampler_from_fn(move |count, seed: Seed| {
+        let mut stream = seed.stream("pairs");
+        let firsts: Vec<_> = (0..count).map(|_| stream.random_range(0..rows.len())).collect();
+        let mut sums = examples.take_rows(&firsts)?;
+        sums.outer_iter_mut().for_each(|sum| blend(sum, examples.view(), &rows, &mut stream));
+        Ok(sums)
+    })
 }

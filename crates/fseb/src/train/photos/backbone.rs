@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
-use fseb_data::{Images, Rows};
-use fseb_models::ImageModel;
-use fseb_objectives::{Network, to_host};
+use burn::tensor::{Device, Tensor};
+use fseb_data::{Images, Rows, Seed};
+use fseb_models::{ImageModel, ResNetConfig, Stem, VisionTransformer, Weights};
+use fseb_objectives::{Input, Network, to_host};
 use fseb_train::Method;
 use ndarray::{Array2, Axis};
 
 use super::contexts::{noise_and_blanks, scrambled_photos};
+use super::pretrained::{PretrainedKind, PretrainedNetwork};
+use super::starting_point::StartingPoint;
 use super::store::PhotoStore;
 use crate::error::Result;
 use crate::inputs::photo::networks::features;
@@ -21,8 +24,19 @@ use crate::train::frozen::features::{Features, RowCounts};
 const NOISE_PICTURES: usize = 96;
 
 pub(super) struct Backbone {
-    pub network: ImageModel,
+    network: BackboneNetwork,
     pub preprocessing: Preprocessing,
+}
+
+enum BackboneNetwork {
+    Convolutional(Box<ImageModel>),
+    Transformer { network: Box<VisionTransformer>, width: usize, device: Device },
+}
+
+/// A backbone, and the features that it finds in the photos of a training.
+pub(super) struct EncodedPhotos {
+    pub backbone: Backbone,
+    pub features: Features,
 }
 
 impl Encoder for Backbone {
@@ -30,11 +44,20 @@ impl Encoder for Backbone {
     type Batch = Images;
 
     fn width(&self) -> usize {
-        self.network.head().weight.dims()[0]
+        match &self.network {
+            BackboneNetwork::Convolutional(network) => network.head().weight.dims()[0],
+            BackboneNetwork::Transformer { width, .. } => *width,
+        }
     }
 
     fn encode(&self, pixels: Images) -> Result<Array2<f32>> {
-        Ok(to_host(features(&self.network, &self.preprocessing.standardise(pixels))?)?)
+        let images = self.preprocessing.standardise(pixels);
+        Ok(to_host(match &self.network {
+            BackboneNetwork::Convolutional(network) => features(network, &images)?,
+            BackboneNetwork::Transformer { network, device, .. } => {
+                network.features(Tensor::<4>::upload(&images, device))?
+            }
+        })?)
     }
 }
 
@@ -46,14 +69,36 @@ enum Pictures {
 }
 
 impl Backbone {
+    pub(super) fn convolutional(network: ImageModel, start: &StartingPoint) -> Self {
+        Self { network: BackboneNetwork::Convolutional(network.into()), preprocessing: start.preprocessing.clone() }
+    }
+
+    /// Builds a pretrained network on a device without autodiff.
+    pub(super) fn pretrained(pretrained: &PretrainedNetwork, start: &StartingPoint, device: Device) -> Result<Self> {
+        match pretrained.kind {
+            PretrainedKind::ResNet(depth) => {
+                let network = ResNetConfig::new(depth, Stem::ImageNet, 3, 1).init(Seed::new(0), &device)?;
+                let mut weights = pretrained.weights.clone();
+                // The pretrained head is for other classes, and no head is needed to compute features.
+                weights.insert_all("fc.", Weights::of(&network)?.under("fc."));
+                Ok(Self::convolutional(ImageModel::ResNet(weights.load_into(network)?), start))
+            }
+            PretrainedKind::Transformer(config) => {
+                let network = config.build(&pretrained.weights, &device)?.into();
+                let network = BackboneNetwork::Transformer { network, width: config.transformer.width, device };
+                Ok(Self { network, preprocessing: start.preprocessing.clone() })
+            }
+        }
+    }
+
     /// Encodes every stored photo, and context points if the method has any. `key` names the checkpoints.
     pub(super) fn encode_store(
-        &self,
+        self,
         store: &PhotoStore,
         method: Method,
         key: &str,
         trainer: &FoldTrainer,
-    ) -> Result<Features> {
+    ) -> Result<EncodedPhotos> {
         let training = trainer.plan.training();
         let noise = if method.has_contexts() { NOISE_PICTURES } else { 0 };
         let scrambled = if method.has_contexts() { training.len().clamp(72, 288) } else { 0 };
@@ -74,7 +119,8 @@ impl Backbone {
         };
         let job = EncodingJob { stage: "embedding photos", key, batches: batches.len(), batch: &make_batch };
         let counts = RowCounts { labelled: store.unrelated_start, unrelated: store.unrelated_rows().len() + noise };
-        Ok(Features::new(job.run(self, trainer)?, counts, training))
+        let features = Features::new(job.run(&self, trainer)?, counts, training);
+        Ok(EncodedPhotos { backbone: self, features })
     }
 
     /// Encodes more pictures than fit one batch.

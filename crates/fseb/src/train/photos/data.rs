@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fseb_data::Seed;
-use fseb_models::Weights;
+use fseb_data::table::TableFile;
 use sha2::{Digest, Sha256};
 
+use super::backbone::{Backbone, EncodedPhotos};
 use super::contexts::corruptions;
-use super::files::list_photos;
+use super::files::{PhotoFile, list_from_folders};
+use super::labels_table::list_from_table;
 use super::networks::{PhotoEnsembles, PhotoJob};
 use super::settings::PhotoSettings;
 use super::split::split_photos;
@@ -16,11 +18,12 @@ use super::starting_point::StartingPoint;
 use super::store::PhotoStore;
 use crate::calibration::{FailedChecks, UncertaintyRule};
 use crate::error::{At, Result};
-use crate::format::manifest::Inputs;
 use crate::inputs::photo::networks::photo_novelty;
+use crate::inputs::photo::table::PhotoColumns;
 use crate::task::{Distributions, Target, Task};
 use crate::train::folds::fold_ensemble::FoldResults;
 use crate::train::folds::trainer::FoldTrainer;
+use crate::train::frozen::near_copies::NearCopies;
 use crate::train::input_kind::{Corrupted, EncodedData, LabelledData, SavedNetworks};
 use crate::train::labels::{Labels, MAX_CLASSES, warn_of_rare_classes};
 use crate::train::log::Log;
@@ -31,6 +34,8 @@ use crate::words::{counted, listed};
 /// At most this many photos are corrupted for the report.
 const MOST_CORRUPTED: usize = 24;
 const THUMBNAIL_SIDE: u32 = 112;
+/// Two shots of one scene are usually at least this similar.
+const NEAR_COPIES: NearCopies = NearCopies { thing: "photo", similarity: 0.8 };
 
 pub(in crate::train) struct PhotoData {
     root: PathBuf,
@@ -38,14 +43,38 @@ pub(in crate::train) struct PhotoData {
     start: StartingPoint,
     store: Arc<PhotoStore>,
     labels: Labels,
+    /// The columns of the table that labels the photos, if one does.
+    columns: Option<PhotoColumns>,
+    /// The features that a pretrained network finds, once they have been computed.
+    frozen: Option<Arc<EncodedPhotos>>,
 }
 
 impl PhotoData {
     /// Reads the class folders under `root`. The decoded photos are kept in a temporary file in `scratch`.
-    pub(in crate::train) fn read(root: &Path, settings: PhotoSettings, scratch: &Path, log: &Log) -> Result<Self> {
-        let files = list_photos(root, &settings, log)?;
+    pub(in crate::train) fn from_folders(
+        root: &Path,
+        settings: PhotoSettings,
+        scratch: &Path,
+        log: &Log,
+    ) -> Result<Self> {
+        Self::read(root, &list_from_folders(root, &settings, log)?, settings, scratch, log)
+    }
+
+    /// Reads the photos that a table lists.
+    pub(in crate::train) fn from_table(
+        file: &TableFile,
+        columns: PhotoColumns,
+        settings: PhotoSettings,
+        scratch: &Path,
+        log: &Log,
+    ) -> Result<Self> {
+        let files = list_from_table(file, &columns, &settings, log)?;
+        Ok(Self { columns: Some(columns), ..Self::read(file.path(), &files, settings, scratch, log)? })
+    }
+
+    fn read(root: &Path, files: &[PhotoFile], settings: PhotoSettings, scratch: &Path, log: &Log) -> Result<Self> {
         let start = StartingPoint::new(&settings, log)?;
-        let store = PhotoStore::decode(&files, start.preprocessing.clone(), scratch, log)?;
+        let store = PhotoStore::decode(files, start.preprocessing.clone(), scratch, log)?;
         check_counts(&store).at(root)?;
 
         let classes = &store.classes;
@@ -53,14 +82,17 @@ impl PhotoData {
         log.note(format!("read {} of {} classes: {}", counted(targets.len(), "photo"), classes.len(), listed(classes)));
         warn_of_rare_classes(classes, &targets[..store.validation_start], log);
         let labels = Labels { task: Task::Classify { classes: classes.clone() }, targets };
-        Ok(Self { root: root.into(), settings, start, store: Arc::new(store), labels })
+        Ok(Self { root: root.into(), settings, start, store: Arc::new(store), labels, columns: None, frozen: None })
     }
 
     fn describe_context_points(&self, log: &Log) {
         let method = self.settings.recipe.method;
-        let for_heads = if self.start.pretrained.is_some() { "shuffled features, " } else { "" };
+        let for_heads = if self.start.pretrained().is_some() { "mixed features, " } else { "" };
         let mut note = format!("{method}, with scrambled photos, {for_heads}noise and blanks as context points");
-        if !self.store.unrelated_rows().is_empty() {
+        if self.store.unrelated_rows().is_empty() {
+            let context = log.wording.with_value("context", "FOLDER");
+            note += &format!("; if you have photos that the model should not answer, add them with {context}");
+        } else {
             note += &format!(", and {} unrelated photos", self.store.unrelated_rows().len());
         }
         log.note(note);
@@ -72,10 +104,7 @@ fn check_counts(store: &PhotoStore) -> Result<(), String> {
     let classes = store.classes.len();
     let photos = store.validation_start;
     if classes == 1 {
-        Err(format!(
-            "there is only the class {}; a classifier needs the folders of two or more",
-            listed(&store.classes)
-        ))
+        Err(format!("there is only the class {}; a classifier needs two or more", listed(&store.classes)))
     } else if classes > MAX_CLASSES {
         Err(format!("there are {classes} classes, and the limit is {MAX_CLASSES}"))
     } else if photos < MIN_EXAMPLES {
@@ -101,7 +130,9 @@ impl LabelledData for PhotoData {
 impl EncodedData for PhotoData {
     type Networks = PhotoEnsembles;
 
-    const UNCERTAINTY_RULE: UncertaintyRule = UncertaintyRule::EntropyAndRank;
+    fn uncertainty_rule(&self) -> UncertaintyRule {
+        UncertaintyRule::EntropyAndRank
+    }
 
     fn labels(&self) -> &Labels {
         &self.labels
@@ -109,10 +140,20 @@ impl EncodedData for PhotoData {
 
     fn digest(&self, _: &SplitPlan) -> Result<Sha256> {
         let mut digest = self.store.digest.clone();
-        if let Some(pretrained) = &self.start.pretrained {
+        if let Some(pretrained) = self.start.pretrained() {
+            // Checkpoints from before near-copies were kept together are of other splits.
+            digest.update("near-copies");
+            digest.update(serde_json::to_vec(&self.start.preprocessing)?);
             digest.update(pretrained.weights.to_safetensors()?);
         }
         Ok(digest)
+    }
+
+    fn embed(&mut self, trainer: &FoldTrainer) -> Result<Option<SplitPlan>> {
+        let Some(pretrained) = self.start.pretrained() else { return Ok(None) };
+        let backbone = Backbone::pretrained(pretrained, &self.start, trainer.device.clone().without_autodiff())?;
+        let encoded = backbone.encode_store(&self.store, self.settings.recipe.method, "frozen", trainer)?;
+        NEAR_COPIES.regroup(self.frozen.insert(encoded.into()).features.labelled.view(), trainer)
     }
 
     fn train(&self, trainer: &FoldTrainer) -> Result<PhotoEnsembles> {
@@ -120,7 +161,7 @@ impl EncodedData for PhotoData {
         if settings.recipe.method.has_contexts() {
             self.describe_context_points(trainer.log);
         }
-        PhotoJob { store, labels, start, settings }.train(trainer)
+        PhotoJob { store, labels, start, settings, frozen: self.frozen.as_ref() }.train(trainer)
     }
 
     fn predictor(networks: &PhotoEnsembles) -> &FoldResults {
@@ -135,17 +176,17 @@ impl EncodedData for PhotoData {
         photo_novelty(distributions)
     }
 
+    fn distances(&self, networks: &PhotoEnsembles, rows: &[usize]) -> Result<Option<Vec<f64>>> {
+        networks.distances(rows)
+    }
+
     /// A photo has no values that could be out of range.
     fn check_held_out(&self, plan: &SplitPlan) -> Vec<FailedChecks> {
         vec![FailedChecks::default(); plan.held_out.len()]
     }
 
     fn save(&self, networks: &PhotoEnsembles, _: &Log) -> Result<SavedNetworks> {
-        let mut weights = Weights::default();
-        let ensembles = networks.save_to(&mut weights)?;
-        let inputs = Inputs::Photos(self.start.preprocessing.clone());
-        let pretrained = self.start.pretrained.as_ref().map(|pretrained| pretrained.name.clone());
-        Ok(SavedNetworks { inputs, pretrained, ensembles, weights })
+        Ok(SavedNetworks { photo_columns: self.columns.clone(), ..networks.save(&self.start)? })
     }
 
     fn corrupt(&self, networks: &PhotoEnsembles, trainer: &FoldTrainer) -> Result<Vec<Corrupted>> {
@@ -170,7 +211,8 @@ impl EncodedData for PhotoData {
         let thumbnail = |row: usize| {
             let path = &self.store.photos[row].path;
             let pixels = fseb_data::photo::read(path, THUMBNAIL_SIDE).at(path)?;
-            let name = path.strip_prefix(&self.root).unwrap_or(path).display().to_string();
+            let folder = self.root.parent().filter(|_| self.columns.is_some()).unwrap_or(&self.root);
+            let name = path.strip_prefix(folder).unwrap_or(path).display().to_string();
             Ok(Thumbnail { pixels, name })
         };
         ExampleView::Photos { thumbnail: Box::new(thumbnail) }

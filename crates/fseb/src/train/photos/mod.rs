@@ -1,11 +1,10 @@
-//! Training on folders of photos. [`data`] holds what the pipeline calls.
+//! Training on photos, which folders or a table label. [`data`] holds what the pipeline calls.
 
 mod backbone;
 mod contexts;
 pub(super) mod data;
 mod files;
-#[cfg(feature = "hub")]
-mod hub;
+pub(super) mod labels_table;
 mod networks;
 pub(crate) mod pretrained;
 pub(super) mod settings;

@@ -2,40 +2,40 @@
 
 use std::sync::Arc;
 
-use fseb_data::Images;
-use fseb_models::{ImageModel, Mlp, Weights};
+use fseb_data::{Images, Rows};
+use fseb_models::{Architecture, ImageModel, Mlp, Weights};
 
-use super::backbone::Backbone;
+use super::backbone::{Backbone, EncodedPhotos};
+use super::pretrained::{PretrainedKind, PretrainedNetwork};
 use super::settings::PhotoSettings;
-use super::starting_point::StartingPoint;
+use super::starting_point::{Origin, StartingPoint};
 use super::store::PhotoStore;
 use super::whole_network::WholeNetworkJob;
 use crate::calibration::{FailedChecks, Uncalibrated};
-use crate::ensemble::{EnsembleSpec, FromSpec};
+use crate::ensemble::EnsembleSpec;
 use crate::error::Result;
+use crate::format::manifest::{ENCODER_PREFIX, EncoderSpec, Inputs};
 use crate::inputs::photo::networks::photo_novelty;
 use crate::train::calibration_fit::OutOfFold;
 use crate::train::folds::fold_ensemble::{FoldEnsemble, FoldResults};
 use crate::train::folds::trainer::FoldTrainer;
-use crate::train::frozen::features::Features;
 use crate::train::frozen::heads::{merge_heads, train_heads};
+use crate::train::frozen::training_neighbours::TrainingNeighbours;
+use crate::train::input_kind::SavedNetworks;
 use crate::train::labels::Labels;
 
 pub(in crate::train) struct PhotoEnsembles {
     predictor: Predictor,
-    /// The network whose features the heads and the detector see.
-    backbone: Backbone,
-    features: Features,
+    /// The features that the heads and the detector see.
+    encoded: Arc<EncodedPhotos>,
     pub(super) detector: Option<FoldEnsemble<Mlp>>,
+    /// Only a frozen backbone has neighbours. A network that was trained on its photos draws them together.
+    neighbours: Option<TrainingNeighbours>,
 }
 
 enum Predictor {
-    /// Linear heads on a frozen backbone. They are saved as one network: the backbone with their mean as its head.
-    Heads {
-        heads: FoldEnsemble<Mlp>,
-        spec: EnsembleSpec,
-        merged: Weights,
-    },
+    /// Linear heads on a frozen backbone. Their mean is saved as one.
+    Heads(FoldEnsemble<Mlp>),
     Whole(FoldEnsemble<ImageModel>),
 }
 
@@ -45,105 +45,160 @@ pub(super) struct PhotoJob<'a> {
     pub labels: &'a Labels,
     pub start: &'a StartingPoint,
     pub settings: &'a PhotoSettings,
+    /// The features that the pretrained network finds, if there is one.
+    pub frozen: Option<&'a Arc<EncodedPhotos>>,
 }
 
 impl PhotoJob<'_> {
     pub(super) fn train(&self, trainer: &FoldTrainer) -> Result<PhotoEnsembles> {
-        let mut ensembles = match &self.start.pretrained {
-            None => self.train_whole_network(None, trainer)?,
-            Some(pretrained) => self.train_on_backbone(&pretrained.weights, trainer)?,
+        let recipe = &self.settings.recipe;
+        let mut ensembles = match (&self.start.origin, self.frozen) {
+            (&Origin::Scratch(architecture), _) => self.train_whole_network(architecture, None, trainer)?,
+            (Origin::Pretrained(network), Some(frozen)) => self.train_on_backbone(network, frozen, trainer)?,
+            (Origin::Pretrained(_), None) => unreachable!("the pipeline embeds the photos before it trains"),
         };
-        if self.settings.recipe.method.has_contexts() {
-            ensembles.detector = Some(ensembles.features.train_detector(&self.settings.recipe, trainer)?);
+        if recipe.method.has_contexts() {
+            ensembles.detector = Some(ensembles.encoded.features.train_detector(recipe, trainer)?);
         }
         Ok(ensembles)
     }
 
     /// Trains heads on a pretrained backbone, and then the whole network if it is to be fine-tuned.
-    fn train_on_backbone(&self, pretrained: &Weights, trainer: &FoldTrainer) -> Result<PhotoEnsembles> {
-        let spec = self.start.predictor_spec(&self.labels.task);
-        let network = ImageModel::from_spec(&spec.network, trainer.seed, &trainer.device.clone().without_autodiff())?;
-        let mut weights = pretrained.clone();
-        // The pretrained head is for other classes, and no head is needed to compute features.
-        weights.insert_all("fc.", Weights::of(&network)?.under("fc."));
-        let backbone = self.backbone(weights.load_into(network)?);
-        let features = backbone.encode_store(self.store, self.settings.recipe.method, "frozen", trainer)?;
-
-        // The user's settings are for the last stage of training.
-        let is_last_stage = self.settings.has_frozen_backbone();
-        let settings = if is_last_stage { self.settings.recipe } else { self.settings.recipe.method_only() };
-        let heads = train_heads(&features, self.labels, &settings, trainer)?;
-        weights.insert_all("fc.", merge_heads(&heads.ensemble, &features)?);
-        if is_last_stage {
-            let predictor = Predictor::Heads { heads, spec, merged: weights };
-            return Ok(PhotoEnsembles { predictor, backbone, features, detector: None });
+    fn train_on_backbone(
+        &self,
+        network: &PretrainedNetwork,
+        frozen: &Arc<EncodedPhotos>,
+        trainer: &FoldTrainer,
+    ) -> Result<PhotoEnsembles> {
+        let features = &frozen.features;
+        let recipe = self.settings.recipe;
+        if let (PretrainedKind::ResNet(depth), false) = (network.kind, self.settings.has_frozen_backbone()) {
+            // Fine-tuning starts with a trained head. A random one would send large gradients through the pretrained
+            // features, and wreck them. The user's settings are for the stage after it.
+            let heads = train_heads(features, self.labels, &recipe.method_only(), trainer)?;
+            let mut weights = network.weights.clone();
+            weights.insert_all("fc.", merge_heads(&heads.ensemble, features)?);
+            return self.train_whole_network(Architecture::ResNet(depth), Some(&weights), trainer);
         }
-        // Fine-tuning starts with the trained head. A random one would send large gradients through the pretrained
-        // features, and wreck them.
-        drop(backbone);
-        self.train_whole_network(Some(&weights), trainer)
+        Ok(PhotoEnsembles {
+            predictor: Predictor::Heads(train_heads(features, self.labels, &recipe, trainer)?),
+            encoded: frozen.clone(),
+            detector: None,
+            neighbours: recipe.method.has_contexts().then(|| features.neighbours(trainer)),
+        })
     }
 
-    fn train_whole_network(&self, initial_weights: Option<&Weights>, trainer: &FoldTrainer) -> Result<PhotoEnsembles> {
-        let spec = self.start.predictor_spec(&self.labels.task);
+    fn train_whole_network(
+        &self,
+        architecture: Architecture,
+        initial_weights: Option<&Weights>,
+        trainer: &FoldTrainer,
+    ) -> Result<PhotoEnsembles> {
+        let spec = self.start.predictor_spec(architecture, &self.labels.task);
         let job = WholeNetworkJob { store: self.store, labels: self.labels, spec, initial_weights };
         let whole = job.train(&self.settings.recipe, trainer)?;
-        let backbone = self.backbone(whole.ensemble.members[0][0].clone());
-        let features = backbone.encode_store(self.store, self.settings.recipe.method, "trained", trainer)?;
-        Ok(PhotoEnsembles { predictor: Predictor::Whole(whole), backbone, features, detector: None })
-    }
-
-    fn backbone(&self, network: ImageModel) -> Backbone {
-        Backbone { network, preprocessing: self.start.preprocessing.clone() }
+        let backbone = Backbone::convolutional(whole.ensemble.members[0][0].clone(), self.start);
+        let encoded = backbone.encode_store(self.store, self.settings.recipe.method, "trained", trainer)?;
+        Ok(PhotoEnsembles {
+            predictor: Predictor::Whole(whole),
+            encoded: encoded.into(),
+            detector: None,
+            neighbours: None,
+        })
     }
 }
 
 impl PhotoEnsembles {
     pub(super) fn predictor_results(&self) -> &FoldResults {
         match &self.predictor {
-            Predictor::Heads { heads, .. } => &heads.results,
+            Predictor::Heads(heads) => &heads.results,
             Predictor::Whole(whole) => &whole.results,
         }
     }
 
-    /// Adds the tensors of the saved model to `weights`, and describes its ensembles.
-    pub(super) fn save_to(&self, weights: &mut Weights) -> Result<Vec<EnsembleSpec>> {
-        let mut specs = Vec::new();
-        match &self.predictor {
-            Predictor::Heads { spec, merged, .. } => {
-                weights.insert_all(&spec.prefix(0, 0), merged.clone());
-                specs.push(spec.clone());
+    /// Collects what the model needs. Its networks take the backbone's features as they are.
+    pub(super) fn save(&self, start: &StartingPoint) -> Result<SavedNetworks> {
+        let features = &self.encoded.features;
+        let mut saved = SavedNetworks::new(Inputs::Photos(start.preprocessing.clone()));
+        saved.pretrained = start.pretrained().map(|network| network.name.clone());
+        match (&self.predictor, start.pretrained()) {
+            (Predictor::Whole(whole), _) => saved.add(&whole.ensemble)?,
+            (Predictor::Heads(heads), Some(network)) => {
+                let head = merge_heads(&heads.ensemble, features)?;
+                save_on_backbone(&mut saved, head, &heads.results, network, start);
             }
-            Predictor::Whole(whole) => {
-                whole.ensemble.add_weights_to(weights)?;
-                specs.push(whole.ensemble.spec.clone());
-            }
+            (Predictor::Heads(_), None) => unreachable!("heads are trained on a pretrained backbone"),
         }
         if let Some(FoldEnsemble { ensemble, .. }) = &self.detector {
             for (member, draws) in ensemble.members.iter().enumerate() {
-                weights.insert_all(&ensemble.spec.prefix(member, 0), self.features.unstandardised_detector(&draws[0])?);
+                saved
+                    .weights
+                    .insert_all(&ensemble.spec.prefix(member, 0), features.unstandardised_detector(&draws[0])?);
             }
-            specs.push(ensemble.spec.clone());
+            saved.ensembles.push(ensemble.spec.clone());
         }
-        Ok(specs)
+        if let Some(TrainingNeighbours { neighbours, .. }) = &self.neighbours {
+            neighbours.add_weights_to(&mut saved.weights)?;
+        }
+        Ok(saved)
+    }
+
+    /// The distance of each of these held-out rows from the training rows, if the model measures that.
+    pub(super) fn distances(&self, rows: &[usize]) -> Result<Option<Vec<f64>>> {
+        let Some(neighbours) = &self.neighbours else { return Ok(None) };
+        let features = &self.encoded.features;
+        neighbours
+            .distances_in_place_of(rows, features.unstandardise(features.labelled.take_rows(rows)?).view())
+            .map(Some)
     }
 
     /// Predicts pixels that were made from these held-out rows, each with the folds that held its row out.
     pub(super) fn predict_in_place_of(&self, rows: &[usize], pixels: Images) -> Result<OutOfFold> {
-        let features = self.features.standardise(self.backbone.encode_in_batches(&pixels)?);
+        let EncodedPhotos { backbone, features } = &*self.encoded;
+        let raw = backbone.encode_in_batches(&pixels)?;
+        let distances =
+            self.neighbours.as_ref().map(|known| known.distances_in_place_of(rows, raw.view())).transpose()?;
+        let standardised = features.standardise(raw);
         let distributions = match &self.predictor {
-            Predictor::Heads { heads, .. } => heads.predict_in_place_of(rows, &features)?,
-            Predictor::Whole(whole) => {
-                whole.predict_in_place_of(rows, &self.backbone.preprocessing.standardise(pixels))?
-            }
+            Predictor::Heads(heads) => heads.predict_in_place_of(rows, &standardised)?,
+            Predictor::Whole(whole) => whole.predict_in_place_of(rows, &backbone.preprocessing.standardise(pixels))?,
         };
         let novelty = match &self.detector {
             Some(detector) => {
-                Some(photo_novelty(&detector.predict_in_place_of(rows, &self.features.for_detector(features))?))
+                Some(photo_novelty(&detector.predict_in_place_of(rows, &features.for_detector(standardised))?))
             }
             None => None,
         };
         let failed_checks = vec![FailedChecks::default(); rows.len()];
-        Ok(OutOfFold { rows: rows.to_vec(), outputs: Uncalibrated { distributions, novelty, failed_checks } })
+        Ok(OutOfFold {
+            rows: rows.to_vec(),
+            outputs: Uncalibrated { distributions, novelty, distances, failed_checks },
+        })
     }
+}
+
+/// Saves one linear head with its frozen backbone. A ResNet takes it as its last layer.
+fn save_on_backbone(
+    saved: &mut SavedNetworks,
+    head: Weights,
+    heads: &FoldResults,
+    backbone: &PretrainedNetwork,
+    start: &StartingPoint,
+) {
+    let spec = match backbone.kind {
+        PretrainedKind::ResNet(depth) => {
+            let spec = start.predictor_spec(Architecture::ResNet(depth), &heads.task);
+            saved.weights.insert_all(&spec.prefix(0, 0), backbone.weights.clone());
+            saved.weights.insert_all(&(spec.prefix(0, 0) + "fc."), head);
+            spec
+        }
+        PretrainedKind::Transformer(config) => {
+            let spec = EnsembleSpec { draws: 1, temperatures: vec![1.0], ..heads.spec.clone() };
+            saved.encoder = Some(EncoderSpec::Photos(config));
+            saved.weights.insert_all(ENCODER_PREFIX, backbone.weights.clone());
+            saved.weights.insert_all(&(spec.prefix(0, 0) + "head."), head);
+            spec
+        }
+    };
+    saved.ensembles.push(spec);
 }

@@ -1,18 +1,18 @@
-//! Finding and reading the weights of a pretrained ResNet.
-
-use std::path::{Path, PathBuf};
+//! Reading a pretrained network for photos: a ResNet of timm or torchvision, or DINOv2.
 
 use fseb_data::Standardiser;
-use fseb_data::table::Wording;
-use fseb_models::{Depth, Weights};
+use fseb_models::{Depth, VisionTransformerConfig, Weights};
+use serde::Deserialize;
 
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result};
+use crate::train::hub::{CONFIG_FILE, Repository};
+use crate::train::log::Log;
 
-pub(super) const DEFAULT_WEIGHTS: &str = "timm/resnet18.a1_in1k";
-/// The name of the file of weights in a repository of the hub.
-const WEIGHTS_FILE: &str = "model.safetensors";
-/// The mean and standard deviation of each channel that timm's and torchvision's ResNets expect.
+pub(super) const DEFAULT_TRANSFORMER: &str = "facebook/dinov2-small";
+pub(super) const DEFAULT_RESNET: &str = "timm/resnet18.a1_in1k";
+/// The mean and standard deviation of each channel that most pretrained networks expect.
 pub(super) const IMAGENET_CHANNELS: [(f32, f32); 3] = [(0.485, 0.229), (0.456, 0.224), (0.406, 0.225)];
+const ASSUMING_IMAGENET: &str = "it is taken to be a plain ResNet with ImageNet's normalisation";
 
 /// A ResNet of timm or torchvision that was trained on ImageNet.
 #[derive(Debug, Clone)]
@@ -30,66 +30,114 @@ impl Pretrained {
     /// Loads a safetensors file, or a model on the Hugging Face hub such as `timm/resnet18.a1_in1k`, which is
     /// downloaded once.
     pub fn load(name: &str) -> Result<Self> {
-        Self::load_with_progress(name, &|_| Ok(()), Wording::default())
-    }
-
-    /// `progress` is told the share of a download that is done. It fails if the download is to stop.
-    pub(super) fn load_with_progress(
-        name: &str,
-        progress: &dyn Fn(f64) -> Result<()>,
-        wording: Wording,
-    ) -> Result<Self> {
-        let path = locate(name, progress, wording)?;
-        let mut weights = Weights::from_safetensors(&std::fs::read(&path).at(&path)?).at(&path)?;
-        // PyTorch's data-parallel wrapper puts this before every name.
-        if weights.get("module.conv1.weight").is_some() {
-            weights = weights.under("module.");
+        let log = Log::default();
+        let repository = repository(name, &log)?;
+        let PretrainedNetwork { kind, weights, channels, .. } = PretrainedNetwork::read(&repository)?;
+        match kind {
+            PretrainedKind::ResNet(depth) => Ok(Self { depth, weights, standardiser: Standardiser::new(channels) }),
+            PretrainedKind::Transformer(_) => Err(repository.unusable("it is a transformer, and not a ResNet")),
         }
-        let depth = Depth::of(&weights).at(&path)?;
-        Ok(Self { depth, weights, standardiser: Standardiser::new(IMAGENET_CHANNELS) })
     }
 }
 
-/// The name by which a model remembers its pretrained weights. That of a local file leaves out the user's folders.
-pub(super) fn recorded_name(name: &str) -> &str {
-    let path = Path::new(name);
-    if path.is_dir() {
-        WEIGHTS_FILE
-    } else if path.exists() {
-        path.file_name().and_then(|file| file.to_str()).unwrap_or(name)
-    } else {
-        name
+pub(super) struct PretrainedNetwork {
+    pub name: String,
+    pub kind: PretrainedKind,
+    pub weights: Weights,
+    /// The mean and the standard deviation of each channel.
+    pub channels: [(f32, f32); 3],
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum PretrainedKind {
+    ResNet(Depth),
+    Transformer(VisionTransformerConfig),
+}
+
+/// The keys of a `config.json` that tell the kinds of network apart.
+#[derive(Default, Deserialize)]
+struct HubConfig {
+    /// Only `transformers` writes this.
+    model_type: Option<String>,
+    /// Only timm writes this and the next.
+    architecture: Option<String>,
+    #[serde(default)]
+    pretrained_cfg: Normalisation,
+}
+
+#[derive(Default, Deserialize)]
+struct Normalisation {
+    mean: Option<[f32; 3]>,
+    std: Option<[f32; 3]>,
+}
+
+pub(super) fn repository<'a>(name: &'a str, log: &'a Log<'a>) -> Result<Repository<'a>> {
+    let from_folder = log.wording.with_value("model", "FOLDER");
+    let from_scratch = log.wording.with_value("model", "vgg");
+    let advice = format!(
+        "with config.json and model.safetensors, and pass them with {from_folder}; or train from scratch with {from_scratch}"
+    );
+    Repository::named(name, advice, log).ok_or_else(|| {
+        Error::Setting(format!(
+            "there is no model {name:?}; give a hub name such as {DEFAULT_TRANSFORMER}, a folder or a safetensors file, or \
+             cnn, vgg or resnet18 to train from scratch"
+        ))
+    })
+}
+
+impl PretrainedNetwork {
+    pub(super) fn read(repository: &Repository) -> Result<Self> {
+        let name = repository.recorded_name();
+        let json = match name.as_str() {
+            // A cache may hold only its weights, and its settings are those that are assumed below.
+            DEFAULT_RESNET => None,
+            DEFAULT_TRANSFORMER => Some(repository.read(CONFIG_FILE)?),
+            _ => repository.read_if_present(CONFIG_FILE, ASSUMING_IMAGENET)?,
+        };
+        let config = json.as_deref().map(serde_json::from_slice::<HubConfig>).transpose();
+        let config =
+            config.map_err(|cause| repository.unusable(format!("{CONFIG_FILE}: {cause}")))?.unwrap_or_default();
+        config.check().map_err(|cause| repository.unusable(cause))?;
+
+        let weights = repository.weights()?;
+        let imported = match json.filter(|_| config.model_type.is_some()) {
+            Some(json) => VisionTransformerConfig::import_dinov2(&json, weights)
+                .map(|(network, weights)| (PretrainedKind::Transformer(network), weights)),
+            None => import_resnet(weights),
+        };
+        let (kind, weights) = imported.map_err(|cause| repository.unusable(cause))?;
+        Ok(Self { name, kind, weights, channels: config.pretrained_cfg.channels() })
     }
 }
 
-#[cfg_attr(not(feature = "hub"), expect(unused_variables))]
-fn locate(name: &str, progress: &dyn Fn(f64) -> Result<()>, wording: Wording) -> Result<PathBuf> {
-    let path = Path::new(name);
-    if path.is_dir() {
-        return Ok(path.join(WEIGHTS_FILE));
+fn import_resnet(mut weights: Weights) -> Result<(PretrainedKind, Weights), fseb_models::Error> {
+    // PyTorch's data-parallel wrapper puts this before every name.
+    if weights.get("module.conv1.weight").is_some() {
+        weights = weights.under("module.");
     }
-    if path.exists() || name.ends_with(".safetensors") {
-        return Ok(path.into());
-    }
-    if !is_hub_name(name) {
-        return Err(Error::Setting(format!(
-            "there is no model {name:?}; give a hub name such as {DEFAULT_WEIGHTS}, a safetensors file, or cnn, vgg or \
-             resnet18 to train from scratch"
-        )));
-    }
-    std::cfg_select! {
-        feature = "hub" => super::hub::fetch(name, WEIGHTS_FILE, progress, wording),
-        _ => Err(Error::Setting(format!(
-            "this build lacks the feature `hub`; get {WEIGHTS_FILE} of {name}, and give its path as the model"
-        ))),
+    Ok((PretrainedKind::ResNet(Depth::of(&weights)?), weights))
+}
+
+impl HubConfig {
+    /// Refuses a relative such as `resnetblur50`, whose weights would load and compute something else.
+    fn check(&self) -> Result<(), String> {
+        let is_known = |kind: &&String| ["dinov2", "resnet18", "resnet34", "resnet50"].contains(&kind.as_str());
+        if let Some(kind) = self.model_type.iter().chain(&self.architecture).find(|kind| !is_known(kind)) {
+            return Err(format!(
+                "it is a {kind}, and only dinov2 and timm's resnet18, resnet34 and resnet50 are implemented"
+            ));
+        }
+        if self.pretrained_cfg.std.is_some_and(|stds| stds.iter().any(|&std| std <= 0.0)) {
+            return Err(format!("{CONFIG_FILE} has a std that is not positive"));
+        }
+        Ok(())
     }
 }
 
-/// Whether a name has the form `owner/model`.
-fn is_hub_name(name: &str) -> bool {
-    let is_word = |part: &str| {
-        let is_allowed = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
-        !part.is_empty() && !part.starts_with('.') && part.chars().all(is_allowed)
-    };
-    name.split_once('/').is_some_and(|(owner, model)| is_word(owner) && is_word(model))
+impl Normalisation {
+    fn channels(&self) -> [(f32, f32); 3] {
+        let means = self.mean.unwrap_or(IMAGENET_CHANNELS.map(|(mean, _)| mean));
+        let stds = self.std.unwrap_or(IMAGENET_CHANNELS.map(|(_, std)| std));
+        std::array::from_fn(|channel| (means[channel], stds[channel]))
+    }
 }

@@ -26,9 +26,10 @@ pub(super) fn split_photos(
     let rows = store.unrelated_start;
     let mut copies = RowGroups::new(rows);
     copies.join(store.photos[..rows].iter().map(|photo| Some(photo.hash)));
+    copies.join(store.photos[..rows].iter().map(|photo| photo.group.as_ref()));
     let groups = copies.of_rows();
     if count_groups(&groups) < 2 {
-        return Err(Error::Unfit("all the photos are the same".into()));
+        return Err(Error::Unfit("all the photos are the same, or are in one group".into()));
     }
     let plan = SplitPlan::cross_validation(labels, groups, seed)?;
 

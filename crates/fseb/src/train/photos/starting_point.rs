@@ -1,54 +1,114 @@
-//! The network that training starts from: an architecture, and perhaps its pretrained weights.
+//! The network that training starts from: an architecture, or pretrained weights.
 
-use fseb_models::{Architecture, ImageModelConfig, NetworkSpec, Stem, Weights};
+use fseb_models::{Architecture, ImageModelConfig, NetworkSpec, Stem};
 
-use super::pretrained::{IMAGENET_CHANNELS, Pretrained, recorded_name};
-use super::settings::{NetworkChoice, PhotoSettings};
+use super::pretrained::{
+    DEFAULT_RESNET, DEFAULT_TRANSFORMER, IMAGENET_CHANNELS, PretrainedKind, PretrainedNetwork, repository,
+};
+use super::settings::{NetworkChoice, PhotoSettings, USUAL_SIDE};
 use crate::ensemble::{Encoding, EnsembleSpec, Purpose};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::inputs::photo::preprocessing::Preprocessing;
 use crate::task::Task;
 use crate::train::log::Log;
 
+/// A transformer is given patches of this side. At the usual size of a photo, it is then one of timm's.
+const PATCH: usize = 16;
+
 pub(super) struct StartingPoint {
-    architecture: Architecture,
+    pub origin: Origin,
     pub preprocessing: Preprocessing,
-    pub pretrained: Option<NamedWeights>,
 }
 
-pub(super) struct NamedWeights {
-    pub name: String,
-    pub weights: Weights,
+pub(super) enum Origin {
+    Scratch(Architecture),
+    Pretrained(PretrainedNetwork),
 }
 
 impl StartingPoint {
     /// Loads any pretrained weights, and says what will be trained.
     pub(super) fn new(settings: &PhotoSettings, log: &Log) -> Result<Self> {
-        let side = settings.side;
-        let (mean, std) = IMAGENET_CHANNELS.into_iter().unzip();
-        let preprocessing = Preprocessing { side, mean, std };
-        let (source, treatment) = match &settings.network {
+        let mut side = settings.side;
+        let mut network = match &settings.network {
             &NetworkChoice::FromScratch(architecture) => {
                 log.note(format!("{architecture} from scratch, on photos stretched to {side}×{side}"));
-                return Ok(Self { architecture, preprocessing, pretrained: None });
+                return Ok(Self::of(Origin::Scratch(architecture), side, IMAGENET_CHANNELS));
             }
-            NetworkChoice::Frozen(source) => (source, "stays frozen under a new head"),
-            NetworkChoice::FineTuned(source) => (source, "is fine-tuned, with a frozen copy as the prior"),
+            NetworkChoice::Frozen(None) => default_backbone(side, log)?,
+            NetworkChoice::Frozen(Some(name)) | NetworkChoice::FineTuned(name) => {
+                PretrainedNetwork::read(&repository(name, log)?)?
+            }
         };
-        let progress = |done| log.progress("downloading the weights", done);
-        let Pretrained { depth, weights, .. } = Pretrained::load_with_progress(source, &progress, log.wording)?;
-        let architecture = Architecture::ResNet(depth);
-        let name = recorded_name(source).to_owned();
-        log.note(format!("{architecture} from {name} {treatment}, on photos stretched to {side}×{side}"));
-        Ok(Self { architecture, preprocessing, pretrained: Some(NamedWeights { name, weights }) })
+        let name = network.name.clone();
+        let what = match network.kind {
+            PretrainedKind::ResNet(depth) => format!("{} from {name}", Architecture::ResNet(depth)),
+            PretrainedKind::Transformer(_) if !settings.has_frozen_backbone() => {
+                let fine_tune = log.wording.name("fine_tune");
+                return Err(Error::Setting(format!(
+                    "{fine_tune} takes a ResNet such as {DEFAULT_RESNET}, and not {name}"
+                )));
+            }
+            PretrainedKind::Transformer(config) => {
+                let grid = (side as usize + PATCH / 2) / PATCH;
+                let config = config.with_grid(grid, &mut network.weights)?.with_patch(PATCH, &mut network.weights)?;
+                network.kind = PretrainedKind::Transformer(config);
+                side = config.side() as u32;
+                name
+            }
+        };
+        let treatment = match settings.has_frozen_backbone() {
+            true => "stays frozen under a new head",
+            false => "is fine-tuned, with a frozen copy as the prior",
+        };
+        log.note(format!("{what} {treatment}, on photos stretched to {side}×{side}"));
+        let channels = network.channels;
+        Ok(Self::of(Origin::Pretrained(network), side, channels))
     }
 
-    /// Describes a predictor that consists of one such network.
-    pub(super) fn predictor_spec(&self, task: &Task) -> EnsembleSpec {
-        let mut network = ImageModelConfig::new(self.architecture, self.preprocessing.shape(), task.outputs());
-        if self.pretrained.is_some() {
+    fn of(origin: Origin, side: u32, channels: [(f32, f32); 3]) -> Self {
+        let (mean, std) = channels.into_iter().unzip();
+        Self { origin, preprocessing: Preprocessing { side, mean, std } }
+    }
+
+    pub(super) fn pretrained(&self) -> Option<&PretrainedNetwork> {
+        match &self.origin {
+            Origin::Pretrained(network) => Some(network),
+            Origin::Scratch(_) => None,
+        }
+    }
+
+    /// Describes a predictor that consists of one network of this architecture.
+    pub(super) fn predictor_spec(&self, architecture: Architecture, task: &Task) -> EnsembleSpec {
+        let mut network = ImageModelConfig::new(architecture, self.preprocessing.shape(), task.outputs());
+        if self.pretrained().is_some() {
             network = network.with_stem(Stem::ImageNet);
         }
         EnsembleSpec::single("plain", Purpose::Predictor, Encoding::Pixels, NetworkSpec::Image(network))
+    }
+}
+
+/// Loads DINOv2 for photos of the usual size, and otherwise ResNet-18, whose export timm takes at any size. If that one
+/// cannot be had and the other is in the cache, the other is used.
+fn default_backbone(side: u32, log: &Log) -> Result<PretrainedNetwork> {
+    let [first, second] =
+        if side == USUAL_SIDE { [DEFAULT_TRANSFORMER, DEFAULT_RESNET] } else { [DEFAULT_RESNET, DEFAULT_TRANSFORMER] };
+    match PretrainedNetwork::read(&repository(first, log)?) {
+        Ok(network) => {
+            if first == DEFAULT_RESNET {
+                let better = log.wording.with_value("model", DEFAULT_TRANSFORMER);
+                log.note(format!("at this size the default is a ResNet; on all but tiny photos, {better} does better"));
+            }
+            Ok(network)
+        }
+        Err(Error::Stopped) => Err(Error::Stopped),
+        Err(error) => {
+            let Ok(network) = PretrainedNetwork::read(&repository(second, log)?.without_downloads()) else {
+                return Err(error);
+            };
+            let message = error.to_string();
+            let cause = message.lines().next().unwrap_or_default();
+            log.warn(format!("{second} from the cache is used in place of {first}: {cause}"));
+            Ok(network)
+        }
     }
 }

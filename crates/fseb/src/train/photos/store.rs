@@ -39,6 +39,7 @@ pub(super) struct StoredPhoto {
     pub class: Option<usize>,
     /// Copies of one photo have the same hash of their pixels.
     pub hash: [u8; 32],
+    pub group: Option<String>,
 }
 
 struct Decoded {
@@ -70,9 +71,9 @@ impl PhotoStore {
             log.progress("decoding photos", (number * batch_size) as f64 / files.len() as f64)?;
             let decoded: Vec<_> = batch.par_iter().map(|file| decode(&file.path, side)).collect();
             for (file, photo) in batch.iter().zip(decoded) {
-                match (photo, &file.usage) {
+                match (photo, file.class.as_ref().filter(|_| file.usage == Usage::Validation)) {
                     (Err(cause), _) => log.warn(format!("skipped {}: {cause}", file.path.display())),
-                    (_, Usage::Validation { class }) if class_named(&store.classes, class).is_none() => {
+                    (_, Some(class)) if class_named(&store.classes, class).is_none() => {
                         log.warn(format!("skipped {}: training has no class {class:?}", file.path.display()));
                     }
                     (Ok(photo), _) => store.push(file, photo).at(scratch)?,
@@ -83,11 +84,8 @@ impl PhotoStore {
     }
 
     fn push(&mut self, file: &PhotoFile, photo: Decoded) -> io::Result<()> {
-        let class_name = match &file.usage {
-            Usage::Training { class } | Usage::Validation { class } => Some(class),
-            Usage::Unrelated => None,
-        };
-        let is_training = matches!(file.usage, Usage::Training { .. });
+        let class_name = file.class.as_ref();
+        let is_training = file.usage == Usage::Training;
         if let Some(name) = class_name
             && is_training
             && !self.classes.contains(name)
@@ -100,8 +98,9 @@ impl PhotoStore {
         self.digest.update(photo.hash);
         self.digest.update(class_name.map_or("", String::as_str));
         self.digest.update([u8::from(is_training)]);
+        self.digest.update(file.group.as_deref().unwrap_or_default());
         let class = class_name.and_then(|name| class_named(&self.classes, name));
-        self.photos.push(StoredPhoto { path: file.path.clone(), class, hash: photo.hash });
+        self.photos.push(StoredPhoto { path: file.path.clone(), class, hash: photo.hash, group: file.group.clone() });
         self.pixels.get_mut().unwrap_or_else(PoisonError::into_inner).write_all(&photo.pixels)
     }
 

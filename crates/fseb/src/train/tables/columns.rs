@@ -13,6 +13,7 @@ use crate::words::{counted, listed};
 pub(in crate::train) struct TableColumns {
     /// Where the table came from, for the title of the report.
     pub(super) source: String,
+    /// The columns of text come last.
     pub(super) inputs: Vec<InputColumn>,
     pub(super) target: TargetColumn,
     pub(super) group: Option<Series>,

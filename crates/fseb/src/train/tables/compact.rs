@@ -7,7 +7,7 @@ use std::sync::Arc;
 use fseb_context::Sampler;
 use fseb_data::table::Values;
 use fseb_data::{Seed, Stream};
-use ndarray::{Array2, ArrayViewMut1, Axis};
+use ndarray::{Array2, ArrayView2, ArrayViewMut1, Axis, s};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rand_distr::StandardNormal;
@@ -17,8 +17,9 @@ use crate::calibration::FailedChecks;
 use crate::ensemble::Encoding;
 use crate::inputs::table::schema::{Coding, Scale, Schema};
 use crate::train::folds::data::sampler_from_fn;
+use crate::train::frozen::blend::blend;
 
-/// A table with one number for each cell, as [`Schema::compact`] makes it.
+/// A table with one number for each cell, as [`Schema::compact`] makes it, and then the features of any text.
 #[derive(Debug)]
 pub(super) struct CompactTable {
     pub schema: Schema,
@@ -42,6 +43,16 @@ impl CompactTable {
             }
         }
         columns
+    }
+
+    /// The features of each row's text. There are no columns if the table has no text.
+    pub(super) fn text(&self) -> ArrayView2<'_, f32> {
+        self.cells.slice(s![.., self.schema.features.len()..])
+    }
+
+    /// Whether some column is neither text nor a date, and so is one that a detector can watch.
+    pub(super) fn has_numbers_or_categories(&self) -> bool {
+        self.schema.features.iter().any(|feature| !matches!(feature.coding, Coding::Date { .. }))
     }
 
     /// The inputs of a network for these rows.
@@ -70,6 +81,7 @@ impl CompactTable {
     pub(super) fn disturbed(&self, rows: &[usize], ways: &[Disturbance], pool: &[usize], seed: Seed) -> Array2<f32> {
         let mut cells = self.cells.select(Axis(0), rows);
         let numbers = self.number_columns();
+        let first_of_text = self.schema.features.len();
         let mut stream = seed.stream("disturb");
         for mut row in cells.outer_iter_mut() {
             match ways[stream.random_range(0..ways.len())] {
@@ -78,6 +90,12 @@ impl CompactTable {
                 }
                 Disturbance::Given => {
                     self.given.iter().for_each(|given| row.assign(&given.row(stream.random_range(0..given.nrows()))));
+                }
+                Disturbance::BlendedText => blend(row.slice_mut(s![first_of_text..]), self.text(), pool, &mut stream),
+                Disturbance::ShuffledText => {
+                    for (column, value) in row.indexed_iter_mut().skip(first_of_text) {
+                        *value = self.cells[[pool[stream.random_range(0..pool.len())], column]];
+                    }
                 }
                 way => self.disturb_every_cell(row, way, pool, &mut stream),
             }

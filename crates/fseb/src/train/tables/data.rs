@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use fseb_data::table::{Series, Values};
+use fseb_data::table::{Kind, Series, Values};
 use fseb_data::{Rows, Seed};
-use fseb_models::Weights;
+use ndarray::Axis;
 use sha2::{Digest, Sha256};
 
 use super::columns::TableColumns;
@@ -17,36 +17,46 @@ use super::outliers::without_outliers;
 use super::settings::TableSettings;
 use super::split::split_table;
 use super::target::labels_of;
+use super::text::{add_text_to_digest, embed_text, load_text_encoder};
 use super::warnings::{warn_of_leaks, warn_of_missing_marks, warn_of_total_row};
 use crate::calibration::{BySubset, FailedChecks, Uncalibrated, UncertaintyRule};
 use crate::error::{Error, Result};
-use crate::format::manifest::Inputs;
+use crate::format::manifest::{ENCODER_PREFIX, EncoderSpec, Inputs};
 use crate::inputs::table::schema::Schema;
 use crate::task::{Distributions, novelty};
 use crate::train::folds::fold_ensemble::{FoldEnsemble, FoldResults};
 use crate::train::folds::trainer::FoldTrainer;
+use crate::train::frozen::near_copies::NearCopies;
+use crate::train::frozen::training_neighbours::TrainingNeighbours;
 use crate::train::input_kind::{Corrupted, EncodedData, LabelledData, SavedNetworks};
 use crate::train::labels::Labels;
 use crate::train::log::Log;
 use crate::train::report::examples::ExampleView;
 use crate::train::splits::{SCORING_PARTS, SplitPlan};
+use crate::train::text::pretrained::PretrainedText;
 
 /// The report tries these corruptions.
-const CORRUPTIONS: [(Disturbance, &str); 4] = [
+const CORRUPTIONS: [(Disturbance, &str); 6] = [
     (Disturbance::Moved, "One number moved by 20 standard deviations"),
     (Disturbance::Rescaled, "One number multiplied by 1,000"),
     (Disturbance::Noise, "Noise of 2 standard deviations on every number"),
     (Disturbance::Shuffle, "Each value taken from another row"),
+    (Disturbance::BlendedText, "The meaning of another row's text mixed in"),
+    (Disturbance::ShuffledText, "Text replaced by one of no meaning"),
 ];
 /// The report shows at most this many columns of a row.
 const MOST_COLUMNS_SHOWN: usize = 12;
 /// The report shows at most this many characters of a cell.
-const MOST_CHARACTERS_SHOWN: usize = 60;
+const MOST_CHARACTERS_SHOWN: usize = 160;
+/// Texts that differ in little but their spelling are at least this similar.
+const NEAR_COPIES: NearCopies = NearCopies { thing: "text", similarity: 0.98 };
 
 pub(in crate::train) struct TableData {
     columns: TableColumns,
     labels: Labels,
     settings: TableSettings,
+    /// There is one if some input is text.
+    text_encoder: Option<PretrainedText>,
 }
 
 pub(in crate::train) struct EncodedTable {
@@ -66,7 +76,8 @@ impl TableData {
         let labels = labels_of(&columns, log)?;
         if columns.inputs.is_empty() {
             let cause = "no column is left to predict from";
-            let help = format!("name one with {} or {}", log.wording.name("numeric"), log.wording.name("categorical"));
+            let [numeric, categorical, text] = ["numeric", "categorical", "text"].map(|name| log.wording.name(name));
+            let help = format!("name one with {numeric}, {categorical} or {text}");
             return Err(Error::Unfit(format!("{cause}\n  help: {help}")));
         }
         let target = &columns.target;
@@ -75,19 +86,22 @@ impl TableData {
             sorted.sort_by(f64::total_cmp);
             warn_of_missing_marks(&target.name, &sorted, log);
         }
-        Ok(Self { columns, labels, settings })
+        let text_encoder = load_text_encoder(&columns, &settings, log)?;
+        Ok(Self { columns, labels, settings, text_encoder })
     }
 
-    /// Describes every column from these rows.
+    /// Describes every column but those of text, from these rows.
     fn schema(&self, rows: &[usize], plan: &SplitPlan, log: &Log) -> Schema {
         let TableColumns { inputs, target, .. } = &self.columns;
         let knots = knots_per_column(plan.rows_per_network(), inputs.len());
+        let not_text = inputs.iter().filter(|input| input.series.kind() != Kind::Text);
         Schema {
             target: target.name.clone(),
             target_notation: target.notation,
             missing: self.settings.format.missing.clone(),
             not_missing: self.settings.format.not_missing.clone(),
-            features: inputs.iter().map(|input| describe_column(input, rows, knots, log)).collect(),
+            features: not_text.map(|input| describe_column(input, rows, knots, log)).collect(),
+            texts: Vec::new(),
         }
     }
 
@@ -118,7 +132,13 @@ impl LabelledData for TableData {
 impl EncodedData for EncodedTable {
     type Networks = TableEnsembles;
 
-    const UNCERTAINTY_RULE: UncertaintyRule = UncertaintyRule::ConfidenceAndOdds;
+    fn uncertainty_rule(&self) -> UncertaintyRule {
+        if self.table.schema.features.is_empty() {
+            UncertaintyRule::EntropyAndRank
+        } else {
+            UncertaintyRule::ConfidenceAndOdds
+        }
+    }
 
     fn labels(&self) -> &Labels {
         &self.data.labels
@@ -135,7 +155,17 @@ impl EncodedData for EncodedTable {
             let bytes: Vec<_> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
             digest.update(bytes);
         }
+        if let Some(encoder) = &self.data.text_encoder {
+            add_text_to_digest(&self.data.columns, encoder, &mut digest)?;
+        }
         Ok(digest)
+    }
+
+    fn embed(&mut self, trainer: &FoldTrainer) -> Result<Option<SplitPlan>> {
+        let Some(encoder) = &self.data.text_encoder else { return Ok(None) };
+        self.table = embed_text(&self.table, &self.data.columns, encoder, trainer)?.into();
+        // Rows that share a text and differ in other columns are no copies.
+        if self.table.schema.features.is_empty() { NEAR_COPIES.regroup(self.table.text(), trainer) } else { Ok(None) }
     }
 
     fn train(&self, trainer: &FoldTrainer) -> Result<TableEnsembles> {
@@ -152,6 +182,11 @@ impl EncodedData for EncodedTable {
 
     fn novelty(distributions: &Distributions) -> Vec<f64> {
         novelty(distributions)
+    }
+
+    fn distances(&self, networks: &TableEnsembles, rows: &[usize]) -> Result<Option<Vec<f64>>> {
+        let Some(neighbours) = &networks.neighbours else { return Ok(None) };
+        neighbours.distances_in_place_of(rows, self.table.text().select(Axis(0), rows).view()).map(Some)
     }
 
     /// Under cross-validation the model's schema has seen every row, and no row could fail its checks. Each scoring
@@ -184,13 +219,19 @@ impl EncodedData for EncodedTable {
             results.folds.len(),
             results.median_best_step()
         ));
-        let mut ensembles = Vec::new();
-        let mut weights = Weights::default();
+        let mut saved = SavedNetworks::new(Inputs::Table(self.table.schema.clone()));
         for FoldEnsemble { ensemble, .. } in [&networks.predictor].into_iter().chain(&networks.detector) {
-            ensembles.push(ensemble.spec.clone());
-            ensemble.add_weights_to(&mut weights)?;
+            saved.add(ensemble)?;
         }
-        Ok(SavedNetworks { inputs: Inputs::Table(self.table.schema.clone()), pretrained: None, ensembles, weights })
+        if let Some(PretrainedText { name, spec, weights }) = &self.data.text_encoder {
+            saved.pretrained = Some(name.clone());
+            saved.encoder = Some(EncoderSpec::Text(spec.clone()));
+            saved.weights.insert_all(ENCODER_PREFIX, weights.clone());
+        }
+        if let Some(TrainingNeighbours { neighbours, .. }) = &networks.neighbours {
+            neighbours.add_weights_to(&mut saved.weights)?;
+        }
+        Ok(saved)
     }
 
     fn corrupt(&self, networks: &TableEnsembles, trainer: &FoldTrainer) -> Result<Vec<Corrupted>> {

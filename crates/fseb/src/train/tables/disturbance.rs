@@ -17,6 +17,10 @@ pub(super) enum Disturbance {
     Box,
     /// The row is replaced by one that the user gave as an example of what not to answer.
     Given,
+    /// The features of another row's text are added to the row's own.
+    BlendedText,
+    /// Each feature of the text is taken from another row.
+    ShuffledText,
     /// One number is moved by 20 standard deviations. Only the report uses this.
     Moved,
     /// One number is multiplied by 1,000. Only the report uses this.

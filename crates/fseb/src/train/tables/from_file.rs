@@ -5,7 +5,7 @@ use std::path::Path;
 use fseb_data::table::{BadCells, DATE_SPELLINGS, Frame, Guess, Kind, Notation, Request, Series, TableFile};
 
 use super::columns::{InputColumn, TableColumns, TargetColumn};
-use super::roles::{ColumnRoles, ColumnSurvey};
+use super::roles::{ColumnRoles, ColumnSurvey, InputChoice};
 use super::settings::TableSettings;
 use super::spellings::{merge_spellings, without_letter_case};
 use super::target::TargetSurvey;
@@ -20,12 +20,12 @@ struct ChosenInput {
 }
 
 pub(in crate::train) fn columns_from_file(
-    path: &Path,
+    file: TableFile,
     target: &str,
     settings: &TableSettings,
     log: &Log,
 ) -> Result<TableColumns> {
-    let file = TableFile::open(path, &settings.format, &[target])?;
+    let path = file.path();
     let target = file.find(target)?;
     describe_file(&file, log)?;
     let settings = &settings.with_names_in(|name| Ok(file.names()[file.find(name)?].to_owned()))?;
@@ -97,11 +97,14 @@ fn choose_inputs(
     settings: &TableSettings,
     log: &Log,
 ) -> Result<Vec<ChosenInput>> {
+    let names = file.names();
+    let guesses: Vec<_> = (0..names.len()).map(|column| file.guess(column)).collect();
+    let survey = |(name, guess): (&_, &Guess)| ColumnSurvey { name: *name, kind: guess.kind, unused: guess.unused };
+    let surveys: Vec<_> = names.iter().zip(&guesses).map(survey).collect();
     let mut inputs = Vec::new();
-    for (column, name) in file.names().into_iter().enumerate() {
-        let guess = file.guess(column);
-        let survey = ColumnSurvey { name, kind: guess.kind, unused: guess.unused };
-        let Some(kind) = roles.input_kind(column, survey, log) else { continue };
+    for InputChoice { column, kind } in roles.inputs(&surveys, log) {
+        let name = names[column];
+        let guess = guesses[column];
         let kind_to_read = if kind == Kind::Date { kind_of_dates(guess) } else { kind };
         let notation = if settings.ignores_time_zones { Notation::default() } else { in_first_zone(file, column) };
         let request = if kind == Kind::Date && guess.unix_times {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use fseb_data::table::{Frame, Kind, MAX_CATEGORIES, Series, Unused, Values};
 
 use super::columns::{InputColumn, TableColumns, TargetColumn};
-use super::roles::{ColumnRoles, ColumnSurvey};
+use super::roles::{ColumnRoles, ColumnSurvey, InputChoice};
 use super::settings::TableSettings;
 use super::spellings::{merge_spellings, without_letter_case};
 use super::target::TargetSurvey;
@@ -28,12 +28,13 @@ pub(in crate::train) fn columns_from_frame(
     let target = &all[roles.target];
     let target_kind = survey_target(target).kind_to_read(settings.task, log).map_err(Error::Unfit)?;
     let mut target = target.as_kind(target_kind)?.into_owned();
+    let surveys: Vec<_> = all
+        .iter()
+        .map(|series| ColumnSurvey { name: series.name(), kind: series.kind(), unused: why_unused(series) })
+        .collect();
     let mut inputs = Vec::new();
-    for (column, series) in all.iter().enumerate() {
-        let survey = ColumnSurvey { name: series.name(), kind: series.kind(), unused: why_unused(series) };
-        if let Some(kind) = roles.input_kind(column, survey, log) {
-            inputs.push(input_column(series, kind)?);
-        }
+    for InputChoice { column, kind } in roles.inputs(&surveys, log) {
+        inputs.push(input_column(&all[column], kind)?);
     }
     merge_spellings(&mut inputs, &mut target, settings, log);
     let group = roles.group.map(|column| without_letter_case(all[column].to_categories()));
@@ -79,7 +80,8 @@ fn survey_target(series: &Series) -> TargetSurvey<'_> {
     }
 }
 
-/// A program chose the columns of a frame, so only those that cannot be inputs at all are left out.
+/// A program chose the columns of a frame, so only an empty one is of no use. Text is treated as in a file, since it
+/// needs an encoder.
 fn why_unused(series: &Series) -> Option<Unused> {
     if count_distinct(series) == 0 {
         Some(Unused::Empty)

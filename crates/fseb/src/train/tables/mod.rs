@@ -17,4 +17,6 @@ pub(super) mod settings;
 mod spellings;
 mod split;
 mod target;
+mod text;
+mod text_networks;
 mod warnings;

@@ -4,21 +4,22 @@ use std::sync::Arc;
 
 use fseb_models::{Activation, EmbeddingConfig, Mlp, MlpConfig, NetworkSpec};
 use fseb_train::Method;
-use ndarray::Array2;
+use ndarray::{Array1, Array2, s};
 
 use super::compact::CompactTable;
 use super::contexts::{ContextChoice, candidate_contexts, choose_contexts};
 use super::settings::{TableNetwork, TableSettings};
+use super::text_networks::{TEXT_HEAD_WIDTH, text_contexts, text_head, text_recipe, with_noisy_text};
 use crate::calibration::{BySubset, FailedChecks, Uncalibrated};
 use crate::ensemble::{Encoding, EnsembleSpec, Purpose};
 use crate::error::{Error, Result};
-use crate::inputs::table::schema::Coding;
 use crate::task::{Distributions, GAUSSIAN_OUTPUTS, Task, novelty};
 use crate::train::calibration_fit::OutOfFold;
 use crate::train::detector::DetectorJob;
 use crate::train::folds::data::{Examples, FoldData};
 use crate::train::folds::fold_ensemble::FoldEnsemble;
 use crate::train::folds::trainer::{EnsembleJob, FoldTrainer};
+use crate::train::frozen::training_neighbours::TrainingNeighbours;
 use crate::train::labels::Labels;
 use crate::train::recipe::Recipe;
 use crate::train::splits::{Split, SplitPlan};
@@ -39,6 +40,8 @@ const VERY_MANY_ROWS: usize = 30_000;
 pub(in crate::train) struct TableEnsembles {
     pub(super) predictor: FoldEnsemble<Mlp>,
     pub(super) detector: Option<FoldEnsemble<Mlp>>,
+    /// The features of the training texts.
+    pub(super) neighbours: Option<TrainingNeighbours>,
 }
 
 /// The number of knots of a column's embedding. It is lower for a short table, or a wide one.
@@ -61,21 +64,27 @@ impl TableJob<'_> {
             let help = format!("leave out columns with many categories, with {}", trainer.log.wording.name("ignore"));
             return Err(Error::Unfit(format!("{cause}\n  help: {help}")));
         }
+        let table = self.table;
+        let has_text = !table.schema.texts.is_empty();
         let mut method = self.settings.recipe.method;
-        let has_only_dates =
-            self.table.schema.features.iter().all(|feature| matches!(feature.coding, Coding::Date { .. }));
-        if method.has_contexts() && has_only_dates {
+        if method.has_contexts() && !table.has_numbers_or_categories() && !has_text {
             trainer.log.note("no context points, as dates are never unfamiliar and there are no other columns");
             method = Method::PsMap;
         }
 
-        let detector = method.has_contexts().then(|| self.train_detector(trainer)).transpose()?;
+        let needs_detector = method.has_contexts() && table.has_numbers_or_categories();
+        let detector = needs_detector.then(|| self.train_detector(trainer)).transpose()?;
         let contexts = match &detector {
-            Some(detector) => choose_contexts(self.table, detector, &self.labels.task, self.settings, trainer)?,
-            None => ContextChoice { ways: candidate_contexts(self.table, self.settings), strength: 0.0 },
+            Some(detector) => choose_contexts(table, detector, &self.labels.task, self.settings, trainer)?,
+            None if method.has_contexts() => text_contexts(table, self.settings, trainer.log),
+            None => ContextChoice { ways: candidate_contexts(table, self.settings), strength: 0.0 },
         };
         let predictor = self.train_predictor(method, &contexts, trainer)?;
-        Ok(TableEnsembles { predictor, detector })
+        // The features of text are already centred.
+        let origin = Array1::zeros(table.schema.text_width());
+        let neighbours =
+            (method.has_contexts() && has_text).then(|| TrainingNeighbours::new(table.text(), origin, trainer));
+        Ok(TableEnsembles { predictor, detector, neighbours })
     }
 
     fn train_detector(&self, trainer: &FoldTrainer) -> Result<FoldEnsemble<Mlp>> {
@@ -101,7 +110,13 @@ impl TableJob<'_> {
         let plan = trainer.plan;
         let rows = plan.rows_per_network();
         let recipe = self.recipe(method, contexts.strength, rows);
+        let text_width = table.schema.text_width();
         let (encoding, network, in_words) = match settings.network {
+            TableNetwork::Mlp if table.schema.features.is_empty() => (
+                Encoding::Plain,
+                text_head(text_width, labels.task.outputs()),
+                format!("networks of one layer of {TEXT_HEAD_WIDTH}"),
+            ),
             TableNetwork::Mlp => (
                 Encoding::Embedded,
                 self.embedded_network(),
@@ -115,9 +130,11 @@ impl TableJob<'_> {
         trainer.log.note(format!("{method} on {in_words}, for up to {} steps, as suits {rows} rows", recipe.steps));
 
         let inputs_of = move |rows: &[usize], _| Ok(table.inputs(rows, encoding));
+        let noisy_inputs_of =
+            move |rows: &[usize], seed| Ok(with_noisy_text(table.inputs(rows, encoding), text_width, seed));
         let data = move |split: &Split| {
             Ok(FoldData {
-                training: Examples::of_rows(&split.training, labels, inputs_of),
+                training: Examples::of_rows(&split.training, labels, noisy_inputs_of),
                 held_out: Examples::of_rows(&split.held_out, labels, inputs_of),
                 contexts: table.sampler(&contexts.ways, &split.training, encoding),
             })
@@ -168,7 +185,7 @@ impl TableJob<'_> {
             _ => 4,
         };
         MlpConfig::new(schema.width(Encoding::Embedded), self.labels.task.outputs())
-            .with_embedding(EmbeddingConfig::new(columns, vector_width))
+            .with_embedding(EmbeddingConfig::new(columns, vector_width).with_plain_inputs(schema.text_width()))
             .with_hidden([WIDTH; 2])
             .with_activation(Activation::Gelu)
     }
@@ -190,6 +207,7 @@ impl TableJob<'_> {
             averages_weights: true,
             clips_gradients: false,
         };
+        let recipe = if self.table.schema.features.is_empty() { text_recipe(recipe, rows) } else { recipe };
         let recipe = recipe.overruled_by(&self.settings.recipe, rows);
         // The penalty is a sum over the outputs, and should not grow with the number of a regression's bins.
         let is_regression = matches!(self.labels.task, Task::Regress { .. });
@@ -224,9 +242,11 @@ impl TableEnsembles {
         let predict = |networks: &FoldEnsemble<Mlp>| {
             networks.predict_in_place_of(&rows, &table.schema.expand(cells.view(), networks.ensemble.spec.encoding))
         };
+        let text = cells.slice(s![.., table.schema.features.len()..]);
         let outputs = Uncalibrated {
             distributions: predict(&self.predictor)?,
             novelty: self.detector.as_ref().map(predict).transpose()?.as_ref().map(novelty),
+            distances: self.neighbours.as_ref().map(|known| known.distances_in_place_of(&rows, text)).transpose()?,
             failed_checks: table.check_numbers(cells),
         };
         Ok(OutOfFold { rows, outputs })
@@ -245,6 +265,7 @@ impl TableEnsembles {
         let outputs = |subset: fn(&BySubset<Distributions>) -> &Distributions| Uncalibrated {
             distributions: subset(&predicted).clone(),
             novelty: detected.as_ref().map(|detected| novelty(subset(detected))),
+            distances: None,
             failed_checks: vec![FailedChecks::default(); subset(&predicted).nrows()],
         };
         let held_out = outputs(|all| &all.held_out);

@@ -22,6 +22,12 @@ pub(super) struct ColumnSurvey<'a> {
     pub unused: Option<Unused>,
 }
 
+/// A column that is an input, and the kind that it is used as.
+pub(super) struct InputChoice {
+    pub column: usize,
+    pub kind: Kind,
+}
+
 impl ColumnRoles {
     /// `find` looks up a name among the table's `columns`.
     pub(super) fn new(
@@ -50,22 +56,51 @@ impl ColumnRoles {
         Ok(Self { target, group, time, declarations })
     }
 
-    /// Decides as which kind a column is an input. If it is none, this says why.
-    pub(super) fn input_kind(&self, column: usize, survey: ColumnSurvey, log: &Log) -> Option<Kind> {
+    /// Decides which columns are inputs and of which kinds, and says why any other is none. Those of text come last.
+    pub(super) fn inputs(&self, surveys: &[ColumnSurvey], log: &Log) -> Vec<InputChoice> {
+        let kinds = |uses_free_text| {
+            (0..surveys.len()).map(move |column| self.input_kind(column, &surveys[column], uses_free_text))
+        };
+        let uses_free_text = !kinds(false).any(|kind| kind.is_some());
+        let mut inputs = Vec::new();
+        for (column, kind) in kinds(uses_free_text).enumerate() {
+            match kind {
+                Some(kind) => inputs.push(InputChoice { column, kind }),
+                None => self.say_why_left_out(column, &surveys[column], log),
+            }
+        }
+        inputs.sort_by_key(|input| input.kind == Kind::Text);
+        inputs
+    }
+
+    fn input_kind(&self, column: usize, survey: &ColumnSurvey, uses_free_text: bool) -> Option<Kind> {
+        match (self.declarations[column], survey.unused) {
+            _ if column == self.target => None,
+            (Some(Declaration::UseAs(kind)), _) => Some(kind),
+            (Some(Declaration::Ignore), _) => None,
+            _ if Some(column) == self.group => None,
+            (_, Some(Unused::FreeText)) if uses_free_text => Some(Kind::Text),
+            (_, Some(_)) => None,
+            _ if Some(column) == self.time => Some(Kind::Date),
+            _ => Some(survey.kind),
+        }
+    }
+
+    fn say_why_left_out(&self, column: usize, survey: &ColumnSurvey, log: &Log) {
         let name = survey.name;
         match (self.declarations[column], survey.unused) {
             _ if column == self.target => {}
-            (Some(Declaration::UseAs(kind)), _) => return Some(kind),
             (Some(Declaration::Ignore), _) => log.note(format!("{name}: left out, as asked")),
             _ if Some(column) == self.group => log.note(format!("{name}: left out, as it groups the rows")),
             // This column would be of use if the user mended it.
             (_, Some(unused @ (Unused::NumbersWithText | Unused::UnreadableDates))) => {
                 log.warn(format!("{name}: left out, as {unused}"))
             }
+            (_, Some(unused @ Unused::FreeText)) => {
+                log.note(format!("{name}: left out, as {unused} ({} uses it)", log.wording.with_data("text", name)))
+            }
             (_, Some(unused)) => log.note(format!("{name}: left out, as {unused}")),
-            _ if Some(column) == self.time => return Some(Kind::Date),
-            _ => return Some(survey.kind),
+            (_, None) => {}
         }
-        None
     }
 }

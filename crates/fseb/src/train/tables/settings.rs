@@ -13,6 +13,8 @@ use crate::train::recipe::RecipeSettings;
 pub(in crate::train) struct TableSettings {
     pub recipe: RecipeSettings,
     pub network: TableNetwork,
+    /// The encoder of any text, if the user chose one.
+    pub text_encoder: Option<String>,
     /// The kinds of context points, if the user chose them.
     pub(super) contexts: Option<Vec<Disturbance>>,
     /// A file of rows that the model should not answer.
@@ -56,13 +58,11 @@ impl TableSettings {
         if config.fine_tune {
             return Err(only_for_photos("fine_tune"));
         }
-        let network = match config.model.as_deref() {
-            None | Some("mlp") => TableNetwork::Mlp,
-            Some("linear") => TableNetwork::Linear,
-            Some(other) => {
-                return Err(Error::Setting(format!("there is no model {other:?} for a table; choose mlp or linear")));
-            }
-        };
+        if config.photo.is_some() {
+            return Err(Error::Setting(format!("{} is only for a table's file", wording.name("photo"))));
+        }
+        let network = if config.model.as_deref() == Some("linear") { TableNetwork::Linear } else { TableNetwork::Mlp };
+        let text_encoder = config.model.clone().filter(|name| !["mlp", "linear"].contains(&name.as_str()));
         let mut contexts = None;
         let mut context_file = None;
         if let Some(context) = &config.context {
@@ -87,12 +87,14 @@ impl TableSettings {
             (&config.numeric, Declaration::UseAs(Kind::Number)),
             (&config.categorical, Declaration::UseAs(Kind::Category)),
             (&config.date, Declaration::UseAs(Kind::Date)),
+            (&config.text, Declaration::UseAs(Kind::Text)),
         ] {
             declarations.extend(names.iter().map(|name| (name.clone(), declaration)));
         }
         Ok(Self {
             recipe,
             network,
+            text_encoder,
             contexts,
             context_file,
             task: config.task,

@@ -19,7 +19,11 @@ const LEAST_GAP_OF_CLASSES: f64 = 0.4;
 
 /// Merges the spellings of the target and of each input, unless the settings or the data keep them apart.
 pub(super) fn merge_spellings(inputs: &mut [InputColumn], target: &mut Series, settings: &TableSettings, log: &Log) {
-    let evidence: Vec<_> = inputs.iter().filter(|input| !input.is_date).map(|input| input.series.values()).collect();
+    let evidence: Vec<_> = inputs
+        .iter()
+        .filter(|input| !input.is_date && input.series.kind() != Kind::Text)
+        .map(|input| input.series.values())
+        .collect();
     merge_column(target, &evidence, LEAST_GAP_OF_CLASSES, settings, log);
     for input in inputs {
         merge_column(&mut input.series, &[target.values()], 0.0, settings, log);

@@ -1,0 +1,53 @@
+//! From the columns of text of a table to inputs of its networks.
+
+use fseb_data::table::Values;
+use ndarray::{Array2, ArrayView1, ArrayViewMut2, s};
+use serde::{Deserialize, Serialize};
+
+use super::encoder::{TextEncoder, is_blank};
+use crate::error::Result;
+
+/// A column of text that is an input. It is part of the model format.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct TextColumn {
+    pub name: String,
+    /// Whether training had empty texts in this column.
+    #[serde(rename = "gaps")]
+    pub has_missing: bool,
+    /// The mean of the vectors of its training texts.
+    pub mean: Vec<f32>,
+}
+
+impl TextColumn {
+    /// Turns the encoder's vectors into features, which are centred and have a mean square of 1. Zeros stay zeros.
+    pub(crate) fn standardise(&self, mut vectors: ArrayViewMut2<f32>) {
+        let length_wanted = (self.mean.len() as f32).sqrt();
+        for mut vector in vectors.outer_iter_mut().filter(|vector| vector.iter().any(|&value| value != 0.0)) {
+            vector -= &ArrayView1::from(&self.mean);
+            vector *= length_wanted / vector.dot(&vector).sqrt().max(1e-3);
+        }
+    }
+}
+
+/// The text in a row, unless it is missing or blank.
+pub(crate) fn text_in(values: &Values, row: usize) -> Option<&str> {
+    values.name(row).filter(|text| !is_blank(text))
+}
+
+/// Computes the features of each row, for one column after another.
+pub(crate) fn text_features(
+    encoder: &TextEncoder,
+    columns: &[TextColumn],
+    values: &[&Values],
+    rows: usize,
+) -> Result<Array2<f32>> {
+    let width = encoder.width;
+    let mut features = Array2::zeros((rows, columns.len() * width));
+    for (index, (column, values)) in columns.iter().zip(values).enumerate() {
+        let texts: Vec<_> = (0..rows).map(|row| text_in(values, row).unwrap_or_default()).collect();
+        let mut vectors = encoder.embed(&texts)?;
+        column.standardise(vectors.view_mut());
+        features.slice_mut(s![.., index * width..(index + 1) * width]).assign(&vectors);
+    }
+    Ok(features)
+}

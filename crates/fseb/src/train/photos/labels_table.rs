@@ -1,0 +1,120 @@
+//! Listing photos that a table labels, with one column of paths and one of classes.
+
+use std::path::Path;
+
+use fseb_data::table::{Kind, TableFile};
+
+use super::files::{LabelledFile, PhotoFile, Usage, list_unrelated};
+use super::settings::PhotoSettings;
+use crate::error::{At, Error, Result};
+use crate::inputs::photo::table::{PhotoColumns, columns_of_photos, read_column, read_paths};
+use crate::train::config::Config;
+use crate::train::log::Log;
+use crate::words::{counted, listed};
+
+/// Decides whether a table is a list of photos, and returns its columns if it is.
+///
+/// That is so if the user names a column of photos, or if the table has one and nothing else to predict from.
+pub(in crate::train) fn photo_columns(
+    file: &TableFile,
+    target: &str,
+    config: &Config,
+    log: &Log,
+) -> Result<Option<PhotoColumns>> {
+    let target = file.find(target)?;
+    let names = file.names();
+    let of = |paths: usize| PhotoColumns { paths: names[paths].into(), target: names[target].into() };
+    if let Some(name) = &config.photo {
+        let paths = file.find(name)?;
+        if paths == target {
+            return Err(Error::Setting(format!(
+                "the target cannot also be the column of {}",
+                log.wording.name("photo")
+            )));
+        }
+        return Ok(Some(of(paths)));
+    }
+    let declares_inputs = [&config.text, &config.numeric, &config.categorical, &config.date];
+    if declares_inputs.iter().any(|names| !names.is_empty()) {
+        return Ok(None);
+    }
+    let mut set_aside = vec![target];
+    set_aside.extend(config.ignore.iter().chain(&config.group).filter_map(|name| file.find(name).ok()));
+    let others = || (0..names.len()).filter(|column| !set_aside.contains(column));
+    let mut candidates = columns_of_photos(file)?;
+    candidates.retain(|column| !set_aside.contains(column) && file.guess(*column).unused.is_some());
+    let &[paths] = &candidates[..] else { return Ok(None) };
+    if others().all(|column| file.guess(column).unused.is_some()) {
+        return Ok(Some(of(paths)));
+    }
+    let flag = log.wording.with_data("photo", names[paths]);
+    log.warn(format!(
+        "{} looks like the paths of photos; to train on those and no other column, pass {flag}",
+        names[paths]
+    ));
+    Ok(None)
+}
+
+/// Lists the training photos, then those of the validation table, and then the unrelated ones.
+pub(super) fn list_from_table(
+    file: &TableFile,
+    columns: &PhotoColumns,
+    settings: &PhotoSettings,
+    log: &Log,
+) -> Result<Vec<PhotoFile>> {
+    log.note(format!("{}: the paths of photos, whose classes are in {}", columns.paths, columns.target));
+    let mut used = vec![file.find(&columns.paths)?, file.find(&columns.target)?];
+    used.extend(settings.group.as_ref().map(|name| file.find(name)).transpose()?);
+    let unused: Vec<_> =
+        (0..file.names().len()).filter(|column| !used.contains(column)).map(|column| file.names()[column]).collect();
+    if !unused.is_empty() {
+        log.note(format!("left out {}, as a model of photos reads nothing else", listed(&unused)));
+    }
+
+    let mut training = labelled_files(file, columns, settings, log)?;
+    // The classes are numbered as they first appear, and should be in the order that their folders would have.
+    training.sort_by(|a, b| a.class.cmp(&b.class));
+    let mut files: Vec<_> = training.into_iter().map(|file| file.used_for(Usage::Training)).collect();
+    if let Some(path) = &settings.validation {
+        let validation = open_table(path, columns, settings)?;
+        let labelled = labelled_files(&validation, columns, settings, log)?;
+        files.extend(labelled.into_iter().map(|file| file.used_for(Usage::Validation)));
+    }
+    files.extend(list_unrelated(settings, log)?);
+    Ok(files)
+}
+
+fn open_table(path: &Path, columns: &PhotoColumns, settings: &PhotoSettings) -> Result<TableFile> {
+    if path.is_dir() {
+        return Err("the photos are labelled by a table, so those to hold out must be too").at(path);
+    }
+    Ok(TableFile::open(path, &settings.format, &[&columns.paths, &columns.target])?)
+}
+
+fn labelled_files(
+    file: &TableFile,
+    columns: &PhotoColumns,
+    settings: &PhotoSettings,
+    log: &Log,
+) -> Result<Vec<LabelledFile>> {
+    file.notes().iter().for_each(|note| log.warn(note));
+    let paths = read_paths(file, file.find(&columns.paths)?)?;
+    let classes = read_column(file, file.find(&columns.target)?, Kind::Category)?;
+    let groups = settings.group.as_ref().map(|name| read_column(file, file.find(name)?, Kind::Category)).transpose()?;
+    if let Some(first) = paths.first().filter(|_| !paths.iter().any(|path| path.is_file())) {
+        let help = "give each path from the folder of the table, or in full";
+        return Err(format!("none of its photos is there, such as {}\n  help: {help}", first.display()))
+            .at(file.path());
+    }
+    let mut files = Vec::new();
+    for (row, path) in paths.into_iter().enumerate() {
+        if let Some(class) = classes.name(row).filter(|_| path != Path::new("")) {
+            let group = groups.as_ref().and_then(|groups| groups.name(row)).map(String::from);
+            files.push(LabelledFile { path, class: class.into(), group });
+        }
+    }
+    if files.len() < file.rows() {
+        log.warn(format!("left out {} without a path or a target", counted(file.rows() - files.len(), "row")));
+    }
+    Ok(files)
+}

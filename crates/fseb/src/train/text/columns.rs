@@ -1,0 +1,98 @@
+//! Embedding the columns of text of a training.
+
+use fseb_data::table::Series;
+use ndarray::{Array1, Array2, Axis, s};
+
+use super::pretrained::PretrainedText;
+use crate::error::Result;
+use crate::inputs::text::encoder::TextEncoder;
+use crate::inputs::text::features::{TextColumn, text_in};
+use crate::train::folds::trainer::FoldTrainer;
+use crate::train::frozen::encoder::{Encoder, EncodingJob};
+use crate::train::log::Log;
+use crate::words::counted;
+
+/// Progress is reported after this many texts.
+const BATCH_TEXTS: usize = 256;
+
+impl Encoder for TextEncoder {
+    type Batch = Vec<String>;
+
+    fn width(&self) -> usize {
+        self.width
+    }
+
+    fn encode(&self, texts: Vec<String>) -> Result<Array2<f32>> {
+        self.embed(&texts.iter().map(String::as_str).collect::<Vec<_>>())
+    }
+}
+
+/// The columns of text of a table, as features.
+pub(in crate::train) struct EmbeddedTexts {
+    pub columns: Vec<TextColumn>,
+    /// The features of each row of the data, for one column after another.
+    pub of_rows: Array2<f32>,
+    /// The same for the rows that the user gave as context points.
+    pub of_given: Array2<f32>,
+}
+
+/// The work of embedding them.
+pub(in crate::train) struct TextJob<'a> {
+    pub pretrained: &'a PretrainedText,
+    pub columns: &'a [&'a Series],
+    /// The same columns of the rows that the user gave as context points. It is empty if there are none.
+    pub given: &'a [&'a Series],
+}
+
+impl TextJob<'_> {
+    pub(in crate::train) fn run(&self, trainer: &FoldTrainer) -> Result<EmbeddedTexts> {
+        let PretrainedText { name, spec, weights } = self.pretrained;
+        let encoder = TextEncoder::new(spec, weights, &trainer.device.clone().without_autodiff())?;
+        let width = encoder.width;
+        let rows = self.columns.first().map_or(0, |series| series.rows());
+        let all_rows = rows + self.given.first().map_or(0, |series| series.rows());
+        let mut features = Array2::zeros((all_rows, self.columns.len() * width));
+        let mut columns = Vec::new();
+        for (index, &series) in self.columns.iter().enumerate() {
+            let texts: Vec<_> = [series].into_iter().chain(self.given.get(index).copied()).flat_map(texts_of).collect();
+            let batches: Vec<_> = texts.chunks(BATCH_TEXTS).collect();
+            let batch = |number: usize| Ok(batches[number].iter().map(|&text| text.to_owned()).collect());
+            let key = format!("text-{index}");
+            let job = EncodingJob { stage: "embedding text", key: &key, batches: batches.len(), batch: &batch };
+            let mut vectors = job.run(&encoder, trainer)?;
+
+            let column = describe(series, &vectors, trainer.plan.training());
+            trainer.log.note(format!("{}: text, embedded by {name}", column.name));
+            warn_of_long_texts(&column.name, &texts[..rows], &encoder, spec.most_tokens, trainer.log)?;
+            column.standardise(vectors.view_mut());
+            features.slice_mut(s![.., index * width..(index + 1) * width]).assign(&vectors);
+            columns.push(column);
+        }
+        let of_given = features.slice(s![rows.., ..]).to_owned();
+        Ok(EmbeddedTexts { columns, of_rows: features.slice_move(s![..rows, ..]), of_given })
+    }
+}
+
+fn texts_of(series: &Series) -> impl Iterator<Item = &str> {
+    (0..series.rows()).map(|row| text_in(series.values(), row).unwrap_or_default())
+}
+
+fn describe(series: &Series, vectors: &Array2<f32>, training: &[usize]) -> TextColumn {
+    let present: Vec<_> = training.iter().copied().filter(|&row| text_in(series.values(), row).is_some()).collect();
+    let sum = present.iter().fold(Array1::zeros(vectors.len_of(Axis(1))), |sum, &row| sum + vectors.row(row));
+    let mean = sum / present.len().max(1) as f32;
+    TextColumn { name: series.name().into(), has_missing: present.len() < training.len(), mean: mean.to_vec() }
+}
+
+fn warn_of_long_texts(name: &str, texts: &[&str], encoder: &TextEncoder, most_tokens: usize, log: &Log) -> Result<()> {
+    let mut cut = 0;
+    // A token has at least one byte, so shorter texts need not be counted.
+    for text in texts.iter().filter(|text| text.len() + 2 >= most_tokens) {
+        cut += usize::from(encoder.tokenizer.tokens(text)?.len() == most_tokens);
+    }
+    if cut > 0 {
+        let texts = counted(cut, "text");
+        log.warn(format!("{name}: the encoder reads only the first {most_tokens} tokens, which cuts {texts} short"));
+    }
+    Ok(())
+}
