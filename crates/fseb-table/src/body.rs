@@ -154,7 +154,9 @@ impl Iterator for Body<'_> {
                 self.ready.extend(self.skipped.footer.drain(..).chain([record]));
                 if self.skipped.subtotal.is_none() {
                     let is_total = |word: &str| is_among(&["total", "subtotal"], word);
-                    let named = |row: &&Record| first_cell(row).rsplit(' ').next().is_some_and(is_total);
+                    let has_number = |row: &Record| row.filled().any(|(_, cell)| parse_number(cell).is_some());
+                    let named =
+                        |row: &&Record| first_cell(row).rsplit(' ').next().is_some_and(is_total) && has_number(row);
                     self.skipped.subtotal = self.ready.iter().find(named).cloned();
                 }
             }

@@ -5,8 +5,9 @@ use std::io::{self, Read};
 
 use super::encoding::TextFile;
 use super::error::{Problem, quoted};
+use super::names::find_name;
 use super::number::parse_number;
-use super::{Format, MAX_CELL_BYTES, MAX_COLUMNS, Record, Records};
+use super::{Format, MAX_COLUMNS, Record, Records};
 
 /// In the order in which they win a tie: a comma is the likeliest to be part of a value.
 const SEPARATORS: [u8; 4] = *b"\t;|,";
@@ -22,14 +23,14 @@ pub(super) struct Delimited {
 }
 
 impl Delimited {
-    pub(super) fn open(file: &TextFile, format: &Format) -> Result<Self, Problem> {
-        let found = Self::with_separator(file, format)?;
+    pub(super) fn open(file: &TextFile, format: &Format, expected: &[&str]) -> Result<Self, Problem> {
+        let found = Self::with_separator(file, format, expected)?;
         let first_row = found.records()?.take(200).map_while(Result::ok).find(|record| record.cells.len() > 1);
         let ends_in_comma = first_row.is_some_and(|record| record.cells.as_slice().ends_with(','));
         Ok(Self { has_stray_commas: ends_in_comma && found.separator != b',', ..found })
     }
 
-    fn with_separator(file: &TextFile, format: &Format) -> Result<Self, Problem> {
+    fn with_separator(file: &TextFile, format: &Format, expected: &[&str]) -> Result<Self, Problem> {
         let with = |separator| Self { file: file.clone(), separator, has_stray_commas: false };
         if let Some(separator) = format.separator {
             let byte = u8::try_from(separator).ok().filter(|byte| byte.is_ascii() && !b"\"\r\n".contains(byte));
@@ -44,6 +45,13 @@ impl Delimited {
         let is_number = |record: &Record| record.cells.len() == 1 && parse_number(record.cell(0)).is_some();
         // One name over numbers such as 12,5 is one column.
         if start.len() > 1 && !start[0].cell(0).contains(',') && start[1..].iter().all(is_number) {
+            return Ok(with(b'\t'));
+        }
+        // Under the one expected name, lines that do not split alike are texts, whatever their punctuation.
+        let is_only_name =
+            |record: &Record| record.cells.len() == 1 && find_name(&[record.cell(0)], expected[0]).is_some();
+        let splits_alike = most > 2 && 10 * most >= 8 * start.len();
+        if expected.len() == 1 && start.first().is_some_and(is_only_name) && !splits_alike {
             return Ok(with(b'\t'));
         }
         // Spaces are the last resort, and must split nearly every line alike.
@@ -64,7 +72,13 @@ impl Delimited {
         let text = self.file.read()?;
         let has_stray_commas = self.has_stray_commas;
         let (separator, mut builder) = (self.separator, csv::ReaderBuilder::new());
-        let lines = Lines { text: text.chain(&b"\n"[..]), last: b'\n', spaces: separator == b' ', unclaimed: 0 };
+        let lines = Lines {
+            text: text.chain(&b"\n"[..]),
+            last: b'\n',
+            spaces: separator == b' ',
+            unclaimed: 0,
+            has_ended: false,
+        };
         let mut reader = builder.has_headers(false).flexible(true).delimiter(separator).from_reader(lines);
         let (mut cells, mut failed) = (csv::StringRecord::new(), false);
         Ok(Box::new(std::iter::from_fn(move || {
@@ -73,7 +87,9 @@ impl Delimited {
             let record = match reader.read_record(&mut cells) {
                 _ if failed => return None,
                 Ok(false) => return None,
-                Ok(true) => checked(&cells, start, reader.position().line() as usize, separator),
+                Ok(true) => {
+                    checked(&cells, start, reader.position().line() as usize, separator, reader.get_ref().has_ended)
+                }
                 Err(error) => Err(Problem::new(error).at(start)),
             };
             failed = record.is_err();
@@ -90,29 +106,37 @@ fn without_stray_commas(mut record: Record) -> Record {
     record
 }
 
-/// A record that was read between two lines, after any blank ones.
-fn checked(cells: &csv::StringRecord, start: usize, end: usize, separator: u8) -> Result<Record, Problem> {
+/// Whether nearly all lines of a cell look like rows of this many cells. In prose, a separator is followed by a blank.
+fn holds_rows(cell: &str, cells: usize, separator: u8) -> bool {
+    let separators = |line: &str| {
+        let between =
+            line.as_bytes().array_windows().filter(|[byte, next]| *byte == separator && *next != b' ').count();
+        between + usize::from(between > 0 && line.as_bytes().ends_with(&[separator]))
+    };
+    let whole_rows = cell.lines().skip(1).filter(|line| separators(line) + 1 >= cells.max(2)).count();
+    whole_rows >= 3 && 10 * whole_rows >= 8 * cell.lines().count()
+}
+
+/// A record that was read between two lines, after any blank ones. Every line ends in a break, so a record runs to the end
+/// of the file only inside a quote.
+fn checked(
+    cells: &csv::StringRecord,
+    start: usize,
+    end: usize,
+    separator: u8,
+    ran_to_the_end: bool,
+) -> Result<Record, Problem> {
     let breaks = if end == start + 1 { 0 } else { cells.as_slice().matches('\n').count() };
     let line = end.saturating_sub(breaks + 1).max(start);
     if cells.len() > MAX_COLUMNS {
         let cause = format!("it has {} cells, and the limit is {MAX_COLUMNS} columns", cells.len());
         return Err(Problem::new(cause).at(line));
     }
-    let swallows_rows = |cell: &&str| {
-        let separators = |line: &str| line.bytes().filter(|&byte| byte == separator).count();
-        let whole_rows = cell.lines().skip(1).filter(|line| separators(line) + 1 >= cells.len().max(2)).count();
-        cell.ends_with('\n') && whole_rows > 0 || whole_rows >= 3 && 10 * whole_rows >= 8 * cell.lines().count()
-    };
-    if let Some(cell) = (breaks > 0 && separator != b' ').then(|| cells.iter().find(swallows_rows)).flatten() {
+    let is_last = |cell: &&str| cells.iter().next_back() == Some(cell);
+    let is_unclosed = |cell: &&str| ran_to_the_end && is_last(cell) || holds_rows(cell, cells.len(), separator);
+    if let Some(cell) = (breaks > 0 && separator != b' ').then(|| cells.iter().find(is_unclosed)).flatten() {
         let cause = format!("a quote is opened before {} and not closed, so it swallows the next rows", quoted(cell));
         return Err(Problem::new(cause).at(line).help("close the quote, or remove it"));
-    }
-    if let Some(cell) = (cells.as_slice().len() > MAX_CELL_BYTES)
-        .then(|| cells.iter().find(|cell| cell.len() > MAX_CELL_BYTES))
-        .flatten()
-    {
-        let cause = format!("the cell {} has {} bytes, and the limit is {MAX_CELL_BYTES}", quoted(cell), cell.len());
-        return Err(Problem::new(cause).at(line).help("shorten it, or look for a quote that is not closed"));
     }
     // After a run of spaces at the end of a line, there is no cell.
     let kept = cells.len() - usize::from(separator == b' ' && cells.iter().next_back() == Some(""));
@@ -129,6 +153,8 @@ struct Lines<R> {
     spaces: bool,
     /// The bytes read since the last record ended.
     unclaimed: usize,
+    /// Whether more was asked for than there is.
+    has_ended: bool,
 }
 
 impl<R: Read> Read for Lines<R> {
@@ -136,6 +162,7 @@ impl<R: Read> Read for Lines<R> {
         loop {
             let (read, mut kept) = (self.text.read(buffer)?, 0);
             self.unclaimed += read;
+            self.has_ended = read == 0;
             if self.unclaimed > MAX_RECORD_BYTES {
                 let cause = format!("the row is over the limit of {MAX_RECORD_BYTES} bytes; is a quote not closed?");
                 return Err(io::Error::other(cause));

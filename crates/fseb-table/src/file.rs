@@ -5,6 +5,7 @@ use tempfile::NamedTempFile;
 use super::body::Layout;
 use super::cell::Marks;
 use super::columns::Builder;
+use super::delimited::MAX_RECORD_BYTES;
 use super::error::{Problem, quoted};
 use super::header::Header;
 use super::names::{advice_for_unknown_name, find_name};
@@ -34,10 +35,20 @@ impl TableFile {
     /// Opens a file by its content, whatever its extension. `expected` are names that its header probably has, which
     /// help to tell it from a title.
     pub fn open(path: impl AsRef<Path>, format: &Format, expected: &[&str]) -> Result<Self, TableError> {
-        Self::survey(path.as_ref(), format, expected).map_err(|problem| problem.of(path.as_ref()))
+        Self::survey(path.as_ref(), format, expected, super::MAX_CELL_BYTES)
+            .map_err(|problem| problem.of(path.as_ref()))
     }
 
-    fn survey(path: &Path, format: &Format, expected: &[&str]) -> Result<Self, Problem> {
+    /// Opens a file as [`open`](Self::open) does, but lets a cell have up to 16 MiB, as a whole document may.
+    pub fn open_with_long_cells(
+        path: impl AsRef<Path>,
+        format: &Format,
+        expected: &[&str],
+    ) -> Result<Self, TableError> {
+        Self::survey(path.as_ref(), format, expected, MAX_RECORD_BYTES).map_err(|problem| problem.of(path.as_ref()))
+    }
+
+    fn survey(path: &Path, format: &Format, expected: &[&str], most_cell_bytes: usize) -> Result<Self, Problem> {
         let copy = plain_copy(path)?;
         let source = Source::open(copy.as_ref().map_or(path, NamedTempFile::path), format, expected)?;
         let header = source.header(format, expected)?;
@@ -48,7 +59,7 @@ impl TableFile {
 
         let marks = Marks::new(&format);
         let mut body = source.body(&header)?;
-        let (surveys, rows) = survey_rows(&mut body, &header, &marks)?;
+        let (surveys, rows) = survey_rows(&mut body, &header, &marks, most_cell_bytes)?;
         let notes = [source.notes(), body.skipped.notes(&header)].concat();
         drop(body);
         Ok(Self { path: path.into(), format, header, surveys, source, marks, rows, notes, _copy: copy })

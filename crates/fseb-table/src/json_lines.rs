@@ -71,7 +71,7 @@ impl JsonLines {
                     return Err(Problem::new(format!("the key {} is there twice", quoted(&key))).at(line));
                 }
             }
-            Record::within_limits(line, cells.into_iter().map(Option::unwrap_or_default).collect())
+            Ok(Record { line, cells: cells.into_iter().map(Option::unwrap_or_default).collect() })
         })))
     }
 }

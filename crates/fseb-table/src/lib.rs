@@ -53,7 +53,7 @@ pub use wording::{Setting, Wording};
 pub const MAX_COLUMNS: usize = 5_000;
 /// The most distinct values of a column of categories.
 pub const MAX_CATEGORIES: usize = 10_000;
-/// The most bytes of a cell.
+/// The most bytes of a cell, unless a file is opened with [`TableFile::open_with_long_cells`].
 pub const MAX_CELL_BYTES: usize = 1 << 17;
 
 /// A record of a file, before anything is known of its cells.
@@ -65,16 +65,12 @@ struct Record {
 }
 
 impl Record {
-    /// Makes a record, unless a cell is too long.
-    fn within_limits(line: usize, cells: csv::StringRecord) -> Result<Self, error::Problem> {
-        match cells.iter().find(|cell| cell.len() > MAX_CELL_BYTES) {
-            Some(cell) => {
-                let text = error::quoted(cell);
-                let cause = format!("the cell {text} has {} bytes, and the limit is {MAX_CELL_BYTES}", cell.len());
-                Err(error::Problem::new(cause).at(line))
-            }
-            None => Ok(Self { line, cells }),
-        }
+    /// Refuses a record that has a cell of more than this many bytes.
+    fn within_limit(self, most_bytes: usize) -> Result<Self, error::Problem> {
+        let too_long = || self.cells.iter().find(|cell| cell.len() > most_bytes);
+        let Some(cell) = (self.cells.as_slice().len() > most_bytes).then(too_long).flatten() else { return Ok(self) };
+        let cause = format!("the cell {} has {} bytes, and the limit is {most_bytes}", error::quoted(cell), cell.len());
+        Err(error::Problem::new(cause).at(self.line).help("shorten it, or look for a quote that is not closed"))
     }
 
     fn cell(&self, column: usize) -> &str {

@@ -75,7 +75,7 @@ impl ParquetFile {
                 .get_column_iter()
                 .enumerate()
                 .map(|(place, (_, field))| text(field, &self.columns[place], &of_pandas[place]));
-            Record::within_limits(line, cells.collect())
+            Ok(Record { line, cells: cells.collect() })
         })))
     }
 }

@@ -80,7 +80,7 @@ impl Source {
                 let file = TextFile::open(path, format)?;
                 match JsonLines::open(&file)? {
                     Some(lines) => Ok(Self::JsonLines(lines)),
-                    None => Delimited::open(&file, format).map(Self::Text),
+                    None => Delimited::open(&file, format, expected).map(Self::Text),
                 }
             }
         }

@@ -192,11 +192,17 @@ impl Survey {
 }
 
 /// Surveys each column of these rows, and counts them. The next rows are read while the last ones are surveyed.
-pub(super) fn survey_rows(rows: &mut Body, header: &Header, marks: &Marks) -> Result<(Vec<Survey>, usize), Problem> {
+pub(super) fn survey_rows(
+    rows: &mut Body,
+    header: &Header,
+    marks: &Marks,
+    most_cell_bytes: usize,
+) -> Result<(Vec<Survey>, usize), Problem> {
     let mut surveys = vec![Survey::default(); header.columns.len()];
     let mut count = 0;
     let batch_rows = BATCH_CELLS.div_ceil(header.columns.len().max(1));
-    let mut read_batch = || rows.take(batch_rows).collect::<Result<Vec<_>, _>>();
+    let mut read_batch =
+        || rows.take(batch_rows).map(|record| record?.within_limit(most_cell_bytes)).collect::<Result<Vec<_>, _>>();
     let mut batch = read_batch()?;
     while !batch.is_empty() {
         let survey_batch = || {

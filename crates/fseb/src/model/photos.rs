@@ -33,11 +33,10 @@ impl Model {
         let side = networks.preprocessing.side;
         let decoded: Vec<_> = batch.par_iter().map(|photo| read(photo, side)).collect();
         let readable = networks.preprocessing.stack(decoded.iter().flatten());
-        let predictions = if readable.is_empty() {
-            Vec::new()
-        } else {
-            self.calibrate(networks.predict(&self.manifest.task, readable)?, policy)?
-        };
+        // Inside the thread pool, a layer need not wake a thread before it starts.
+        let predict = || rayon::scope(|_| networks.predict(&self.manifest.task, readable));
+        let predictions =
+            if decoded.iter().any(Result::is_ok) { self.calibrate(predict()?, policy)? } else { Vec::new() };
         // Each readable photo takes the next prediction, and each of the others keeps its error.
         let mut predictions = predictions.into_iter();
         Ok(decoded.into_iter().filter_map(|photo| photo.map(|_| predictions.next()).transpose()).collect())

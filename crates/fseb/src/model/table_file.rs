@@ -52,7 +52,7 @@ impl Model {
         let mut format = format.clone();
         format.missing.extend_from_slice(&networks.schema.missing);
         format.not_missing.extend_from_slice(&networks.schema.not_missing);
-        let file = TableFile::open(path, &format, &self.columns())?;
+        let file = TableFile::open_with_long_cells(path, &format, &self.columns())?;
 
         // A single absent column is reported below, with the nearest name in the file.
         let absent: Vec<_> = self.columns().into_iter().filter(|name| file.find(name).is_err()).collect();

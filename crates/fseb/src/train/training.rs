@@ -106,7 +106,7 @@ impl<'a> Training<'a> {
         RecipeSettings::new(&self.config, self.wording)?;
         let pipeline = self.into_pipeline()?;
         let Pipeline { config, log, .. } = &pipeline;
-        let file = TableFile::open(path, &config.format, &[target])?;
+        let file = TableFile::open_with_long_cells(path, &config.format, &[target])?;
         if let Some(columns) = photo_columns(&file, target, config, log)? {
             let settings = PhotoSettings::for_table(config, log.wording)?;
             return pipeline.run(PhotoData::from_table(&file, columns, settings, &pipeline.scratch_folder()?, log)?);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use pulp::Simd;
 use rayon::prelude::*;
 
+use super::few_tiles::{FEW_TILES, convolve_few_tiles};
 use super::transform::{self, Channels, Planes};
 use super::{POINTS, Tiling, plane};
 use crate::kernels::buffer::Buffer;
@@ -56,6 +57,11 @@ fn convolve<S: Simd, R: Send>(
     filters: Gathered,
     epilogue: &impl Epilogue<R>,
 ) -> (Buffer, Vec<R>) {
+    if tiling.tiles <= FEW_TILES {
+        let mut output = convolve_few_tiles(simd, tiling, input, filters);
+        let result = epilogue(0, &mut output);
+        return (output, vec![result]);
+    }
     let (inputs, outputs) = (filters.rows.len() / 9, filters.columns.len());
     let bands = tiling.tiles / tiling.across;
     let task_tiles = tiling.tiles.div_ceil(tiling.tiles.div_ceil(TILES_AT_ONCE).next_multiple_of(2));
@@ -87,6 +93,24 @@ fn convolve<S: Simd, R: Send>(
     (output, results)
 }
 
+/// The number of input channels that are summed in one pass.
+pub(super) fn input_block(inputs: usize) -> usize {
+    inputs.div_ceil(inputs.div_ceil(DEPTH_BLOCK))
+}
+
+/// Transforms the filters between one block of input channels and one panel of output channels.
+pub(super) fn transform_filters<S: Simd>(simd: S, filters: Gathered, out: &mut [f32], planes: Planes) {
+    /// The input channels whose taps are gathered at once.
+    const GATHERED: usize = 7;
+    let stride = planes.stride;
+    let mut taps = Buffer::new(GATHERED * 9 * stride);
+    for (index, rows) in filters.rows.chunks(GATHERED * 9).enumerate() {
+        let taps = &mut taps[..rows.len() * stride];
+        gather(Gathered { rows, ..filters }, taps, stride);
+        transform::filters(simd, taps, filters.columns.len(), (&mut out[index * GATHERED * stride..], planes));
+    }
+}
+
 /// The transformed filters of some output channels, in the order of use: `[panel][block of inputs][point]`.
 struct Filters {
     values: Buffer,
@@ -99,22 +123,15 @@ struct Filters {
 
 impl Filters {
     fn new<S: Simd>(simd: S, filters: Gathered, outputs: Channels) -> Self {
-        /// The input channels whose taps are gathered at once.
-        const GATHERED: usize = 7;
         let (inputs, stride) = (filters.rows.len() / 9, panel_stride::<S>(outputs.of));
-        let block = inputs.div_ceil(inputs.div_ceil(DEPTH_BLOCK));
+        let block = input_block(inputs);
         let (blocks, planes) = (inputs.div_ceil(block), Planes { plane: plane(block * stride), stride });
         let mut values = Buffer::new(outputs.count.div_ceil(stride) * blocks * POINTS * planes.plane);
         values.par_chunks_mut(POINTS * planes.plane).enumerate().for_each(|(task, out)| {
             let (column, input) = (task / blocks * stride, task % blocks * block);
             let columns = &filters.columns[outputs.first..][column..outputs.count.min(column + stride)];
-            let mut taps = Buffer::new(GATHERED * 9 * stride);
-            for (index, rows) in filters.rows[9 * input..9 * inputs.min(input + block)].chunks(GATHERED * 9).enumerate()
-            {
-                let taps = &mut taps[..rows.len() * stride];
-                gather(Gathered { rows, columns, ..filters }, taps, stride);
-                transform::filters(simd, taps, columns.len(), (&mut out[index * GATHERED * stride..], planes));
-            }
+            let rows = &filters.rows[9 * input..9 * inputs.min(input + block)];
+            transform_filters(simd, Gathered { rows, columns, ..filters }, out, planes);
         });
         Self { values, inputs, outputs, block, planes }
     }

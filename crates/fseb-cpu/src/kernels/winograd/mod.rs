@@ -4,6 +4,7 @@
 //! Summed over channels, that is 36 matrix products with a quarter of the direct method's multiplications.
 
 mod convolve;
+mod few_tiles;
 mod grid;
 mod transform;
 mod weight_gradient;

@@ -14,6 +14,9 @@ use crate::train::recipe::RecipeSettings;
 /// A pretrained network takes photos of this side, unless told otherwise.
 pub(super) const USUAL_SIDE: u32 = 224;
 
+/// A layer has at most this many weights. Training keeps about a dozen copies of each.
+const MOST_DENSE_WEIGHTS: u64 = 1 << 27;
+
 pub(in crate::train) struct PhotoSettings {
     pub recipe: RecipeSettings,
     pub network: NetworkChoice,
@@ -72,6 +75,9 @@ impl PhotoSettings {
             let setting = wording.name("image_size");
             return Err(Error::Setting(format!("{setting} must be from {} to {}", SIDES.start(), SIDES.end())));
         }
+        if let NetworkChoice::FromScratch(architecture) = network {
+            check_size(architecture, side, wording)?;
+        }
         let unrelated = config.context.as_ref().map(PathBuf::from);
         let Config { group, format, validation, .. } = config.clone();
         Ok(Self { recipe, network, side, group, format, validation, unrelated })
@@ -80,6 +86,26 @@ impl PhotoSettings {
     pub(super) fn has_frozen_backbone(&self) -> bool {
         matches!(self.network, NetworkChoice::Frozen(_))
     }
+}
+
+/// Refuses a network whose dense layer, which has weights for every pixel, would not fit the memory of most machines.
+fn check_size(architecture: Architecture, side: u32, wording: Wording) -> Result<()> {
+    let weights_a_pixel: u64 = match architecture {
+        Architecture::Cnn => 1024,
+        Architecture::Mlp => 600,
+        Architecture::WideVgg => 512,
+        Architecture::Vgg => 256,
+        _ => return Ok(()),
+    };
+    let largest_side = (MOST_DENSE_WEIGHTS / weights_a_pixel).isqrt();
+    if u64::from(side) <= largest_side {
+        return Ok(());
+    }
+    let millions = weights_a_pixel * u64::from(side).pow(2) / 1_000_000;
+    let cause = format!("{architecture} would have {millions} million weights at this size, too many to train");
+    let smaller = wording.with_value("image_size", &largest_side.to_string());
+    let resnet = wording.with_value("model", "resnet18");
+    Err(Error::Setting(format!("{cause}\n  help: choose at most {smaller}, or {resnet}")))
 }
 
 fn refuse_settings_for_columns(config: &Config, wording: Wording) -> Result<()> {

@@ -168,7 +168,7 @@ fn kind_of_dates(guess: Guess) -> Kind {
 /// Reads these columns of the training file from another file, as the same kinds.
 fn read_other_file(path: &Path, columns: &[Series], settings: &TableSettings, log: &Log) -> Result<Frame> {
     let names: Vec<_> = columns.iter().map(Series::name).collect();
-    let file = TableFile::open(path, &settings.format, &names)?;
+    let file = TableFile::open_with_long_cells(path, &settings.format, &names)?;
     for note in file.notes() {
         log.warn(format!("{}: {note}", path.display()));
     }
