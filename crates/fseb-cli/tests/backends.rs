@@ -15,6 +15,34 @@ fn an_embedding_gives_the_same_on_every_backend() {
     assert_as_recorded("format-2/embedded");
 }
 
+#[test]
+fn the_transformers_give_the_same_on_every_backend() {
+    let desk = Desk::new();
+    let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/../fseb/tests");
+    for (model, data) in [("text", "format-2/messages.csv"), ("transformer", "format-1/photo.png")] {
+        let recorded = csv::Reader::from_path(format!("{fixtures}/format-2/{model}.csv")).unwrap();
+        let recorded: Vec<common::Row> = recorded.into_deserialize().map(Result::unwrap).collect();
+        for file in ["model.json", "calibration.json", "weights.safetensors"] {
+            desk.write(
+                &format!("{model}/{file}"),
+                std::fs::read(format!("{fixtures}/format-2/{model}/{file}")).unwrap(),
+            );
+        }
+        desk.write(data, std::fs::read(format!("{fixtures}/{data}")).unwrap());
+        for backend in Backend::ALL.iter().filter(|backend| backend.is_built()) {
+            let rows = desk.rows(&format!("predict {model} {data} --backend {backend}"));
+            assert_eq!(rows.len(), recorded.len(), "{backend}");
+            for (found, recorded) in rows.iter().zip(&recorded) {
+                assert_eq!(found["reason"], recorded["reason"], "{backend}");
+                for column in ["confidence", "uncertainty"] {
+                    let [found, recorded] = [found, recorded].map(|row| row[column].parse::<f64>().unwrap());
+                    assert!((found - recorded).abs() < 2e-3, "{backend}: the {column} is {found}, not {recorded}");
+                }
+            }
+        }
+    }
+}
+
 fn assert_as_recorded(model: &str) {
     let (desk, fixtures) = (Desk::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/../fseb/tests"));
     let of_model =

@@ -121,3 +121,23 @@ fn train_and_val_are_splits_and_test_is_left_alone() {
         ClassFolders::of(folder_of(&["1.jpg"]).path()).unwrap_err().to_string().contains("one folder for each class")
     );
 }
+
+#[test]
+fn a_photo_too_long_to_resize_is_refused() {
+    let message = decode(&encoded(RgbImage::new(100_001, 1), ImageFormat::Png), 8).unwrap_err().to_string();
+    assert!(message.contains("100000 along a side"), "{message}");
+}
+
+#[test]
+fn splits_are_known_by_their_subfolders_under_any_name() {
+    // The classes of the training photos and of the test photos.
+    let found = |names: &[&str]| {
+        let found = ClassFolders::of(folder_of(names).path()).unwrap();
+        [&found.training, &found.test].map(|photos| classes(photos).join(" "))
+    };
+    assert_eq!(found(&["seg_train/a/1.jpg", "seg_train/b/1.jpg", "seg_test/b/1.jpg"]), ["a b", "b"]);
+    assert_eq!(found(&["Train Set/Train Set/a/1.jpg", "testset/a/1.jpg", "predict/1.jpg"]), ["a", "a"]);
+    assert_eq!(found(&["a/1.jpg", "b/1.jpg", "test/a/1.jpg"]), ["a b", "a"]);
+    assert_eq!(found(&["bus/day/1.jpg", "toy_train/day/1.jpg"]), ["bus toy_train", ""]);
+    assert_eq!(found(&["test_tube/1.jpg", "toy_train/1.jpg"]), ["test_tube toy_train", ""]);
+}

@@ -223,3 +223,22 @@ fn a_workbook_keeps_its_numbers_and_dates_and_asks_for_the_sheet() {
     format.sheet = Some("more".into());
     assert_eq!(column_as(&bytes, "x", &format).unwrap(), ["7"]);
 }
+
+#[test]
+fn texts_are_read_whole_whatever_their_lines_and_punctuation() {
+    let texts = |bytes: &str| {
+        let file = NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        let table = TableFile::open_with_long_cells(&file, &Format::default(), &["text"]).unwrap();
+        assert_eq!(table.notes(), [""; 0]);
+        let request = table.request(table.find("text").unwrap(), Kind::Text, Notation::default()).unwrap();
+        let values = table.read_all(&[request]).unwrap().columns.remove(0).values;
+        (0..table.rows()).map(|row| values.name(row).unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    let letter = "Hello,\nit broke, again\nand, worse, twice\nno, really\nyes, it did\nThanks,\n";
+    assert_eq!(texts(&format!("team,text\na,my total\nb,\"{letter}\"")), ["my total", letter.trim()]);
+    assert_eq!(texts("text,team\nmy total,a\nhi,b\n"), ["my total", "hi"]);
+    assert_eq!(texts("text\nwell, no\n\"a, b\"\none; two\n"), ["well, no", "a, b", "one; two"]);
+    let long = "a".repeat(MAX_CELL_BYTES + 1);
+    assert_eq!(texts(&format!("text,team\n{long},a\n")), [long]);
+}

@@ -29,11 +29,31 @@ impl Desk {
         std::fs::read(self.path(name)).unwrap()
     }
 
+    /// Copies one of the tiny encoders of `fseb-models`, `bert` or `dinov2`, to this folder.
+    pub(crate) fn copy_encoder(&self, encoder: &str, folder: &str) {
+        let source = format!("{}/../fseb-models/tests/encoders/{encoder}", env!("CARGO_MANIFEST_DIR"));
+        for file in std::fs::read_dir(source).unwrap().map(Result::unwrap) {
+            self.write(&format!("{folder}/{}", file.file_name().display()), std::fs::read(file.path()).unwrap());
+        }
+    }
+
+    /// Puts a tiny encoder in the cache, as the hub's `model`.
+    pub(crate) fn cache_encoder(&self, encoder: &str, model: &str) {
+        self.copy_encoder(encoder, &self.cached(model, ""));
+    }
+
+    /// Enters a model of the hub in the cache, and returns where one of its files goes.
+    pub(crate) fn cached(&self, model: &str, file: &str) -> String {
+        let folder = format!("hf/hub/models--{}", model.replace('/', "--"));
+        self.write(&format!("{folder}/refs/main"), "0123");
+        format!("{folder}/snapshots/0123/{file}")
+    }
+
     /// With an empty cache of weights, and no way to the hub.
     pub(crate) fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fseb"));
         command.args(line.split(' ')).current_dir(&self.0).env("HF_HOME", self.path("hf")).env("HF_HUB_OFFLINE", "1");
-        command.env_remove("HF_HUB_CACHE").env_remove("HF_TOKEN");
+        command.env_remove("HF_HUB_CACHE").env_remove("HUGGINGFACE_HUB_CACHE").env_remove("HF_TOKEN");
         command
     }
 

@@ -1,18 +1,15 @@
 //! The contents of `model.json`. Any change to these types is a change of the format.
 
-use fseb_models::{NetworkSpec, VisionTransformerConfig, Weights};
+use fseb_models::{NetworkSpec, Weights};
 use serde::{Deserialize, Serialize};
 
 use crate::ensemble::{Encoding, EnsembleSpec, Purpose};
+use crate::inputs::encoder::EncoderSpec;
 use crate::inputs::photo::preprocessing::Preprocessing;
 use crate::inputs::photo::table::PhotoColumns;
 use crate::inputs::table::schema::Schema;
-use crate::inputs::text::encoder::TextEncoderSpec;
 use crate::scores::Scores;
 use crate::task::Task;
-
-/// The names of a frozen encoder's tensors begin with this.
-pub(crate) const ENCODER_PREFIX: &str = "encoder.";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -31,14 +28,6 @@ pub(crate) struct Manifest {
     pub photo_columns: Option<PhotoColumns>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub encoder: Option<EncoderSpec>,
-}
-
-/// A frozen transformer, whose features the ensembles take.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum EncoderSpec {
-    Photos(VisionTransformerConfig),
-    Text(TextEncoderSpec),
 }
 
 /// The kind of input that a model takes, and how it is prepared.

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::Model;
 use crate::ensemble::{Ensemble, FromSpec};
 use crate::error::{At, Error, Result};
-use crate::format::manifest::{ENCODER_PREFIX, EncoderSpec};
 use crate::format::{CALIBRATION_FILE, folder};
+use crate::inputs::encoder::{ENCODER_PREFIX, EncoderSpec};
 use crate::inputs::photo::networks::PhotoPredictor;
 use crate::neighbours::NEIGHBOURS_PREFIX;
 

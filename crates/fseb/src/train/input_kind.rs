@@ -14,7 +14,8 @@ use super::splits::SplitPlan;
 use crate::calibration::{BySubset, FailedChecks, Uncalibrated, UncertaintyRule};
 use crate::ensemble::{Ensemble, EnsembleSpec, FromSpec};
 use crate::error::Result;
-use crate::format::manifest::{EncoderSpec, Inputs};
+use crate::format::manifest::Inputs;
+use crate::inputs::encoder::EncoderSpec;
 use crate::inputs::photo::table::PhotoColumns;
 use crate::task::Distributions;
 

@@ -10,7 +10,7 @@ use super::preprocessing::Preprocessing;
 use crate::calibration::{FailedChecks, Uncalibrated};
 use crate::ensemble::{Ensemble, EnsembleSpec, Purpose, outputs};
 use crate::error::{Error, Result};
-use crate::format::manifest::{ENCODER_PREFIX, EncoderSpec};
+use crate::inputs::encoder::{ENCODER_PREFIX, EncoderSpec};
 use crate::neighbours::Neighbours;
 use crate::task::{Distributions, Task, novelty};
 

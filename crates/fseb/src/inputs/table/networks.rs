@@ -11,7 +11,7 @@ use super::schema::{Schema, with_text};
 use crate::calibration::Uncalibrated;
 use crate::ensemble::{Ensemble, EnsembleSpec, Purpose, outputs};
 use crate::error::Result;
-use crate::format::manifest::{ENCODER_PREFIX, EncoderSpec};
+use crate::inputs::encoder::{ENCODER_PREFIX, EncoderSpec};
 use crate::inputs::text::encoder::TextEncoder;
 use crate::inputs::text::features::text_features;
 use crate::neighbours::Neighbours;

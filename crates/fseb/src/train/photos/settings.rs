@@ -15,7 +15,7 @@ use crate::train::recipe::RecipeSettings;
 pub(super) const USUAL_SIDE: u32 = 224;
 
 /// A layer has at most this many weights. Training keeps about a dozen copies of each.
-const MOST_DENSE_WEIGHTS: u64 = 1 << 27;
+const MOST_DENSE_WEIGHTS: u64 = 1 << 28;
 
 pub(in crate::train) struct PhotoSettings {
     pub recipe: RecipeSettings,

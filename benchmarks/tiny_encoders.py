@@ -1,0 +1,61 @@
+"""Makes the tests' two encoders of random weights with `transformers`, and records the features that it computes.
+
+Saved models in the tests were trained on them, so keep the files that exist: python benchmarks/tiny_encoders.py FOLDER
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+from tokenizers.implementations import BertWordPieceTokenizer
+from transformers import BertConfig, BertModel, Dinov2Config, Dinov2Model
+
+from encoders import padded, pattern
+
+WORDS = """[PAD] [UNK] [CLS] [SEP] [MASK] , . ? ##s my the is a please today help bill charge refund invoice payment price
+parcel delivery courier tracking address late password login account reset locked email rain song pizza joke"""
+SENTENCES = [[2, 9, 16, 3], [2, 1, 3], [2, 13, 30, 12, 22, 8, 7, 3], [2, 17, 18, 3]]
+SIZES: dict[str, Any] = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+
+
+def save(model: Any, folder: Path) -> Any:
+    """Moves every parameter off its first value, so that no bias or scale can be left out unnoticed."""
+    for parameter in model.parameters():
+        parameter += 0.05 * torch.randn_like(parameter)
+    model.save_pretrained(folder)
+    return model.eval()
+
+
+def record(features: torch.Tensor, path: Path) -> None:
+    path.write_text(json.dumps([round(value, 5) for value in features.flatten().tolist()]) + "\n")
+
+
+def make_bert(folder: Path) -> None:
+    vocabulary = {word: index for index, word in enumerate(WORDS.split())}
+    config = BertConfig(vocab_size=len(vocabulary), intermediate_size=48, max_position_embeddings=24, **SIZES)
+    model = BertModel(config, add_pooling_layer=False)
+    # The words must outweigh their positions, for the features to tell topics apart.
+    model.embeddings.word_embeddings.weight.normal_(std=0.3)
+    save(model, folder)
+    BertWordPieceTokenizer(vocabulary).save(str(folder / "tokenizer.json"), pretty=False)
+    tokens, mask = padded(SENTENCES)
+    states = model(input_ids=tokens, attention_mask=mask).last_hidden_state
+    record((states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True), folder / "features.json")
+
+
+def make_dinov2(folder: Path) -> None:
+    model = save(Dinov2Model(Dinov2Config(image_size=30, patch_size=6, mlp_ratio=2, layerscale_value=0.7, **SIZES)), folder)
+    # The second image has three by three patches of 8 pixels, each resized to 6.
+    patches = pattern(1, 24).view(3, 3, 8, 3, 8).permute(1, 3, 0, 2, 4).flatten(0, 1)
+    patches = torch.nn.functional.interpolate(patches, size=6, mode="bicubic", antialias=True)
+    resized = patches.view(3, 3, 3, 6, 6).permute(2, 0, 3, 1, 4).reshape(1, 3, 18, 18)
+    record(torch.cat([model(image).pooler_output for image in [pattern(1, 30), resized]]), folder / "features.json")
+
+
+if __name__ == "__main__":
+    torch.manual_seed(0)
+    with torch.no_grad():
+        make_bert(Path(sys.argv[1], "bert"))
+        make_dinov2(Path(sys.argv[1], "dinov2"))
