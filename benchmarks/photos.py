@@ -18,7 +18,7 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
-from check_import import NAMES, RECORDED, cargo_run, check, check_import
+from check_import import NAMES, PHOTO_ENCODER, RECORDED, cargo_run, check, check_import
 
 
 def logits_on_the_pattern(name: str) -> list[float]:
@@ -89,12 +89,13 @@ def main() -> None:
         RECORDED.write_text(json.dumps(logits) + "\n")
     for name in NAMES:
         check_import(name, logits[name])
+    for name in [*(f"timm/{name}" for name in NAMES), PHOTO_ENCODER]:
         with tempfile.TemporaryDirectory() as scratch:
             model, export = Path(scratch, "model"), Path(scratch, "export")
-            cargo_run("--bin", "fseb", "--", "train", arguments.folder, "--model", f"timm/{name}", "--out", model)
+            cargo_run("--bin", "fseb", "--", "train", arguments.folder, "--model", name, "--out", model)
             cargo_run("--bin", "fseb", "--", "export", model, "--out", export)
             check_export(name, model, export, photos)
-            if name == NAMES[0]:
+            if name.endswith(NAMES[0]):
                 compare_speed(model, export, arguments.folder, photos)
 
 

@@ -46,7 +46,9 @@ def make_bert(folder: Path) -> None:
 
 
 def make_dinov2(folder: Path) -> None:
-    model = save(Dinov2Model(Dinov2Config(image_size=30, patch_size=6, mlp_ratio=2, layerscale_value=0.7, **SIZES)), folder)
+    model = save(
+        Dinov2Model(Dinov2Config(image_size=30, patch_size=6, mlp_ratio=2, layerscale_value=0.7, **SIZES)), folder
+    )
     # The second image has three by three patches of 8 pixels, each resized to 6.
     patches = pattern(1, 24).view(3, 3, 8, 3, 8).permute(1, 3, 0, 2, 4).flatten(0, 1)
     patches = torch.nn.functional.interpolate(patches, size=6, mode="bicubic", antialias=True)

@@ -1,6 +1,6 @@
 """Measures accuracy, and how well unseen classes are turned away, on two sets of photos with train/ and test/ folders.
 
-    python benchmarks/unseen_photos.py clothing/ vegetables/ [--binary FSEB] [-- FLAGS OF fseb train]
+python benchmarks/unseen_photos.py clothing/ vegetables/ [--binary FSEB] [-- FLAGS OF fseb train]
 """
 
 import argparse
