@@ -36,8 +36,9 @@ class PhotoFeatures(torch.nn.Module):
         positions = embeddings.interpolate_pos_encoding(torch.zeros(1, 1 + GRID**2, 384), 14 * GRID, 14 * GRID).clone()
         embeddings.interpolate_pos_encoding = lambda *_: positions
 
-    def forward(self, pixels: torch.Tensor) -> Any:
-        return self.model(pixels).pooler_output
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        features: torch.Tensor = self.model(pixels).pooler_output
+        return features
 
 
 class TextFeatures(torch.nn.Module):
@@ -45,8 +46,8 @@ class TextFeatures(torch.nn.Module):
         super().__init__()
         self.model = AutoModel.from_pretrained(TEXT_ENCODER, add_pooling_layer=False)
 
-    def forward(self, tokens: torch.Tensor, mask: torch.Tensor) -> Any:
-        states = self.model(input_ids=tokens, attention_mask=mask).last_hidden_state
+    def forward(self, tokens: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        states: torch.Tensor = self.model(input_ids=tokens, attention_mask=mask).last_hidden_state
         return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
 
@@ -67,12 +68,11 @@ def padded(sentences: list[list[int]]) -> Batch:
     return tokens, (tokens > 0).long()
 
 
-def expected_features(tokenizer: Any) -> dict[str, Any]:
+def expected_features(tokens: list[list[int]]) -> dict[str, Any]:
     def rounded(features: torch.Tensor) -> list[float]:
         return [round(value, 5) for value in features.flatten().tolist()]
 
     dinov2 = AutoModel.from_pretrained(PHOTO_ENCODER)
-    tokens = tokenizer(SENTENCES)["input_ids"]
     return {
         "tokens": tokens,
         "sentences": rounded(TextFeatures()(*padded(tokens))),
@@ -143,7 +143,7 @@ def main() -> None:
     parser.add_argument("--record", action="store_true", help="write the features down for check_import.py")
     arguments = parser.parse_args()
     tokenizer = AutoTokenizer.from_pretrained(TEXT_ENCODER)
-    expected = expected_features(tokenizer)
+    expected = expected_features(tokenizer(SENTENCES)["input_ids"])
     if arguments.record:
         RECORDED_FEATURES.write_text(json.dumps(expected) + "\n")
     check_encoders(expected)

@@ -1,7 +1,7 @@
 """Measures accuracy and the detection of unseen intents on CLINC150 and BANKING77, beside simple methods.
 
-The folder has clinc-train.csv, clinc-test.csv, clinc-outside-test.csv, banking-train.csv and banking-test.csv, each with
-the text first and the intent second: python benchmarks/text.py FOLDER
+The folder has clinc-train.csv, clinc-test.csv, clinc-outside-test.csv, banking-train.csv and banking-test.csv,
+each with the text first and the intent second: python benchmarks/text.py FOLDER
 """
 
 import argparse

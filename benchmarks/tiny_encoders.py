@@ -10,17 +10,17 @@ from typing import Any
 
 import torch
 from tokenizers.implementations import BertWordPieceTokenizer
-from transformers import BertConfig, BertModel, Dinov2Config, Dinov2Model
+from transformers import BertConfig, BertModel, Dinov2Config, Dinov2Model, PreTrainedModel
 
 from encoders import padded, pattern
 
-WORDS = """[PAD] [UNK] [CLS] [SEP] [MASK] , . ? ##s my the is a please today help bill charge refund invoice payment price
-parcel delivery courier tracking address late password login account reset locked email rain song pizza joke"""
+WORDS = """[PAD] [UNK] [CLS] [SEP] [MASK] , . ? ##s my the is a please today help bill charge refund invoice payment
+price parcel delivery courier tracking address late password login account reset locked email rain song pizza joke"""
 SENTENCES = [[2, 9, 16, 3], [2, 1, 3], [2, 13, 30, 12, 22, 8, 7, 3], [2, 17, 18, 3]]
 SIZES: dict[str, Any] = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
 
 
-def save(model: Any, folder: Path) -> Any:
+def save(model: PreTrainedModel, folder: Path) -> PreTrainedModel:
     """Moves every parameter off its first value, so that no bias or scale can be left out unnoticed."""
     for parameter in model.parameters():
         parameter += 0.05 * torch.randn_like(parameter)
