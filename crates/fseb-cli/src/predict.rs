@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use fseb::data::photo::Listing;
+use fseb::data::table::Values;
 use fseb::{Error, Format, Model, Policy};
 
 use crate::flags::{Asking, Reading};
@@ -61,31 +62,39 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn photos(arguments: &Arguments, model: &Model, policy: &Policy, data: &Path) -> Result<()> {
-    if !arguments.keep.is_empty() {
-        bail!(Error::Setting("--keep is only for tables".into()));
-    }
-    let photos = list_photos(arguments, model, data)?;
+    let keep: Vec<_> = arguments.keep.iter().map(String::as_str).collect();
+    let (photos, kept) = list_photos(arguments, model, data, &keep)?;
     let rows = PredictionRows { classes: model.classes(), quantiles: &[] };
-    let columns = rows.columns(Column { name: "path".into(), kind: ColumnKind::Text }, &[]);
+    let columns = rows.columns(Column { name: "path".into(), kind: ColumnKind::Text }, &keep);
     let mut output = arguments.output.begin(&columns, model.classes().unwrap_or_default())?;
-    for photo in model.predict_photo_files(&photos, policy)? {
+    for (row, photo) in model.predict_photo_files(&photos, policy)?.enumerate() {
         let (path, prediction) = photo?;
         let mut cells = vec![Cell::Text(path.to_string_lossy())];
         match prediction {
             Ok(prediction) => rows.add_cells(&prediction, &mut cells)?,
             Err(cause) => cells.extend(cells_without_prediction(format!("unreadable: {cause}"))),
         }
-        cells.resize(columns.len(), Cell::Missing);
+        cells.resize(columns.len() - kept.len(), Cell::Missing);
+        cells.extend(kept.iter().map(|values| kept_cell(values, row)));
         output.write(&cells)?;
     }
     output.finish()
 }
 
-/// Lists one photo, those of a folder, or those that a table names.
-fn list_photos(arguments: &Arguments, model: &Model, data: &Path) -> Result<Vec<PathBuf>> {
+/// Lists one photo, those of a folder, or those that a table names, with the columns to `keep` of it.
+fn list_photos(
+    arguments: &Arguments,
+    model: &Model,
+    data: &Path,
+    keep: &[&str],
+) -> Result<(Vec<PathBuf>, Vec<Values>)> {
     let Listing { photos, strays, .. } = Listing::of(data)?;
     if photos.is_empty() && !data.is_dir() {
-        return Ok(model.photos_in_table(data, &arguments.reading.over(Format::default()))?);
+        let listed = model.photos_in_table(data, &arguments.reading.over(Format::default()), keep)?;
+        return Ok((listed.paths, listed.kept));
+    }
+    if !keep.is_empty() {
+        bail!(Error::Setting("--keep is only for tables".into()));
     }
     if photos.is_empty() {
         bail!("{}: the model takes photos, and there are none here", data.display());
@@ -93,7 +102,11 @@ fn list_photos(arguments: &Arguments, model: &Model, data: &Path) -> Result<Vec<
     if let Some(first) = strays.first() {
         warn_all(&[format!("passed over files that are not photos, such as {}: {}", first.display(), strays.len())]);
     }
-    Ok(photos)
+    Ok((photos, Vec::new()))
+}
+
+fn kept_cell(values: &Values, row: usize) -> Cell<'_> {
+    values.name(row).filter(|text| !text.is_empty()).map_or(Cell::Missing, |text| Cell::Text(text.into()))
 }
 
 fn table(arguments: &Arguments, model: &Model, policy: &Policy, data: &Path) -> Result<()> {
@@ -115,10 +128,7 @@ fn table(arguments: &Arguments, model: &Model, policy: &Policy, data: &Path) -> 
             cells.clear();
             cells.push(Cell::Count(row));
             rows.add_cells(prediction, &mut cells)?;
-            for column in &chunk.kept {
-                let text = column.values.name(index).filter(|text| !text.is_empty());
-                cells.push(text.map_or(Cell::Missing, |text| Cell::Text(text.into())));
-            }
+            cells.extend(chunk.kept.iter().map(|column| kept_cell(&column.values, index)));
             output.write(&cells)?;
         }
     }

@@ -142,7 +142,8 @@ fn a_table_of_paths_gives_the_model_that_folders_do() {
     assert!(desk.read("model/weights.safetensors") == desk.read("of-folders/weights.safetensors"));
     let scores = desk.json("evaluate model lists/new.csv --json");
     assert_eq!([scores["n"], scores["accuracy"]], [10.0, 1.0]);
-    assert_eq!(desk.rows("predict of-folders lists/new.csv")[9]["prediction"], "red");
+    let last = desk.rows("predict of-folders lists/new.csv --keep shop").remove(9);
+    assert_eq!([&last["prediction"], &last["shop"]], ["red", "x"]);
 
     desk.write("moved.csv", desk.read("lists/train.csv"));
     desk.says(1, &format!("train moved.csv --target colour --photo file {flags} --out other"), &["none of its photos"]);

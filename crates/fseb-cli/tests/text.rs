@@ -68,6 +68,17 @@ fn text_is_suggested_beside_other_columns_and_both_are_used() {
 }
 
 #[test]
+fn texts_that_repeat_beside_the_column_of_time_are_still_text() {
+    let desk = desk();
+    let ticket = |row: usize| format!("2024-01-{:02},{},{}", 1 + row / 6, message(row % 45), TOPICS[row % 3].0);
+    desk.write("dated.csv", table("day,message,team", 0..150, ticket));
+    let train = "train dated.csv --target team --epochs 5 --force --out model";
+    desk.says(0, train, &["warning: message: used as categories, though it looks like text"]);
+    desk.says(0, &format!("{train} --time day"), &["message: text, embedded by"]);
+    desk.says(0, &format!("{train} --model sentence-transformers/all-MiniLM-L6-v2"), &["message: text, embedded by"]);
+}
+
+#[test]
 fn given_texts_are_turned_away_though_they_have_the_words_of_a_topic() {
     let desk = desk();
     let joke = |row| format!("{} joke", message(3 * row));

@@ -239,6 +239,18 @@ fn texts_are_read_whole_whatever_their_lines_and_punctuation() {
     assert_eq!(texts(&format!("team,text\na,my total\nb,\"{letter}\"")), ["my total", letter.trim()]);
     assert_eq!(texts("text,team\nmy total,a\nhi,b\n"), ["my total", "hi"]);
     assert_eq!(texts("text\nwell, no\n\"a, b\"\none; two\n"), ["well, no", "a, b", "one; two"]);
+    let sums = "paid\n1,200 on Monday\n3,400 on Tuesday\n5,600 \"late\"\n7,800 today";
+    assert_eq!(texts(&format!("text,team\n\"{}\",a\n", sums.replace('"', "\"\""))), [sums]);
+    assert_eq!(texts("text\none\n\"\"\n  \ntwo\n"), ["one", "", "", "two"]);
     let long = "a".repeat(MAX_CELL_BYTES + 1);
     assert_eq!(texts(&format!("text,team\n{long},a\n")), [long]);
+}
+
+#[test]
+fn stray_quotes_never_swallow_rows_in_silence() {
+    let rows = "b, 2\nc, 3\nd, 4\ne, 5\n";
+    let dittos = format!("x,k\n1,\"\n{rows}6,\"\n");
+    for text in [format!("k, x\n\"a, 1\n{rows}\"f, 6\n{rows}"), format!("k, x\n\"a, 1\n{rows}"), dittos] {
+        assert!(refusal(&text, "x").contains("line 2: a quote is opened"), "{text}");
+    }
 }

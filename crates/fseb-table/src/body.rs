@@ -140,6 +140,13 @@ impl Iterator for Body<'_> {
             let is_comment = record.cell(0).starts_with('#') && record.cells.len() != self.header.width;
             if record.line <= self.header.line {
                 self.skipped.above += usize::from(record.line < self.header.line && !is_blank);
+            } else if is_blank && self.layout == Layout::Text && self.header.width == 1 && record.cells.len() == 1 {
+                // In a file of one column this is a missing value, since a line with nothing on it makes no record.
+                if record.cells.as_slice().is_empty() {
+                    self.ready.extend(self.skipped.footer.drain(..).chain([record]));
+                } else {
+                    self.skipped.footer.push(record);
+                }
             } else if is_blank {
                 self.skipped.empty += 1;
             } else if is_comment && self.layout == Layout::Text {

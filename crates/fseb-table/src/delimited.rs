@@ -7,6 +7,7 @@ use super::encoding::TextFile;
 use super::error::{Problem, quoted};
 use super::names::find_name;
 use super::number::parse_number;
+use super::quotes::swallows_rows;
 use super::{Format, MAX_COLUMNS, Record, Records};
 
 /// In the order in which they win a tie: a comma is the likeliest to be part of a value.
@@ -77,18 +78,22 @@ impl Delimited {
             last: b'\n',
             spaces: separator == b' ',
             unclaimed: 0,
-            has_ended: false,
+            recent: Vec::new(),
+            recent_start: 0,
         };
         let mut reader = builder.has_headers(false).flexible(true).delimiter(separator).from_reader(lines);
         let (mut cells, mut failed) = (csv::StringRecord::new(), false);
         Ok(Box::new(std::iter::from_fn(move || {
             let start = reader.position().line() as usize;
+            let first_byte = reader.position().byte();
             reader.get_mut().unclaimed = 0;
             let record = match reader.read_record(&mut cells) {
                 _ if failed => return None,
                 Ok(false) => return None,
                 Ok(true) => {
-                    checked(&cells, start, reader.position().line() as usize, separator, reader.get_ref().has_ended)
+                    let end = reader.position().clone();
+                    let written = reader.get_mut().between(first_byte, end.byte());
+                    checked(&cells, start, end.line() as usize, separator, written)
                 }
                 Err(error) => Err(Problem::new(error).at(start)),
             };
@@ -106,25 +111,13 @@ fn without_stray_commas(mut record: Record) -> Record {
     record
 }
 
-/// Whether nearly all lines of a cell look like rows of this many cells. In prose, a separator is followed by a blank.
-fn holds_rows(cell: &str, cells: usize, separator: u8) -> bool {
-    let separators = |line: &str| {
-        let between =
-            line.as_bytes().array_windows().filter(|[byte, next]| *byte == separator && *next != b' ').count();
-        between + usize::from(between > 0 && line.as_bytes().ends_with(&[separator]))
-    };
-    let whole_rows = cell.lines().skip(1).filter(|line| separators(line) + 1 >= cells.max(2)).count();
-    whole_rows >= 3 && 10 * whole_rows >= 8 * cell.lines().count()
-}
-
-/// A record that was read between two lines, after any blank ones. Every line ends in a break, so a record runs to the end
-/// of the file only inside a quote.
+/// A record that was read between two lines, after any blank ones. `written` is its text in the file.
 fn checked(
     cells: &csv::StringRecord,
     start: usize,
     end: usize,
     separator: u8,
-    ran_to_the_end: bool,
+    written: &[u8],
 ) -> Result<Record, Problem> {
     let breaks = if end == start + 1 { 0 } else { cells.as_slice().matches('\n').count() };
     let line = end.saturating_sub(breaks + 1).max(start);
@@ -132,8 +125,7 @@ fn checked(
         let cause = format!("it has {} cells, and the limit is {MAX_COLUMNS} columns", cells.len());
         return Err(Problem::new(cause).at(line));
     }
-    let is_last = |cell: &&str| cells.iter().next_back() == Some(cell);
-    let is_unclosed = |cell: &&str| ran_to_the_end && is_last(cell) || holds_rows(cell, cells.len(), separator);
+    let is_unclosed = |cell: &&str| swallows_rows(cell, cells.len(), separator, written);
     if let Some(cell) = (breaks > 0 && separator != b' ').then(|| cells.iter().find(is_unclosed)).flatten() {
         let cause = format!("a quote is opened before {} and not closed, so it swallows the next rows", quoted(cell));
         return Err(Problem::new(cause).at(line).help("close the quote, or remove it"));
@@ -153,16 +145,33 @@ struct Lines<R> {
     spaces: bool,
     /// The bytes read since the last record ended.
     unclaimed: usize,
-    /// Whether more was asked for than there is.
-    has_ended: bool,
+    /// The bytes that were handed on, from the offset `recent_start`.
+    recent: Vec<u8>,
+    recent_start: u64,
 }
 
 impl<R: Read> Read for Lines<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.read_with_plain_breaks(buffer)?;
+        self.recent.extend_from_slice(&buffer[..count]);
+        Ok(count)
+    }
+}
+
+impl<R: Read> Lines<R> {
+    /// Returns the bytes between two offsets. Those before them may be forgotten.
+    fn between(&mut self, start: u64, end: u64) -> &[u8] {
+        if start - self.recent_start > 1 << 16 {
+            self.recent.drain(..(start - self.recent_start) as usize);
+            self.recent_start = start;
+        }
+        &self.recent[(start - self.recent_start) as usize..(end - self.recent_start) as usize]
+    }
+
+    fn read_with_plain_breaks(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let (read, mut kept) = (self.text.read(buffer)?, 0);
             self.unclaimed += read;
-            self.has_ended = read == 0;
             if self.unclaimed > MAX_RECORD_BYTES {
                 let cause = format!("the row is over the limit of {MAX_RECORD_BYTES} bytes; is a quote not closed?");
                 return Err(io::Error::other(cause));

@@ -27,6 +27,8 @@ pub struct Guess {
     pub unix_times: bool,
     /// Whether it seems to hold dates that cannot all be read.
     pub unreadable_dates: bool,
+    /// Whether it holds many different sentences, even if they repeat as categories do.
+    pub sentences: bool,
 }
 
 /// Why a column is of no use to a model.
@@ -108,7 +110,8 @@ impl TableFile {
             Kind::Number if !survey.fractions && numbers_rows(name, survey) => Some(Unused::Identifier),
             _ => None,
         };
-        Guess { kind, unused, distinct, whole_numbers, codes, unix_times, unreadable_dates }
+        let sentences = kind == Kind::Category && distinct >= 30 && survey.words >= 4 * values;
+        Guess { sentences, kind, unused, distinct, whole_numbers, codes, unix_times, unreadable_dates }
     }
 }
 

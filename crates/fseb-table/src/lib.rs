@@ -29,6 +29,7 @@ mod number;
 mod pandas_metadata;
 #[cfg(feature = "parquet")]
 mod parquet_file;
+mod quotes;
 mod remedy;
 mod request;
 mod series;

@@ -31,6 +31,7 @@ pub use fseb_metrics::{Promise, QuantileFunction};
 #[cfg(feature = "train")]
 pub use fseb_train::{Backend, Method};
 pub use model::Model;
+pub use model::photo_table::ListedPhotos;
 pub use model::photos::PhotoPrediction;
 pub use model::table_file::{Chunk, OpenTable};
 pub use prediction::{Answer, Policy, Prediction, Reason};

@@ -15,6 +15,8 @@ use crate::prediction::Reason;
 pub(crate) const FAILED_CHECK_UNCERTAINTY: f64 = 10.0;
 /// A gross error has at least this uncertainty, which no threshold reaches.
 const GROSS_ERROR_UNCERTAINTY: f64 = 11.0;
+/// An input whose distance is rarer than this, which is one in fifty, is called unfamiliar even if it is ambiguous too.
+const FAR: f64 = 1.7;
 
 /// How the ambiguity of a class is measured, and how a detector's log-odds are weighed against it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
@@ -120,7 +122,8 @@ impl Abstention {
             let distance = outputs.distances.as_ref().zip(self.distance.as_ref());
             let distance = distance.map(|(distances, held_out)| held_out.rarity(distances[row]));
             let of_answer = distance.map_or(ambiguity, |distance| self.rule.with_distance(ambiguity, distance));
-            let is_unfamiliar = novelty.max(of_answer) > ambiguity;
+            let is_far = self.rule == UncertaintyRule::EntropyAndRank && distance.is_some_and(|rarity| rarity > FAR);
+            let is_unfamiliar = is_far || novelty.max(of_answer) > ambiguity;
             let uncertainty = of_answer.max(novelty).min(FAILED_CHECK_UNCERTAINTY - 1.0);
             match outputs.failed_checks[row].worst(&self.tolerances.unwrap_or_default()) {
                 Some(failed) => {

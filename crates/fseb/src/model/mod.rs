@@ -4,7 +4,7 @@
 
 mod export;
 mod photo_files;
-mod photo_table;
+pub(crate) mod photo_table;
 pub(crate) mod photos;
 pub(crate) mod table_file;
 mod tables;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use fseb_data::photo::{ClassFolders, Listing, read};
+use fseb_data::table::Format;
 
 use super::Model;
 use super::photos::PhotoPrediction;
@@ -79,7 +80,11 @@ impl Model {
         let (predictions, labels): (Vec<_>, Vec<_>) = readable.unzip();
         let mut scores = Scores::of(&predictions, &labels).at(source)?;
         if let Some(outside) = outside {
-            let others = self.predict_or_warn(&Listing::of(outside)?.photos, policy, &mut warnings)?;
+            let mut paths = Listing::of(outside)?.photos;
+            if paths.is_empty() && outside.is_file() {
+                paths = self.photos_in_table(outside, &Format::default(), &[])?.paths;
+            }
+            let others = self.predict_or_warn(&paths, policy, &mut warnings)?;
             let inside_uncertainty: Vec<_> = predictions.iter().map(|photo| photo.uncertainty).collect();
             let outside_uncertainty: Vec<_> = others.iter().flatten().map(|photo| photo.uncertainty).collect();
             scores = scores.with_outside(&inside_uncertainty, &outside_uncertainty).at(outside)?;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use fseb_data::table::{Format, Kind, TableFile};
+use fseb_data::table::{Format, Kind, TableFile, Values};
 
 use super::Model;
 use crate::error::{At, Result};
@@ -11,14 +11,28 @@ use crate::prediction::Policy;
 use crate::scores::Evaluated;
 use crate::words::counted;
 
+/// The rows of a table of photos.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct ListedPhotos {
+    /// The path in each row.
+    pub paths: Vec<PathBuf>,
+    /// The columns that were asked to be kept, as text.
+    pub kept: Vec<Values>,
+}
+
 impl Model {
     /// Reads the path in each row of a table, for [`predict_photo_files`](Self::predict_photo_files).
     ///
     /// The column is the one that the model was trained from, or else the only one that holds paths of photos. A relative
     /// path starts from the table's folder.
-    pub fn photos_in_table(&self, table: &Path, format: &Format) -> Result<Vec<PathBuf>> {
+    pub fn photos_in_table(&self, table: &Path, format: &Format, keep: &[&str]) -> Result<ListedPhotos> {
         let (file, paths) = self.open_photo_table(table, format)?;
-        read_paths(&file, paths)
+        let mut kept = Vec::new();
+        for name in keep {
+            kept.push(read_column(&file, file.find(name)?, Kind::Text)?);
+        }
+        Ok(ListedPhotos { paths: read_paths(&file, paths)?, kept })
     }
 
     /// Scores the model as [`evaluate_photos`](Self::evaluate_photos) does, on the photos that a table lists. Their classes

@@ -150,7 +150,6 @@ fn multiply_square<S: Simd, const VECTORS: usize>(
 
 /// Adds the product of the first `ROWS` rows and the panel of this `index` to `out`, summing in registers.
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "indices into arrays of constant length unroll most reliably")]
 fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
     simd: S,
     rows: &[Row],

@@ -9,7 +9,7 @@ use ndarray::{Array1, Array2, Axis, Ix2, s};
 use rand::RngExt;
 
 use super::blend::blend;
-use super::training_neighbours::{TrainingNeighbours, mean_of_rows};
+use super::training_neighbours::TrainingNeighbours;
 use crate::ensemble::Encoding;
 use crate::error::Result;
 use crate::train::detector::DetectorJob;
@@ -47,7 +47,8 @@ impl Features {
     /// Standardises the features of every row by those of the `training` rows.
     pub(in crate::train) fn new(mut all: Array2<f32>, counts: RowCounts, training: &[usize]) -> Self {
         let width = all.ncols();
-        let mean = mean_of_rows(all.view(), training);
+        let sum = training.iter().fold(Array1::zeros(width), |sum, &row| sum + all.row(row));
+        let mean = sum / training.len() as f32;
         all -= &mean;
         let squares: f64 = training.iter().map(|&row| f64::from(all.row(row).pow2().sum())).sum();
         let std = (squares / (training.len() * width) as f64).sqrt().max(1e-6) as f32;

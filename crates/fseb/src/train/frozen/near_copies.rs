@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ndarray::{ArrayView2, Axis};
+use ndarray::{Array1, ArrayView2, Axis};
 
-use super::training_neighbours::mean_of_rows;
 use crate::error::Result;
 use crate::neighbours::Neighbours;
 use crate::train::folds::trainer::FoldTrainer;
@@ -35,7 +34,7 @@ struct Pair {
 }
 
 impl NearCopies {
-    /// Returns a plan that keeps the near-copies among these features together, unless the trainer's already does.
+    /// Returns a plan that keeps the near-copies among these centred features together, unless the trainer's already does.
     pub(in crate::train) fn regroup(
         &self,
         features: ArrayView2<f32>,
@@ -71,7 +70,7 @@ impl NearCopies {
     fn pairs(&self, features: ArrayView2<f32>, trainer: &FoldTrainer) -> Result<Vec<Pair>> {
         let plan = trainer.plan;
         let device = trainer.device.clone().without_autodiff();
-        let origin = mean_of_rows(features, plan.training());
+        let origin = Array1::zeros(features.ncols());
         let by_stratum = |rows: &[usize]| {
             let mut strata = BTreeMap::<_, Vec<_>>::new();
             rows.iter().for_each(|&row| strata.entry(plan.strata[row]).or_default().push(row));

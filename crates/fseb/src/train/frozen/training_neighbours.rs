@@ -41,8 +41,3 @@ impl TrainingNeighbours {
         self.neighbours.distances_among(features, is_stranger)
     }
 }
-
-pub(in crate::train) fn mean_of_rows(features: ArrayView2<f32>, rows: &[usize]) -> Array1<f32> {
-    let sum = rows.iter().fold(Array1::zeros(features.ncols()), |sum, &row| sum + features.row(row));
-    sum / rows.len() as f32
-}

@@ -26,7 +26,9 @@ pub(super) fn look_up(name: &str, file: &str, may_download: bool, log: &Log) -> 
         return Ok(Lookup::Found(path));
     }
     if is_offline || !may_download {
-        return Ok(Lookup::Unreachable(if is_offline { "HF_HUB_OFFLINE is set" } else { "the hub is away" }.into()));
+        return Ok(Lookup::Unreachable(
+            if is_offline { "HF_HUB_OFFLINE is set" } else { "the hub was not asked" }.into(),
+        ));
     }
 
     let mut api = ApiBuilder::from_cache(cache);

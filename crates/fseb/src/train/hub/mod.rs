@@ -16,7 +16,6 @@ pub(super) const WEIGHTS_FILE: &str = "model.safetensors";
 pub(super) const CONFIG_FILE: &str = "config.json";
 
 /// What became of the search for one file.
-
 enum Lookup {
     Found(PathBuf),
     /// The model has no such file.
@@ -29,7 +28,7 @@ enum Lookup {
 pub(super) struct Repository<'a> {
     name: &'a str,
     place: Place,
-    /// This says what else the user can do if a file cannot be downloaded.
+    /// This sentence says what the user can do if a file cannot be downloaded.
     advice: String,
     #[cfg_attr(not(feature = "hub"), expect(dead_code))]
     may_download: bool,
@@ -102,7 +101,7 @@ impl<'a> Repository<'a> {
             Lookup::Unreachable(cause) => {
                 let cause = format!("{file} of {} is not in the cache, and cannot be downloaded: {cause}", self.name);
                 let address = format!("https://huggingface.co/{}/resolve/main/{file}", self.name);
-                Err(Error::Unfit(format!("{cause}\n  help: get {address} elsewhere, {}", self.advice)))
+                Err(Error::Unfit(format!("{cause}\n  help: download {address} on another machine. {}", self.advice)))
             }
         }
     }

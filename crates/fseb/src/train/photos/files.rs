@@ -72,7 +72,8 @@ pub(super) fn list_unrelated(settings: &PhotoSettings, log: &Log) -> Result<Vec<
     let Some(folder) = &settings.unrelated else { return Ok(Vec::new()) };
     let paths = Listing::of(folder)?.photos;
     if paths.is_empty() {
-        return Err(format!("there are no photos in the folder of {}", log.wording.name("context"))).at(folder);
+        return Err(format!("{} takes a folder of photos, and there are no photos here", log.wording.name("context")))
+            .at(folder);
     }
     let step = paths.len().div_ceil(MOST_UNRELATED);
     let unrelated = |path| PhotoFile { path, usage: Usage::Unrelated, class: None, group: None };

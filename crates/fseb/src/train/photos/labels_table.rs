@@ -23,6 +23,7 @@ pub(in crate::train) fn photo_columns(
 ) -> Result<Option<PhotoColumns>> {
     let target = file.find(target)?;
     let names = file.names();
+    let ignored = config.ignore.iter().map(|name| file.find(name)).collect::<Result<Vec<_>, _>>()?;
     let of = |paths: usize| PhotoColumns { paths: names[paths].into(), target: names[target].into() };
     if let Some(name) = &config.photo {
         let paths = file.find(name)?;
@@ -39,7 +40,8 @@ pub(in crate::train) fn photo_columns(
         return Ok(None);
     }
     let mut set_aside = vec![target];
-    set_aside.extend(config.ignore.iter().chain(&config.group).filter_map(|name| file.find(name).ok()));
+    set_aside.extend(ignored);
+    set_aside.extend(config.group.as_ref().map(|name| file.find(name)).transpose()?);
     let others = || (0..names.len()).filter(|column| !set_aside.contains(column));
     let mut candidates = columns_of_photos(file)?;
     candidates.retain(|column| !set_aside.contains(column) && file.guess(*column).unused.is_some());
@@ -62,6 +64,12 @@ pub(super) fn list_from_table(
     settings: &PhotoSettings,
     log: &Log,
 ) -> Result<Vec<PhotoFile>> {
+    let target = file.guess(file.find(&columns.target)?);
+    if target.kind == Kind::Number && !target.whole_numbers && 2 * target.distinct > file.rows() {
+        let cause =
+            format!("the target {:?} holds measurements, and a model of photos predicts only classes", columns.target);
+        return Err(format!("{cause}\n  help: cut it into a few ranges")).at(file.path());
+    }
     log.note(format!("{}: the paths of photos, whose classes are in {}", columns.paths, columns.target));
     let mut used = vec![file.find(&columns.paths)?, file.find(&columns.target)?];
     used.extend(settings.group.as_ref().map(|name| file.find(name)).transpose()?);

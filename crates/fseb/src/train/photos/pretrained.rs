@@ -75,7 +75,7 @@ pub(super) fn repository<'a>(name: &'a str, log: &'a Log<'a>) -> Result<Reposito
     let from_folder = log.wording.with_value("model", "FOLDER");
     let from_scratch = log.wording.with_value("model", "vgg");
     let advice = format!(
-        "with config.json and model.safetensors, and pass them with {from_folder}; or train from scratch with {from_scratch}"
+        "Put config.json and model.safetensors in a folder, and pass {from_folder}; or train from scratch with {from_scratch}"
     );
     Repository::named(name, advice, log).ok_or_else(|| {
         Error::Setting(format!(

@@ -55,17 +55,14 @@ fn describe_validation_folder(store: &PhotoStore, groups: &[usize], log: &Log) {
     let copies = rows.clone().filter(|&row| groups[row] < store.validation_start).count();
     if copies > 0 {
         let photos = counted(copies, "photo");
-        log.warn(format!("{photos} of the validation folder copy a training photo, which flatters the scores"));
+        log.warn(format!("{photos} of the validation set copy a training photo, which flatters the scores"));
     }
     let classes: HashSet<_> = rows.clone().map(|row| store.photos[row].class).collect();
     if rows.len() < 20 || classes.len() < store.classes.len() {
         log.warn(
-            "the validation folder is small or lacks a class, so the calibration is rough; if the data is the training \
-             folder alone, some of that is held out",
+            "the validation set is small or lacks a class, so the calibration is rough; without one, some of the \
+             training photos are held out",
         );
     }
-    log.note(format!(
-        "the {} of the validation folder stop, calibrate and score the model",
-        counted(rows.len(), "photo")
-    ));
+    log.note(format!("the {} of the validation set stop, calibrate and score the model", counted(rows.len(), "photo")));
 }

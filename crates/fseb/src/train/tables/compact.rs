@@ -55,6 +55,11 @@ impl CompactTable {
         self.schema.features.iter().any(|feature| !matches!(feature.coding, Coding::Date { .. }))
     }
 
+    /// Whether the table has text, and beside that at most dates.
+    pub(super) fn is_of_text(&self) -> bool {
+        !self.schema.texts.is_empty() && !self.has_numbers_or_categories()
+    }
+
     /// The inputs of a network for these rows.
     pub(super) fn inputs(&self, rows: &[usize], encoding: Encoding) -> Array2<f32> {
         self.schema.expand(self.cells.select(Axis(0), rows).view(), encoding)

@@ -134,11 +134,7 @@ impl EncodedData for EncodedTable {
     type Networks = TableEnsembles;
 
     fn uncertainty_rule(&self) -> UncertaintyRule {
-        if self.table.schema.features.is_empty() {
-            UncertaintyRule::EntropyAndRank
-        } else {
-            UncertaintyRule::ConfidenceAndOdds
-        }
+        if self.table.is_of_text() { UncertaintyRule::EntropyAndRank } else { UncertaintyRule::ConfidenceAndOdds }
     }
 
     fn labels(&self) -> &Labels {
@@ -166,7 +162,7 @@ impl EncodedData for EncodedTable {
         let Some(encoder) = &self.data.text_encoder else { return Ok(None) };
         self.table = embed_text(&self.table, &self.data.columns, encoder, trainer)?.into();
         // Rows that share a text and differ in other columns are no copies.
-        if self.table.schema.features.is_empty() { NEAR_COPIES.regroup(self.table.text(), trainer) } else { Ok(None) }
+        if self.table.is_of_text() { NEAR_COPIES.regroup(self.table.text(), trainer) } else { Ok(None) }
     }
 
     fn train(&self, trainer: &FoldTrainer) -> Result<TableEnsembles> {

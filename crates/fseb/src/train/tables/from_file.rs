@@ -99,8 +99,10 @@ fn choose_inputs(
 ) -> Result<Vec<ChosenInput>> {
     let names = file.names();
     let guesses: Vec<_> = (0..names.len()).map(|column| file.guess(column)).collect();
-    let survey = |(name, guess): (&_, &Guess)| ColumnSurvey { name: *name, kind: guess.kind, unused: guess.unused };
-    let surveys: Vec<_> = names.iter().zip(&guesses).map(survey).collect();
+    let mut surveys = Vec::new();
+    for (name, &Guess { kind, unused, sentences, .. }) in names.iter().zip(&guesses) {
+        surveys.push(ColumnSurvey { name, kind, unused, sentences });
+    }
     let mut inputs = Vec::new();
     for InputChoice { column, kind } in roles.inputs(&surveys, log) {
         let name = names[column];

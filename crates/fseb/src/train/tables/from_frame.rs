@@ -30,7 +30,12 @@ pub(in crate::train) fn columns_from_frame(
     let mut target = target.as_kind(target_kind)?.into_owned();
     let surveys: Vec<_> = all
         .iter()
-        .map(|series| ColumnSurvey { name: series.name(), kind: series.kind(), unused: why_unused(series) })
+        .map(|series| ColumnSurvey {
+            name: series.name(),
+            kind: series.kind(),
+            unused: why_unused(series),
+            sentences: series.kind() == Kind::Text,
+        })
         .collect();
     let mut inputs = Vec::new();
     for InputChoice { column, kind } in roles.inputs(&surveys, log) {

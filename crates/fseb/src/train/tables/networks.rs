@@ -112,9 +112,9 @@ impl TableJob<'_> {
         let recipe = self.recipe(method, contexts.strength, rows);
         let text_width = table.schema.text_width();
         let (encoding, network, in_words) = match settings.network {
-            TableNetwork::Mlp if table.schema.features.is_empty() => (
+            TableNetwork::Mlp if table.is_of_text() => (
                 Encoding::Plain,
-                text_head(text_width, labels.task.outputs()),
+                text_head(table.schema.width(Encoding::Plain), labels.task.outputs()),
                 format!("networks of one layer of {TEXT_HEAD_WIDTH}"),
             ),
             TableNetwork::Mlp => (
@@ -207,7 +207,7 @@ impl TableJob<'_> {
             averages_weights: true,
             clips_gradients: false,
         };
-        let recipe = if self.table.schema.features.is_empty() { text_recipe(recipe, rows) } else { recipe };
+        let recipe = if self.table.is_of_text() { text_recipe(recipe, rows) } else { recipe };
         let recipe = recipe.overruled_by(&self.settings.recipe, rows);
         // The penalty is a sum over the outputs, and should not grow with the number of a regression's bins.
         let is_regression = matches!(self.labels.task, Task::Regress { .. });

@@ -12,6 +12,8 @@ pub(super) struct ColumnRoles {
     pub group: Option<usize>,
     pub time: Option<usize>,
     declarations: Vec<Option<Declaration>>,
+    /// Whether the user chose an encoder, and so means the text to be used.
+    names_encoder: bool,
 }
 
 /// What a column seems to hold, before the settings are applied.
@@ -20,6 +22,14 @@ pub(super) struct ColumnSurvey<'a> {
     pub kind: Kind,
     /// Why a model could learn nothing from it, if so.
     pub unused: Option<Unused>,
+    /// Whether it holds many different sentences, which may repeat.
+    pub sentences: bool,
+}
+
+impl ColumnSurvey<'_> {
+    fn is_like_text(&self) -> bool {
+        self.unused == Some(Unused::FreeText) || self.sentences && self.unused.is_none()
+    }
 }
 
 /// A column that is an input, and the kind that it is used as.
@@ -53,21 +63,30 @@ impl ColumnRoles {
                 return Err(Error::Setting(cause));
             }
         }
-        Ok(Self { target, group, time, declarations })
+        Ok(Self { target, group, time, declarations, names_encoder: settings.text_encoder.is_some() })
     }
 
     /// Decides which columns are inputs and of which kinds, and says why any other is none. Those of text come last.
     pub(super) fn inputs(&self, surveys: &[ColumnSurvey], log: &Log) -> Vec<InputChoice> {
-        let kinds = |uses_free_text| {
-            (0..surveys.len()).map(move |column| self.input_kind(column, &surveys[column], uses_free_text))
+        let is_other_input = |(column, survey): (usize, &ColumnSurvey)| {
+            let is_declared = self.declarations[column].is_some();
+            self.input_kind(column, survey, false).is_some()
+                && Some(column) != self.time
+                && (is_declared || !survey.is_like_text())
         };
-        let uses_free_text = !kinds(false).any(|kind| kind.is_some());
+        let declares_text = self.declarations.contains(&Some(Declaration::UseAs(Kind::Text)));
+        let uses_free_text = self.names_encoder && !declares_text || !surveys.iter().enumerate().any(is_other_input);
         let mut inputs = Vec::new();
-        for (column, kind) in kinds(uses_free_text).enumerate() {
-            match kind {
-                Some(kind) => inputs.push(InputChoice { column, kind }),
-                None => self.say_why_left_out(column, &surveys[column], log),
+        for (column, survey) in surveys.iter().enumerate() {
+            let Some(kind) = self.input_kind(column, survey, uses_free_text) else {
+                self.say_why_left_out(column, survey, log);
+                continue;
+            };
+            if kind == Kind::Category && survey.sentences && self.declarations[column].is_none() {
+                let text = log.wording.with_data("text", survey.name);
+                log.warn(format!("{}: used as categories, though it looks like text ({text} uses it so)", survey.name));
             }
+            inputs.push(InputChoice { column, kind });
         }
         inputs.sort_by_key(|input| input.kind == Kind::Text);
         inputs
@@ -79,7 +98,7 @@ impl ColumnRoles {
             (Some(Declaration::UseAs(kind)), _) => Some(kind),
             (Some(Declaration::Ignore), _) => None,
             _ if Some(column) == self.group => None,
-            (_, Some(Unused::FreeText)) if uses_free_text => Some(Kind::Text),
+            _ if uses_free_text && survey.is_like_text() => Some(Kind::Text),
             (_, Some(_)) => None,
             _ if Some(column) == self.time => Some(Kind::Date),
             _ => Some(survey.kind),
@@ -95,6 +114,10 @@ impl ColumnRoles {
             // This column would be of use if the user mended it.
             (_, Some(unused @ (Unused::NumbersWithText | Unused::UnreadableDates))) => {
                 log.warn(format!("{name}: left out, as {unused}"))
+            }
+            // Sentences are likely to hold what the target depends on, and names are not.
+            (_, Some(unused @ Unused::FreeText)) if survey.sentences => {
+                log.warn(format!("{name}: left out, as {unused} ({} uses it)", log.wording.with_data("text", name)))
             }
             (_, Some(unused @ Unused::FreeText)) => {
                 log.note(format!("{name}: left out, as {unused} ({} uses it)", log.wording.with_data("text", name)))

@@ -1,5 +1,7 @@
 //! Bringing a table's columns of text into its training.
 
+use std::path::Path;
+
 use fseb_data::table::{Kind, Series};
 use sha2::{Digest, Sha256};
 
@@ -33,7 +35,13 @@ pub(super) fn load_text_encoder(
 ) -> Result<Option<PretrainedText>> {
     let texts = columns.texts();
     if texts.is_empty() {
-        return settings.text_encoder.as_ref().map_or(Ok(None), |name| Err(no_such_model(name)));
+        let Some(name) = &settings.text_encoder else { return Ok(None) };
+        if !name.contains('/') && !Path::new(name).exists() {
+            return Err(no_such_model(name));
+        }
+        let model = log.wording.with_data("model", name);
+        let help = format!("name one with {}, or choose mlp or linear", log.wording.with_value("text", "COLUMN"));
+        return Err(Error::Setting(format!("{model} would encode text, and no column is text\n  help: {help}")));
     }
     if let Some(empty) =
         texts.iter().find(|series| (0..series.rows()).all(|row| text_in(series.values(), row).is_none()))

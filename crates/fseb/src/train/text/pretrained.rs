@@ -28,7 +28,7 @@ impl PretrainedText {
     /// `name` is a folder, or a model on the hub.
     pub(in crate::train) fn load(name: &str, log: &Log) -> Result<Self> {
         let in_folder = log.wording.with_value("model", "FOLDER");
-        let advice = format!("with config.json, tokenizer.json and model.safetensors, and pass them with {in_folder}");
+        let advice = format!("Put config.json, tokenizer.json and model.safetensors in a folder, and pass {in_folder}");
         let repository = Repository::named(name, advice, log).ok_or_else(|| no_such_model(name))?;
         let config = repository.read(CONFIG_FILE)?;
         // A model of another kind is refused before its weights are downloaded.
@@ -45,7 +45,7 @@ impl PretrainedText {
 
         network.pooling = pooling(&repository)?;
         let sentences: SentenceConfig =
-            optional(&repository, "sentence_bert_config.json", "texts are cut as late as can be")?;
+            optional(&repository, "sentence_bert_config.json", "texts may have as many tokens as the network takes")?;
         let most_tokens = sentences.max_seq_length.unwrap_or(usize::MAX).min(network.positions);
         let spec = TextEncoderSpec { network, most_tokens, tokenizer };
         Ok(Self { name: repository.recorded_name(), spec, weights })
