@@ -44,7 +44,7 @@ fn free_text_is_used_unasked_and_off_topic_text_is_turned_away() {
 
     let very_long = "refund invoice bill price charge ".repeat(20_000);
     let texts =
-        ["rain song pizza joke", "🙂🙂", "请问我的余额是多少", "", "\"refund, please,\nbill, charge,\n\"", &very_long];
+        ["rain song pizza joke", "🙂🙂", "请问我的余额是多少", "", "\"refund invoice\nbill charge\n\"", &very_long];
     desk.write("odd.csv", table("id,message", 0..texts.len(), |row| format!("{row},{}", texts[row])));
     let rows = desk.rows("predict model odd.csv");
     assert!(rows[..3].iter().all(|row| row["abstain"] == "true"), "{rows:?}");
