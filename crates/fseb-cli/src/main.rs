@@ -27,7 +27,7 @@ Examples:
   fseb train photos/ --out photo-model          (one folder for each class)
   fseb predict photo-model new-photos/";
 
-/// Train a model that knows when it doesn't know, from a table or a folder of photos
+/// Train a model that knows when it doesn't know, from a table, text or photos
 #[derive(Debug, Parser)]
 #[command(name = "fseb", version, after_help = EXAMPLES)]
 enum Command {
