@@ -34,6 +34,11 @@ pub(crate) fn text_in(values: &Values, row: usize) -> Option<&str> {
     values.name(row).filter(|text| !is_blank(text))
 }
 
+/// The text in each of the first `rows`. It is empty where it is missing or blank.
+pub(crate) fn texts_in(values: &Values, rows: usize) -> impl Iterator<Item = &str> {
+    (0..rows).map(|row| text_in(values, row).unwrap_or_default())
+}
+
 /// Computes the features of each row, for one column after another.
 pub(crate) fn text_features(
     encoder: &TextEncoder,
@@ -44,7 +49,7 @@ pub(crate) fn text_features(
     let width = encoder.width;
     let mut features = Array2::zeros((rows, columns.len() * width));
     for (index, (column, values)) in columns.iter().zip(values).enumerate() {
-        let texts: Vec<_> = (0..rows).map(|row| text_in(values, row).unwrap_or_default()).collect();
+        let texts: Vec<_> = texts_in(values, rows).collect();
         let mut vectors = encoder.embed(&texts)?;
         column.standardise(vectors.view_mut());
         features.slice_mut(s![.., index * width..(index + 1) * width]).assign(&vectors);

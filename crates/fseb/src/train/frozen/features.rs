@@ -47,8 +47,7 @@ impl Features {
     /// Standardises the features of every row by those of the `training` rows.
     pub(in crate::train) fn new(mut all: Array2<f32>, counts: RowCounts, training: &[usize]) -> Self {
         let width = all.ncols();
-        let sum = training.iter().fold(Array1::zeros(width), |sum, &row| sum + all.row(row));
-        let mean = sum / training.len() as f32;
+        let mean = mean_of_rows(&all, training);
         all -= &mean;
         let squares: f64 = training.iter().map(|&row| f64::from(all.row(row).pow2().sum())).sum();
         let std = (squares / (training.len() * width) as f64).sqrt().max(1e-6) as f32;
@@ -139,6 +138,12 @@ impl Features {
         weights.insert(matrix_name, matrix.into_dyn());
         Ok(weights)
     }
+}
+
+/// Averages the features of these rows. The mean of no rows is all zeros.
+pub(in crate::train) fn mean_of_rows(features: &Array2<f32>, rows: &[usize]) -> Array1<f32> {
+    let sum = rows.iter().fold(Array1::zeros(features.ncols()), |sum, &row| sum + features.row(row));
+    sum / rows.len().max(1) as f32
 }
 
 fn blended_pairs(examples: Arc<Array2<f32>>) -> Box<dyn Sampler<Array2<f32>>> {

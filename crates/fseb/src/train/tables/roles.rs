@@ -115,12 +115,11 @@ impl ColumnRoles {
             (_, Some(unused @ (Unused::NumbersWithText | Unused::UnreadableDates))) => {
                 log.warn(format!("{name}: left out, as {unused}"))
             }
-            // Sentences are likely to hold what the target depends on, and names are not.
-            (_, Some(unused @ Unused::FreeText)) if survey.sentences => {
-                log.warn(format!("{name}: left out, as {unused} ({} uses it)", log.wording.with_data("text", name)))
-            }
             (_, Some(unused @ Unused::FreeText)) => {
-                log.note(format!("{name}: left out, as {unused} ({} uses it)", log.wording.with_data("text", name)))
+                let message =
+                    format!("{name}: left out, as {unused} ({} uses it)", log.wording.with_data("text", name));
+                // Sentences are likely to hold what the target depends on, and names are not.
+                if survey.sentences { log.warn(message) } else { log.note(message) }
             }
             (_, Some(unused)) => log.note(format!("{name}: left out, as {unused}")),
             (_, None) => {}

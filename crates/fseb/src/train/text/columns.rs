@@ -1,14 +1,15 @@
 //! Embedding the columns of text of a training.
 
 use fseb_data::table::Series;
-use ndarray::{Array1, Array2, Axis, s};
+use ndarray::{Array2, s};
 
 use super::pretrained::PretrainedText;
 use crate::error::Result;
 use crate::inputs::text::encoder::TextEncoder;
-use crate::inputs::text::features::{TextColumn, text_in};
+use crate::inputs::text::features::{TextColumn, text_in, texts_in};
 use crate::train::folds::trainer::FoldTrainer;
 use crate::train::frozen::encoder::{Encoder, EncodingJob};
+use crate::train::frozen::features::mean_of_rows;
 use crate::train::log::Log;
 use crate::words::counted;
 
@@ -54,7 +55,8 @@ impl TextJob<'_> {
         let mut features = Array2::zeros((all_rows, self.columns.len() * width));
         let mut columns = Vec::new();
         for (index, &series) in self.columns.iter().enumerate() {
-            let texts: Vec<_> = [series].into_iter().chain(self.given.get(index).copied()).flat_map(texts_of).collect();
+            let with_given = [series].into_iter().chain(self.given.get(index).copied());
+            let texts: Vec<_> = with_given.flat_map(|series| texts_in(series.values(), series.rows())).collect();
             let batches: Vec<_> = texts.chunks(BATCH_TEXTS).collect();
             let batch = |number: usize| Ok(batches[number].iter().map(|&text| text.to_owned()).collect());
             let key = format!("text-{index}");
@@ -73,14 +75,9 @@ impl TextJob<'_> {
     }
 }
 
-fn texts_of(series: &Series) -> impl Iterator<Item = &str> {
-    (0..series.rows()).map(|row| text_in(series.values(), row).unwrap_or_default())
-}
-
 fn describe(series: &Series, vectors: &Array2<f32>, training: &[usize]) -> TextColumn {
     let present: Vec<_> = training.iter().copied().filter(|&row| text_in(series.values(), row).is_some()).collect();
-    let sum = present.iter().fold(Array1::zeros(vectors.len_of(Axis(1))), |sum, &row| sum + vectors.row(row));
-    let mean = sum / present.len().max(1) as f32;
+    let mean = mean_of_rows(vectors, &present);
     TextColumn { name: series.name().into(), has_missing: present.len() < training.len(), mean: mean.to_vec() }
 }
 
