@@ -54,6 +54,11 @@ impl HeldOutScores {
         self.0.len()
     }
 
+    /// The scores, in rising order.
+    pub fn scores(&self) -> &[f64] {
+        &self.0
+    }
+
     /// The highest score.
     pub fn highest(&self) -> f64 {
         self.0[self.0.len() - 1]

@@ -10,12 +10,20 @@
 //!
 //! Rows that a model did not train on also calibrate it: see [`Evaluation::temperature`], [`ConformalSets`],
 //! [`ConformalIntervals`], and [`HeldOutScores`] for a threshold to abstain at.
+//!
+//! To act on predictions, [`ErrorBound`] limits the share of wrong answers and [`Costs`] picks the cheapest answer.
+//! [`Histogram`] and [`Rise`] test whether new data has drifted.
 
 mod calibration;
+mod classes;
 mod conformal;
+mod costs;
 mod detection;
+mod drift;
 mod error;
+mod error_bound;
 mod evaluation;
+mod exact_tests;
 mod held_out;
 mod normal;
 mod predictions;
@@ -25,9 +33,13 @@ mod selective;
 mod temperature;
 
 pub use calibration::{Bin, Binning};
+pub use classes::ClassScores;
 pub use conformal::{ConformalIntervals, ConformalSets, Promise};
+pub use costs::Costs;
 pub use detection::Detection;
+pub use drift::{Event, Histogram, Rise, Shift};
 pub use error::Error;
+pub use error_bound::{BoundedThreshold, ErrorBound};
 pub use evaluation::{Evaluation, Summary};
 pub use held_out::{HeldOutScores, Shortfall};
 pub use normal::{normal_level, normal_score};

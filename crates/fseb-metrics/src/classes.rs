@@ -1,0 +1,64 @@
+//! Scores of each class.
+
+use crate::{Detection, Error, Evaluation};
+
+/// How well the answers find one class.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct ClassScores {
+    /// The number of examples of the class.
+    pub examples: usize,
+    /// The share of the answers that name the class and are right, if any names it.
+    pub precision: Option<f64>,
+    /// The share of its examples that are answered rightly, if it has any.
+    pub recall: Option<f64>,
+}
+
+impl ClassScores {
+    /// Scores each of so many `classes`, from the class that was answered for each example and its label.
+    pub fn of_each(answers: &[usize], labels: &[usize], classes: usize) -> Result<Vec<Self>, Error> {
+        if answers.len() != labels.len() {
+            return Err(Error::Lengths { predictions: answers.len(), labels: labels.len() });
+        }
+        let [mut named, mut examples, mut right] = [(); 3].map(|()| vec![0; classes]);
+        for (row, (&answer, &label)) in answers.iter().zip(labels).enumerate() {
+            if answer.max(label) >= classes {
+                return Err(Error::Label { row, label: answer.max(label), classes });
+            }
+            named[answer] += 1;
+            examples[label] += 1;
+            right[label] += usize::from(answer == label);
+        }
+        let share = |part: usize, whole: usize| (whole > 0).then(|| part as f64 / whole as f64);
+        let of_class = |class: usize| Self {
+            examples: examples[class],
+            precision: share(right[class], named[class]),
+            recall: share(right[class], examples[class]),
+        };
+        Ok((0..classes).map(of_class).collect())
+    }
+}
+
+impl Evaluation<'_> {
+    /// The chance that an example of a class gets a higher probability of it than another example does, averaged over
+    /// the classes that have examples. There is none if all examples are of one class.
+    pub fn roc_auc(&self) -> Option<f64> {
+        let mut areas = Vec::new();
+        for (class, scores) in self.predictions.ln_probabilities().columns().into_iter().enumerate() {
+            let [mut others, mut members] = [Vec::new(), Vec::new()];
+            for (&score, &label) in scores.iter().zip(self.labels) {
+                let side = if label == class { &mut members } else { &mut others };
+                side.push(score.max(f64::MIN));
+            }
+            areas.extend(Detection::new(&others, &members).map(|detection| detection.auroc()));
+        }
+        (!areas.is_empty()).then(|| areas.iter().sum::<f64>() / areas.len() as f64)
+    }
+
+    /// How wrong each label looks, from 0 to 1: the probability of all other classes. The predictions must be made by
+    /// models that did not train on these examples.
+    pub fn suspicion(&self) -> Vec<f64> {
+        let probabilities = self.predictions.probabilities();
+        self.labels.iter().enumerate().map(|(row, &label)| 1.0 - probabilities[[row, label]]).collect()
+    }
+}
