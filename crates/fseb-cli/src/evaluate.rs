@@ -1,16 +1,16 @@
 //! `fseb evaluate` and `fseb score`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
-use fseb::{Evaluated, Format, Scores};
+use anyhow::{Result, bail};
+use fseb::{Error, Evaluated, Format};
 
 use crate::flags::{Asking, Reading, or_standard_input};
 
 const EXAMPLES: &str = "\
 Examples:
   fseb evaluate model test.csv
+  fseb evaluate model test.csv --cost Yes=5 --by region
   fseb evaluate model test-photos/ --ood unrelated-photos/ --json";
 
 const SCORE_EXAMPLES: &str = "\
@@ -24,14 +24,17 @@ Example:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
-    #[command(flatten)]
-    asking: Asking,
+    /// Also score the rows of each value of this column, or of each fifth of its numbers
+    #[arg(long, value_name = "COLUMN")]
+    by: Option<String>,
     /// Inputs from outside, to be told from the others by their uncertainty; they need no labels
     #[arg(long, value_name = "DATA")]
     ood: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    asking: Asking,
     #[command(flatten)]
     reading: Reading,
 }
@@ -53,14 +56,18 @@ pub(crate) struct ScoreArguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let ((model, policy, data), format) = (arguments.asking.open()?, arguments.reading.over(Format::default()));
+    let by = arguments.by.as_deref();
     let evaluated = if model.takes_photos() && data.is_dir() {
+        if by.is_some() {
+            bail!(Error::Setting("--by is only for tables".into()));
+        }
         model.evaluate_photos(data, arguments.ood.as_deref(), &policy)?
     } else if model.takes_photos() {
-        model.evaluate_photo_table(data, &format, arguments.ood.as_deref(), &policy)?
+        model.evaluate_photo_table(data, &format, by, arguments.ood.as_deref(), &policy)?
     } else {
         let open = |path| model.open_table_with(path, &format, arguments.asking.bad_cells());
         let outside = arguments.ood.as_deref().map(open).transpose()?;
-        open(data)?.evaluate(outside.as_ref(), &policy)?
+        open(data)?.evaluate_by(by, outside.as_ref(), &policy)?
     };
     print(&evaluated, arguments.json)
 }
@@ -69,32 +76,12 @@ pub(crate) fn score(ScoreArguments { predictions, ood, json, reading }: &ScoreAr
     print(&fseb::score_file(or_standard_input(predictions), ood.as_deref(), &reading.over(Format::default()))?, *json)
 }
 
-fn print(Evaluated { scores, warnings, .. }: &Evaluated, json: bool) -> Result<()> {
-    crate::terminal::warn_all(warnings);
+fn print(evaluated: &Evaluated, json: bool) -> Result<()> {
+    crate::terminal::warn_all(&evaluated.warnings);
     let mut stdout = std::io::stdout().lock();
     if json {
-        Ok(writeln!(stdout, "{}", serde_json::to_string(scores)?)?)
+        crate::scores::write_json(&mut stdout, evaluated)
     } else {
-        write_table(&mut stdout, scores, None)
+        crate::scores::write_tables(&mut stdout, evaluated)
     }
-}
-
-pub(crate) fn write_table(out: &mut impl Write, scores: &Scores, baseline: Option<&Scores>) -> Result<()> {
-    let number = |value: f64| {
-        if value == 0.0 || (1e-3..1e6).contains(&value.abs()) { format!("{value:.4}") } else { format!("{value:.2e}") }
-    };
-    if baseline.is_some() {
-        writeln!(out, "{:20}{:>12}{:>12}", "", "model", "baseline")?;
-    }
-    writeln!(out, "{:20}{:>12}", "n", scores.n)?;
-    for (name, value) in scores.entries() {
-        let trivial = baseline.and_then(|baseline| baseline.entries().into_iter().find(|entry| entry.0 == name));
-        writeln!(
-            out,
-            "{name:20}{:>12}{}",
-            number(value),
-            trivial.map(|entry| format!("{:>12}", number(entry.1))).unwrap_or_default()
-        )?;
-    }
-    Ok(())
 }

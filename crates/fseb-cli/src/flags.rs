@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use fseb::{Backend, BadCells, DateOrder, Decimal, Format, Model, Policy, Promise};
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use fseb::{Backend, BadCells, DateOrder, Decimal, Decision, Format, Model, Policy, Promise};
 
 /// A flag that takes one of these names.
 pub(crate) fn one_of<T: Copy + Send + Sync + 'static>(
@@ -12,6 +12,11 @@ pub(crate) fn one_of<T: Copy + Send + Sync + 'static>(
 ) -> impl TypedValueParser<Value = T> {
     let value = |name: String| choices.iter().find(|choice| choice.0 == name).expect("the name was checked").1;
     PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).map(value)
+}
+
+/// A flag that takes a whole number above 0.
+pub(crate) fn positive() -> RangedU64ValueParser<usize> {
+    (1..=1 << 30).into()
 }
 
 #[derive(Debug, clap::Args)]
@@ -67,29 +72,85 @@ impl Reading {
     }
 }
 
-/// A model, some data, and what is asked of the predictions.
 #[derive(Debug, clap::Args)]
-pub(crate) struct Asking {
+#[command(next_help_heading = "Decisions (a model keeps those of its training, and each can be overruled later)")]
+pub(crate) struct Deciding {
+    /// Answer as many inputs as possible while at most this share of the answers is wrong, with 90% confidence
+    #[arg(long, value_name = "SHARE", allow_negative_numbers = true)]
+    max_error: Option<f64>,
+    /// For a number: a miss by more than this is an error
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    tolerance: Option<f64>,
+    /// A wrong answer for an input of the true class CLASS costs C, and any other 1; may be repeated
+    #[arg(long, value_name = "CLASS=C", value_parser = class_and_cost, allow_hyphen_values = true)]
+    cost: Vec<(String, f64)>,
+    /// Abstain where the expected cost of answering is above this
+    #[arg(long, value_name = "C", allow_negative_numbers = true)]
+    abstain_cost: Option<f64>,
+}
+
+/// The name of a class may itself hold an equals sign.
+fn class_and_cost(text: &str) -> Result<(String, f64), &'static str> {
+    let parsed = text.rsplit_once('=').and_then(|(class, cost)| Some((class.to_owned(), cost.trim().parse().ok()?)));
+    parsed.ok_or("give a class and its cost, such as Yes=5")
+}
+
+impl Deciding {
+    pub(crate) fn decision(&self) -> Decision {
+        let mut decision = Decision::default();
+        decision.max_error = self.max_error;
+        decision.tolerance = self.tolerance;
+        decision.abstain_cost = self.abstain_cost;
+        self.cost.iter().fold(decision, |decision, (class, cost)| decision.with_cost(class, *cost))
+    }
+}
+
+/// A model, and what is asked of its predictions.
+#[derive(Debug, clap::Args)]
+pub(crate) struct ModelFlags {
     /// The model's folder
     model: PathBuf,
-    /// A table (CSV, TSV, xlsx, Parquet or JSON Lines, perhaps gzipped), or - for standard input; or a photo, a folder of them or a table of their paths
-    data: PathBuf,
     /// How often a set or an interval should hold the truth
     #[arg(long, value_name = "SHARE", default_value_t = 0.9)]
     coverage: f64,
-    /// The share of ordinary inputs to abstain on; 0 answers every input
-    #[arg(long, value_name = "SHARE", default_value_t = 0.05)]
-    abstain_rate: f64,
+    /// The share of ordinary inputs to abstain on; 0 answers every input [default: 0.05]
+    #[arg(long, value_name = "SHARE")]
+    abstain_rate: Option<f64>,
     /// Whether sets keep their coverage for each class, or only overall, which makes them smaller
     #[arg(long, value_name = "PROMISE", default_value = "per-class")]
     #[arg(value_parser = one_of(&[("per-class", Promise::PerClass), ("overall", Promise::Overall)]))]
     sets: Promise,
-    /// Abstain on a row with a cell that cannot be read, in place of refusing the table
-    #[arg(long)]
-    abstain_on_bad_cells: bool,
     /// cpu, ndarray, wgpu or cuda; or auto, which takes a GPU if there is one
     #[arg(long, default_value_t)]
     backend: Backend,
+    #[command(flatten)]
+    deciding: Deciding,
+}
+
+impl ModelFlags {
+    /// Loads the model, and warns of what it cannot promise.
+    pub(crate) fn open(&self) -> Result<(Model, Policy)> {
+        let mut policy = Policy::default().with_coverage(self.coverage).with_promise(self.sets);
+        policy.abstain_rate = self.abstain_rate.unwrap_or(policy.abstain_rate);
+        policy.check()?;
+        let model = Model::load_on(&self.model, &self.backend.device()?)?;
+        let model = model.overruled(self.deciding.decision(), self.abstain_rate.is_some())?;
+        crate::terminal::warn_all(&model.shortfalls(&policy));
+        Ok((model, policy))
+    }
+}
+
+/// A model, some data, and what is asked of the predictions.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Asking {
+    #[command(flatten)]
+    model: ModelFlags,
+    /// A table (CSV, TSV, xlsx, Parquet or JSON Lines, perhaps gzipped), or - for standard input; or a photo, a folder of them or a table of their paths
+    #[arg(help_heading = None)]
+    data: PathBuf,
+    /// Abstain on a row with a cell that cannot be read, in place of refusing the table
+    #[arg(long, help_heading = None)]
+    abstain_on_bad_cells: bool,
 }
 
 impl Asking {
@@ -99,11 +160,7 @@ impl Asking {
 
     /// Loads the model, and warns of what it cannot promise.
     pub(crate) fn open(&self) -> Result<(Model, Policy, &Path)> {
-        let policy =
-            Policy::default().with_coverage(self.coverage).with_abstain_rate(self.abstain_rate).with_promise(self.sets);
-        policy.check()?;
-        let model = Model::load_on(&self.model, &self.backend.device()?)?;
-        crate::terminal::warn_all(&model.shortfalls(&policy));
+        let (model, policy) = self.model.open()?;
         Ok((model, policy, or_standard_input(&self.data)))
     }
 }

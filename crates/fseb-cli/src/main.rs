@@ -1,11 +1,15 @@
 //! The `fseb` command: arguments and printing. All else is in the `fseb` crate.
 
+mod audit;
+mod check_backend;
 mod devices;
 mod evaluate;
 mod flags;
+mod monitor;
 mod output;
 mod predict;
-mod prediction_rows;
+mod scores;
+mod serve;
 mod terminal;
 mod train;
 
@@ -33,10 +37,16 @@ Examples:
 enum Command {
     /// Train and calibrate a model, and write it to a folder with its report
     Train(Box<train::Arguments>),
-    /// Write one line for each row or photo: the answer, its doubt, and whether to abstain
+    /// Write one line for each row or photo: the answer, its uncertainty, and whether to abstain
     Predict(predict::Arguments),
     /// Score a model on labelled data
     Evaluate(evaluate::Arguments),
+    /// Compare new, unlabelled data with that of training
+    Monitor(monitor::Arguments),
+    /// List the training examples whose labels look wrong, the most suspect first
+    Audit(audit::Arguments),
+    /// Answer requests for predictions over HTTP
+    Serve(serve::Arguments),
     /// Score a file of predictions from any framework
     Score(evaluate::ScoreArguments),
     /// Write a model of photos as safetensors that timm and torchvision load
@@ -50,6 +60,8 @@ enum Command {
     },
     /// List the backends, and the devices that they find
     Devices,
+    /// Check a backend against cpu on every network and method, and time it
+    CheckBackend(check_backend::Arguments),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  fseb completions bash > ~/.local/share/bash-completion/completions/fseb")]
     Completions {
@@ -66,6 +78,10 @@ fn run(command: Command, cluster: &dyn Cluster) -> Result<()> {
         Command::Devices => devices::run(),
         Command::Predict(arguments) => predict::run(&arguments),
         Command::Evaluate(arguments) => evaluate::run(&arguments),
+        Command::Monitor(arguments) => monitor::run(&arguments),
+        Command::Audit(arguments) => audit::run(&arguments),
+        Command::Serve(arguments) => serve::run(&arguments),
+        Command::CheckBackend(arguments) => check_backend::run(&arguments),
         Command::Score(arguments) => evaluate::score(&arguments),
         Command::Export { model, out } => {
             Model::load(model)?.export(&out)?;
@@ -103,7 +119,11 @@ fn main() -> ExitCode {
         error.downcast_ref().is_some_and(|io: &std::io::Error| io.kind() == ErrorKind::BrokenPipe)
     };
     if let Some(error) = done.err().filter(|error| !is_harmless(error)) {
-        let code = if let Some(fseb::Error::Setting(_)) = error.downcast_ref() { 2 } else { 1 };
+        let code = match error.downcast_ref() {
+            Some(fseb::Error::Setting(_)) => 2,
+            _ if error.is::<monitor::Drifted>() => 3,
+            _ => 1,
+        };
         job.fail(code, |rank| terminal::say("error: ", &format!("{rank}{error:#}")));
     }
     job.finish();

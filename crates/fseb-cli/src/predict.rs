@@ -5,25 +5,27 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use fseb::data::photo::Listing;
 use fseb::data::table::Values;
-use fseb::{Error, Format, Model, Policy};
+use fseb::rows::{Cell, Column, ColumnKind, PredictionRows};
+use fseb::{Error, Format, Model, Policy, Prediction};
 
 use crate::flags::{Asking, Reading};
-use crate::output::{Cell, Column, ColumnKind, OutputFlags};
-use crate::prediction_rows::{PredictionRows, cells_without_prediction};
-use crate::terminal::warn_all;
+use crate::output::OutputFlags;
+use crate::terminal::{say, warn_all};
 
 const EXAMPLES: &str = "\
 Examples:
   fseb predict model new.csv --keep id > predictions.csv
   fseb predict model new.csv --coverage 0.95 --abstain-rate 0.2
+  fseb predict model new.csv --max-error 0.1 --explain
   fseb predict model new.parquet --quantiles 0.1,0.5,0.9 --out predictions.parquet
   fseb predict model new-photos/";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
-    #[command(flatten)]
-    asking: Asking,
+    /// Add the column because: the cells or words that moved each prediction most, or the nearest training photos
+    #[arg(long)]
+    explain: bool,
     /// Carry this column of a table into the output, after the others; may be repeated
     #[arg(long, value_name = "COLUMN")]
     keep: Vec<String>,
@@ -32,6 +34,8 @@ pub(crate) struct Arguments {
     quantiles: Vec<f64>,
     #[command(flatten)]
     output: OutputFlags,
+    #[command(flatten)]
+    asking: Asking,
     #[command(flatten)]
     reading: Reading,
 }
@@ -51,6 +55,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     }
     arguments.output.check()?;
     let (model, policy, data) = arguments.asking.open()?;
+    let policy = policy.with_explanations(arguments.explain);
     if model.classes().is_some() && !quantiles.is_empty() {
         bail!(Error::Setting("--quantiles is for a model of a number, and this one predicts classes".into()));
     }
@@ -63,34 +68,38 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 
 fn photos(arguments: &Arguments, model: &Model, policy: &Policy, data: &Path) -> Result<()> {
     let keep: Vec<_> = arguments.keep.iter().map(String::as_str).collect();
-    let (photos, kept) = list_photos(arguments, model, data, &keep)?;
-    let rows = PredictionRows { classes: model.classes(), quantiles: &[] };
-    let columns = rows.columns(Column { name: "path".into(), kind: ColumnKind::Text }, &keep);
+    let (photos, kept) = list_photos(&arguments.reading, model, data, &keep)?;
+    let rows = PredictionRows::new(model.classes(), policy.explain);
+    let columns = with_kept(rows.columns(true), &keep);
+    let predictions = model.predict_photo_files(&photos, policy)?;
+    let mut counts = Counts::default();
     let mut output = arguments.output.begin(&columns, model.classes().unwrap_or_default())?;
-    for (row, photo) in model.predict_photo_files(&photos, policy)?.enumerate() {
+    for (row, photo) in predictions.enumerate() {
         let (path, prediction) = photo?;
         let mut cells = vec![Cell::Text(path.to_string_lossy())];
+        counts.add(prediction.as_ref().ok());
         match prediction {
-            Ok(prediction) => rows.add_cells(&prediction, &mut cells)?,
-            Err(cause) => cells.extend(cells_without_prediction(format!("unreadable: {cause}"))),
+            Ok(prediction) => rows.add_cells(&prediction, &mut cells),
+            Err(cause) => rows.add_unreadable(cause, &mut cells),
         }
-        cells.resize(columns.len() - kept.len(), Cell::Missing);
         cells.extend(kept.iter().map(|values| kept_cell(values, row)));
         output.write(&cells)?;
     }
-    output.finish()
+    output.finish()?;
+    counts.say("photos");
+    Ok(())
 }
 
 /// Lists one photo, those of a folder, or those that a table names, with the columns to `keep` of it.
-fn list_photos(
-    arguments: &Arguments,
+pub(crate) fn list_photos(
+    reading: &Reading,
     model: &Model,
     data: &Path,
     keep: &[&str],
 ) -> Result<(Vec<PathBuf>, Vec<Values>)> {
     let Listing { photos, strays, .. } = Listing::of(data)?;
     if photos.is_empty() && !data.is_dir() {
-        let listed = model.photos_in_table(data, &arguments.reading.over(Format::default()), keep)?;
+        let listed = model.photos_in_table(data, &reading.over(Format::default()), keep)?;
         return Ok((listed.paths, listed.kept));
     }
     if !keep.is_empty() {
@@ -116,21 +125,61 @@ fn table(arguments: &Arguments, model: &Model, policy: &Policy, data: &Path) -> 
     let keep: Vec<_> = arguments.keep.iter().map(String::as_str).collect();
     let chunks = table.predict(policy, &keep)?;
 
-    let rows = PredictionRows { classes: model.classes(), quantiles: &arguments.quantiles };
-    let columns = rows.columns(Column { name: "row".into(), kind: ColumnKind::Count }, &keep);
+    let rows = PredictionRows::new(model.classes(), policy.explain).with_quantiles(&arguments.quantiles);
+    let columns = with_kept(rows.columns(false), &keep);
     let mut output = arguments.output.begin(&columns, model.classes().unwrap_or_default())?;
-    let mut row = 0;
+    let mut counts = Counts::default();
     for chunk in chunks {
         let chunk = chunk?;
         let mut cells = Vec::new();
         for (index, prediction) in chunk.predictions.iter().enumerate() {
-            row += 1;
+            counts.add(Some(prediction));
             cells.clear();
-            cells.push(Cell::Count(row));
-            rows.add_cells(prediction, &mut cells)?;
+            cells.push(Cell::Count(counts.inputs));
+            rows.add_cells(prediction, &mut cells);
             cells.extend(chunk.kept.iter().map(|column| kept_cell(&column.values, index)));
             output.write(&cells)?;
         }
     }
-    output.finish()
+    output.finish()?;
+    counts.say("rows");
+    Ok(())
+}
+
+/// Adds the columns that are carried over from a table. One whose name is taken gets a prefix.
+fn with_kept(mut columns: Vec<Column>, kept: &[&str]) -> Vec<Column> {
+    for &name in kept {
+        let is_taken = columns.iter().any(|column| column.name == name);
+        let name = if is_taken { format!("input_{name}") } else { name.into() };
+        columns.push(Column { name, kind: ColumnKind::Text });
+    }
+    columns
+}
+
+#[derive(Default)]
+struct Counts {
+    inputs: u64,
+    abstained: u64,
+    unfamiliar: u64,
+}
+
+impl Counts {
+    /// An unreadable photo has no prediction.
+    fn add(&mut self, prediction: Option<&Prediction>) {
+        self.inputs += 1;
+        self.abstained += u64::from(prediction.is_none_or(|prediction| prediction.abstain.is_some()));
+        self.unfamiliar += u64::from(prediction.is_none_or(Prediction::is_unfamiliar));
+    }
+
+    fn say(&self, things: &str) {
+        let Self { inputs, abstained, unfamiliar } = self;
+        let answered = inputs - abstained;
+        let uncertain = abstained - unfamiliar;
+        say(
+            "",
+            &format!(
+                "answered {answered} of {inputs} {things}; abstained on {uncertain} as uncertain and {unfamiliar} as unfamiliar"
+            ),
+        );
+    }
 }

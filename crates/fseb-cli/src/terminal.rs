@@ -11,11 +11,12 @@ pub(crate) fn warn_all(warnings: &[String]) {
 }
 
 /// Shows the events of a training. The bar is cleared when this is dropped.
-pub(crate) fn observer() -> impl Fn(Event) -> ControlFlow<()> + Send + Sync {
+pub(crate) fn observer(is_verbose: bool) -> impl Fn(Event) -> ControlFlow<()> + Send + Sync {
     let bar = Bar::new();
     move |event| {
         match event {
             Event::Note(note) => bar.say("", note),
+            Event::Detail(note) if is_verbose => bar.say("", note),
             Event::Warning(warning) => bar.say("warning: ", warning),
             Event::Progress { stage, done, .. } => bar.show(stage, done, ""),
             _ => {}

@@ -8,11 +8,12 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fseb::trainer::Cluster;
 use fseb::{Backend, Config, Error, Existing, Method, TaskKind, Training};
 
-use crate::flags::{Reading, one_of, or_standard_input};
+use crate::flags::{Deciding, Reading, one_of, or_standard_input};
 
 const EXAMPLES: &str = "\
 Examples:
   fseb train penguins.csv --target species --out model
+  fseb train customers.csv --target churn --cost Yes=5 --out model
   fseb train air.xlsx --target CO --time Date --missing -200 --out model
   fseb train visits.csv --target outcome --group patient --ignore notes --out model
   fseb train tickets.csv --target team --text message --out model
@@ -34,6 +35,9 @@ pub(crate) struct Arguments {
     /// Go on with a training that was interrupted; give the same data and settings
     #[arg(long)]
     resume: bool,
+    /// Describe every column of a wide table
+    #[arg(long)]
+    verbose: bool,
     /// A table or a folder of classes to hold out, in place of a share of the data
     #[arg(long, value_name = "DATA")]
     validation: Option<PathBuf>,
@@ -91,6 +95,8 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "PIXELS", help_heading = "Photos")]
     image_size: Option<u32>,
 
+    #[command(flatten)]
+    deciding: Deciding,
     #[command(flatten)]
     recipe: Recipe,
     #[command(flatten)]
@@ -171,6 +177,7 @@ pub(crate) fn run(arguments: Arguments, cluster: &dyn Cluster) -> Result<()> {
     config.epochs = recipe.epochs.or(config.epochs);
     config.learning_rate = recipe.learning_rate.or(config.learning_rate);
     config.seed = recipe.seed.unwrap_or(config.seed);
+    config.set_decision(config.decision().overruled_by(arguments.deciding.decision()));
     config.format = arguments.reading.over(config.format);
 
     let (data, existing) =
@@ -178,7 +185,7 @@ pub(crate) fn run(arguments: Arguments, cluster: &dyn Cluster) -> Result<()> {
     let training = Training::new(config)
         .with_backend(recipe.backend)
         .with_cluster(cluster)
-        .with_observer(crate::terminal::observer())
+        .with_observer(crate::terminal::observer(arguments.verbose))
         .saving_to(&out, existing);
     let model =
         match (data.metadata().with_context(|| data.display().to_string())?.is_dir(), arguments.target.or(target)) {
@@ -195,6 +202,6 @@ pub(crate) fn run(arguments: Arguments, cluster: &dyn Cluster) -> Result<()> {
 
     let (summary, mut stdout) = (model.summary(), std::io::stdout().lock());
     writeln!(stdout, "\nOn held-out {}:", if model.takes_photos() { "photos" } else { "rows" })?;
-    crate::evaluate::write_table(&mut stdout, &summary.scores, Some(&summary.baseline))?;
+    crate::scores::write_summary(&mut stdout, summary)?;
     Ok(writeln!(stdout, "\nModel:  {}\nReport: {}", out.display(), out.join("report.html").display())?)
 }

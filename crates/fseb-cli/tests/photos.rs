@@ -59,6 +59,11 @@ fn from_scratch_it_trains_predicts_and_serves() {
     assert_eq!(desk.json("evaluate model photos --json")["n"], 1.0);
     desk.says(1, "export model --out export", &["only a pretrained ResNet"]);
 
+    let because = &desk.rows("predict model photos/val/green/12.png --explain")[0]["because"];
+    assert!(because.starts_with("like ") && because.matches("train/green/").count() == 3, "{because}");
+    let audited = desk.rows("audit model");
+    assert!(audited.len() == 20 && audited.iter().all(|row| row["path"].contains(&format!("val/{}/", row["label"]))));
+
     let rows = desk.rows("predict model photos/train/red");
     let (broken, rows) = rows.split_last().unwrap();
     assert!(

@@ -90,6 +90,12 @@ fn draw_panel(panel: &Panel, area: &Area) -> Drawn<(Range<i32>, Range<i32>)> {
     let mut mesh = chart.configure_mesh();
     mesh.x_desc(&panel.x.label).y_desc(&panel.y.label).x_labels(7).y_labels(7).label_style((FONT, 15));
     mesh.axis_desc_style((FONT, 16)).max_light_lines(0).bold_line_style(BLACK.mix(0.08));
+    if needs_short_labels(x) {
+        mesh.x_label_formatter(&short_label);
+    }
+    if needs_short_labels(y) {
+        mesh.y_label_formatter(&short_label);
+    }
     if panel.surface.is_some() {
         mesh.disable_mesh();
     }
@@ -130,6 +136,22 @@ fn draw_panel(panel: &Panel, area: &Area) -> Drawn<(Range<i32>, Range<i32>)> {
         }
     }
     Ok(chart.plotting_area().get_pixel_range())
+}
+
+/// Whether the usual labels of an axis would end in `.0` for nothing, or be so long as to run into its title.
+fn needs_short_labels(range: &Range<f64>) -> bool {
+    range.end - range.start >= 10.0 || range.start.abs().max(range.end.abs()) < 0.01
+}
+
+/// Writes 20000 as `20k`, and 0.0002 as `2e-4`.
+fn short_label(value: &f64) -> String {
+    match value.abs() {
+        size if size >= 1e12 || size > 1e-30 && size < 0.01 => format!("{:e}", *value as f32),
+        1e9.. => format!("{}G", (value / 1e9) as f32),
+        1e6.. => format!("{}M", (value / 1e6) as f32),
+        1e4.. => format!("{}k", (value / 1e3) as f32),
+        _ => format!("{}", *value as f32 + 0.0),
+    }
 }
 
 fn draw_colour_bar(label: &str, area: &Area) -> Drawn<(Range<i32>, Range<i32>)> {

@@ -2,7 +2,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use ndarray::Array3;
 
 use crate::colour::inline_rgb;
-use crate::{Error, Figure};
+use crate::{Error, Figure, Panel};
 
 /// Rows of text under a header.
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
@@ -11,6 +11,16 @@ pub struct Table {
     pub header: Vec<String>,
     /// The cells, row by row.
     pub rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    /// Whether a column holds only numbers, which are aligned to the right.
+    fn is_numeric(&self, column: usize) -> bool {
+        let is_number =
+            |cell: &String| ["", "·"].contains(&cell.as_str()) || cell.trim_end_matches('%').parse::<f64>().is_ok();
+        let cells = || self.rows.iter().filter_map(|row| row.get(column));
+        cells().all(is_number) && cells().any(|cell| !cell.is_empty())
+    }
 }
 
 /// A page, built from top to bottom.
@@ -37,6 +47,11 @@ impl Report {
         self.with(html! { p { (text) } })
     }
 
+    /// Adds a paragraph that stands out, for the main finding.
+    pub fn lead(self, text: &str) -> Self {
+        self.with(html! { p.lead { (text) } })
+    }
+
     /// Adds a list.
     pub fn list(self, items: &[String]) -> Self {
         self.with(html! { ul { @for item in items { li { (item) } } } })
@@ -57,10 +72,24 @@ impl Report {
 
     /// Adds a table.
     pub fn table(self, table: &Table) -> Self {
+        self.shaded_table(table, |_, _| 0.0)
+    }
+
+    /// Adds a table whose cells are shaded. `shade` is given a row and a column, and returns from 0 for white to 1.
+    pub fn shaded_table(self, table: &Table, shade: impl Fn(usize, usize) -> f64) -> Self {
+        let is_numeric: Vec<_> = (0..table.header.len()).map(|column| table.is_numeric(column)).collect();
+        let class = |column: usize| is_numeric.get(column).is_some_and(|&is_numeric| is_numeric).then_some("number");
+        let style = |row, column| {
+            let depth = shade(row, column).min(1.0);
+            (depth > 0.0).then(|| format!("background: rgb(0 114 178 / {:.2})", 0.5 * depth.sqrt()))
+        };
+        // Only a table of many columns is left to scroll, and the others wrap to fit a phone.
         self.with(html! {
-            div.scrolls { table {
-                thead { tr { @for name in &table.header { th { (name) } } } }
-                tbody { @for row in &table.rows { tr { @for cell in row { td { (cell) } } } } }
+            div.scrolls { table.wide[table.header.len() > 3] {
+                thead { tr { @for (column, name) in table.header.iter().enumerate() { th class=[class(column)] { (name) } } } }
+                tbody { @for (row, cells) in table.rows.iter().enumerate() {
+                    tr { @for (column, cell) in cells.iter().enumerate() { td class=[class(column)] style=[style(row, column)] { (cell) } } }
+                } }
             } }
         })
     }
@@ -69,6 +98,14 @@ impl Report {
     pub fn figure(self, figure: &Figure, caption: &str) -> Result<Self, Error> {
         let svg = figure.svg()?;
         Ok(self.with(html! { figure { (PreEscaped(svg)) figcaption { (caption) } } }))
+    }
+
+    /// Adds panels that stand side by side, or one below the other on a narrow screen.
+    pub fn panels(self, panels: impl IntoIterator<Item = Panel>, caption: &str) -> Result<Self, Error> {
+        let drawings = panels.into_iter().map(|panel| Figure::new([panel]).svg()).collect::<Result<Vec<_>, _>>()?;
+        Ok(self.with(
+            html! { figure { div.panels { @for svg in drawings { (PreEscaped(svg)) } } figcaption { (caption) } } },
+        ))
     }
 
     /// Adds preformatted text, folded under `summary`.

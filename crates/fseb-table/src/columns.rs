@@ -81,7 +81,7 @@ impl Values {
 
 /// Collects the cells of one request.
 pub(super) struct Builder {
-    request: Request,
+    pub request: Request,
     known: HashMap<String, u32>,
     values: Values,
     unreadable: Vec<(usize, String)>,
@@ -119,6 +119,21 @@ impl Builder {
                 })
             })),
         }
+    }
+
+    /// Adds a missing value in place of a cell that cannot be read.
+    pub(super) fn push_unreadable(&mut self, cell: &str) {
+        let row = match &mut self.values {
+            Values::Numbers(numbers) => {
+                numbers.push(f64::NAN);
+                numbers.len() - 1
+            }
+            Values::Names { codes, .. } => {
+                codes.push(None);
+                codes.len() - 1
+            }
+        };
+        self.unreadable.push((row, cell.into()));
     }
 
     pub(super) fn into_column(self, name: &str) -> Column {

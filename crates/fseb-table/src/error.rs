@@ -102,6 +102,16 @@ pub enum FrameError {
         /// The kind that is needed.
         wanted: Kind,
     },
+    /// A string cannot be read as the kind that is needed.
+    #[error("the column {} must hold {}, but has the value {}", quoted(column), contents(*wanted), quoted(value))]
+    Unreadable {
+        /// The column.
+        column: String,
+        /// The first such string.
+        value: String,
+        /// The kind that is needed.
+        wanted: Kind,
+    },
     /// Rows to append have another number of columns.
     #[error("the rows to append have {found} columns, and the frame has {expected}")]
     Width {

@@ -77,7 +77,7 @@ impl TableFile {
             count > 0 && (others <= (values / 50).min(2) || distinct > 10 && 10 * others <= values)
         };
         let whole_numbers = survey.numbers.all.count == values && !survey.fractions;
-        let seldom_repeats = distinct > MAX_CATEGORIES || distinct >= 10 && 2 * distinct > survey.counted;
+        let seldom_repeats = seldom_repeats(distinct, survey.counted);
         let is_padded = survey.plain_digits == values && survey.like_codes > 0 && !seldom_repeats;
         let has_versions = survey.numbers.all.count == values && survey.has_versions();
         let codes = is_padded || has_versions;
@@ -115,6 +115,11 @@ impl TableFile {
     }
 }
 
+/// Whether so many `values` have too many `distinct` ones to be categories.
+pub(super) fn seldom_repeats(distinct: usize, values: usize) -> bool {
+    distinct > MAX_CATEGORIES || distinct >= 10 && 2 * distinct > values
+}
+
 /// The last word of a name such as `customer_id` or `PassengerId`, in lower case.
 fn last_word(name: &str) -> String {
     let word = name.rsplit(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
@@ -146,5 +151,7 @@ fn numbers_rows(name: &str, survey: &Survey) -> bool {
         ["", "index", "row", "no", "nr", "number", "key", "unnamed", "column"].contains(&last_word(name).as_str());
     let (count, (low, high)) = (survey.counted as f64, survey.counted_range.unwrap_or_default());
     let expected_repeats = count * (count - 1.0) / 2.0 / (high - low + 1.0);
-    survey.distinct() == survey.counted && (expected_repeats > 8.0 || named && expected_repeats > 1.0)
+    // Long numbers under a name such as `PID` are too sparse to repeat in any case.
+    let is_long_key = name.len() <= 4 && name.ends_with("ID") && name != "PAID" && low >= 100_000.0;
+    survey.distinct() == survey.counted && (expected_repeats > 8.0 || named && expected_repeats > 1.0 || is_long_key)
 }

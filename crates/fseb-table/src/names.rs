@@ -15,7 +15,7 @@ pub(super) fn name_key(name: &str) -> String {
 }
 
 /// Finds a name among `names`. How it is spelt counts only where two names differ by no more.
-pub(super) fn find_name(names: &[&str], name: &str) -> Option<usize> {
+pub fn find_name(names: &[&str], name: &str) -> Option<usize> {
     let only_match = |key_of: fn(&str) -> String| {
         let key = key_of(name);
         let mut alike = (0..names.len()).filter(|&column| key_of(names[column]) == key);

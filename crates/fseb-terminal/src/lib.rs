@@ -15,8 +15,12 @@ const POSITIONS: u64 = 1000;
 ///
 /// A message that cannot be written is dropped, since the work that it is about may still succeed.
 pub fn say(prefix: &str, message: &str) {
-    let _ =
-        writeln!(std::io::stderr(), "{prefix}{}", message.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}"));
+    let _ = writeln!(std::io::stderr(), "{prefix}{}", printable(message));
+}
+
+/// Replaces the control characters that a terminal would obey, but for line breaks.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
 /// The progress of one stage of work after another. It is cleared from a terminal when it is dropped.

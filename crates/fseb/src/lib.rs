@@ -5,15 +5,25 @@
 //! [`Training`] returns a [`Model`]. [`Training::frame`] and [`Model::predict_frame`] work on a table in memory,
 //! [`Training::arrays`] and [`Model::predict_array`] on ndarray arrays, and [`Training::photos`] and
 //! [`Model::predict_photos`] on photos.
+//!
+//! A [`Decision`] gives a model costs or a bound on its errors. [`Policy::with_explanations`] says what each prediction
+//! rests on, [`Model::audit`] finds wrong labels, and [`Model::monitor_frame`] finds drift.
 
+#[cfg(feature = "train")]
+pub mod backend_check;
 mod calibration;
+mod decision;
 mod ensemble;
 mod error;
+mod explanation;
 mod format;
 mod inputs;
 mod model;
+mod monitor;
 mod neighbours;
 mod prediction;
+mod record;
+pub mod rows;
 mod running_mean;
 mod score_file;
 mod scores;
@@ -23,7 +33,9 @@ mod task;
 mod train;
 mod words;
 
+pub use decision::settings::{Cost, Decision};
 pub use error::Error;
+pub use explanation::{Cause, Explanation, NearPhoto};
 pub use format::bytes::ModelBytes;
 pub use format::manifest::Summary;
 pub use fseb_data::table::{BadCells, DateOrder, Decimal, Format, Frame, Series, Setting, Wording};
@@ -31,10 +43,14 @@ pub use fseb_metrics::{Promise, QuantileFunction};
 #[cfg(feature = "train")]
 pub use fseb_train::{Backend, Method};
 pub use model::Model;
+pub use model::audit::Suspect;
 pub use model::photo_table::ListedPhotos;
 pub use model::photos::PhotoPrediction;
+pub use model::records::InputColumn;
 pub use model::table_file::{Chunk, OpenTable};
+pub use monitor::findings::{Monitored, PredictionShare};
 pub use prediction::{Answer, Policy, Prediction, Reason};
+pub use record::Example;
 pub use score_file::score_file;
 pub use scores::{Evaluated, Scores};
 #[cfg(feature = "train")]

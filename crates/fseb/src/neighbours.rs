@@ -76,6 +76,17 @@ impl Neighbours {
         Ok(features.outer_iter().zip(highest).map(distance).collect())
     }
 
+    /// The index and the cosine similarity of the `count` nearest neighbours of each row, the nearest first.
+    pub(crate) fn nearest(&self, features: ArrayView2<f32>, count: usize) -> Result<Vec<Vec<(usize, f32)>>> {
+        let mut nearest = vec![Vec::<(usize, f32)>::new(); features.nrows()];
+        self.compare(features, |row, neighbour, similarity| {
+            let place = nearest[row].partition_point(|&(_, known)| known >= similarity);
+            nearest[row].insert(place, (neighbour, similarity));
+            nearest[row].truncate(count);
+        })?;
+        Ok(nearest)
+    }
+
     /// Calls `visit` with the index of each row, the index of each neighbour, and their cosine similarity.
     pub(crate) fn compare(&self, features: ArrayView2<f32>, mut visit: impl FnMut(usize, usize, f32)) -> Result<()> {
         let [neighbours, _] = self.directions.dims();

@@ -6,6 +6,8 @@ use fseb_metrics::{Promise, QuantileFunction};
 use serde::Serialize;
 
 use crate::error::{Error, Result};
+use crate::explanation::Explanation;
+use crate::words::{number, percent};
 
 /// What is asked of predictions. It can differ from call to call, without training again.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -15,14 +17,18 @@ pub struct Policy {
     /// How often a set or an interval should hold the truth. The default is 0.9.
     pub coverage: f64,
     /// The share of ordinary inputs to abstain on. The default is 0.05. With 0, every input is answered.
+    ///
+    /// It has no effect on a model whose [`Decision`](crate::Decision) has a bound on errors or a cost of abstaining.
     pub abstain_rate: f64,
     /// For whom sets keep their coverage. The default is each class.
     pub promise: Promise,
+    /// Whether each prediction gets an [`Explanation`], which takes many times as long.
+    pub explain: bool,
 }
 
 impl Default for Policy {
     fn default() -> Self {
-        Self { coverage: 0.9, abstain_rate: 0.05, promise: Promise::PerClass }
+        Self { coverage: 0.9, abstain_rate: 0.05, promise: Promise::PerClass, explain: false }
     }
 }
 
@@ -40,6 +46,11 @@ impl Policy {
     /// Sets [`promise`](Self::promise).
     pub fn with_promise(self, promise: Promise) -> Self {
         Self { promise, ..self }
+    }
+
+    /// Sets [`explain`](Self::explain).
+    pub fn with_explanations(self, explain: bool) -> Self {
+        Self { explain, ..self }
     }
 
     /// Checks the ranges, as every prediction also does.
@@ -64,11 +75,22 @@ impl Policy {
 pub struct Prediction {
     /// The best answer, which is there even if the model abstains.
     pub answer: Answer,
-    /// The one score that abstention uses. It is about `−log₁₀` of the share of ordinary inputs that are as ambiguous
+    /// The score that the abstain rate applies to. It is about `−log₁₀` of the share of ordinary inputs that are as ambiguous
     /// or as unfamiliar, so 2 is one in a hundred. It is 10 or more if a value is unlike any in training.
     pub uncertainty: f64,
     /// Why the answer should not be relied on, if so.
     pub abstain: Option<Reason>,
+    /// What the prediction rests on, if the policy asked for that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub because: Option<Explanation>,
+}
+
+impl Prediction {
+    /// Whether the model abstains because of the input itself, and not because of its answer.
+    pub fn is_unfamiliar(&self) -> bool {
+        use Reason::{Ambiguous, Costly, Imprecise, Risky};
+        !matches!(self.abstain, None | Some(Ambiguous(_) | Imprecise | Risky { .. } | Costly { .. }))
+    }
 }
 
 /// A class or a number, with its uncertainty.
@@ -79,7 +101,7 @@ pub enum Answer {
     /// A class. Classes are indices into [`Model::classes`](crate::Model::classes).
     #[non_exhaustive]
     Class {
-        /// The likeliest class.
+        /// The likeliest class, or the cheapest if the model's [`Decision`](crate::Decision) has costs.
         class: usize,
         /// The probability of each class.
         probabilities: Vec<f64>,
@@ -115,6 +137,18 @@ pub enum Reason {
     Ambiguous([String; 2]),
     /// The predicted value has an unusually wide spread.
     Imprecise,
+    /// The answer is too likely to be wrong for the bound on errors.
+    #[non_exhaustive]
+    Risky {
+        /// The model's own chance that it is wrong.
+        chance: f64,
+    },
+    /// Even the cheapest answer is expected to cost too much.
+    #[non_exhaustive]
+    Costly {
+        /// What it is expected to cost.
+        expected_cost: f64,
+    },
     /// The input is unlike those of training.
     Unfamiliar,
     /// Training never had this category.
@@ -156,6 +190,10 @@ impl fmt::Display for Reason {
         match self {
             Self::Ambiguous([first, second]) => write!(f, "ambiguous between {first} and {second}"),
             Self::Imprecise => write!(f, "imprecise: the interval is unusually wide"),
+            Self::Risky { chance } => {
+                write!(f, "risky: a {} chance of an error is too high for the bound", percent(*chance))
+            }
+            Self::Costly { expected_cost } => write!(f, "costly: the expected cost is {}", number(*expected_cost)),
             Self::Unfamiliar => write!(f, "unfamiliar: unlike the training data"),
             Self::UnseenCategory { column, value } => write!(f, "unseen category in {column}: {value}"),
             Self::OutOfRange { column, value, range: [low, high] } => {

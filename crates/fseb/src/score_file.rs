@@ -7,7 +7,7 @@ use fseb_metrics::{Error as MetricsError, Predictions};
 use ndarray::Array2;
 
 use crate::error::{At, Error, Result};
-use crate::scores::{Evaluated, Scores};
+use crate::scores::{Evaluated, Scores, score_classes};
 use crate::words::listed;
 
 /// Scores a table with a `label` column and either a `p_<class>` or a `logit_<class>` column for each class.
@@ -48,7 +48,8 @@ pub fn score_file(path: &Path, outside: Option<&Path>, format: &Format) -> Resul
         scores = scores.with_outside(&predictions.entropy(), &outside.entropy())?;
         warnings.extend_from_slice(file.notes());
     }
-    Ok(Evaluated { scores, warnings })
+    let classes = score_classes(&classes, &predictions.classes(), &labels)?;
+    Ok(Evaluated { scores, warnings, classes, segments: Vec::new() })
 }
 
 /// Reads the names of the classes, and the prediction in each row.

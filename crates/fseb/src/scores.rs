@@ -1,6 +1,6 @@
 //! How good some predictions are.
 
-use fseb_metrics::{Detection, Evaluation, Gaussians, Predictions, interval_score};
+use fseb_metrics::{ClassScores, Detection, Evaluation, Gaussians, Predictions, interval_score};
 use ndarray::{Array2, ArrayView2, Axis, aview1};
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::prediction::{Answer, Prediction};
 
 macro_rules! scores {
-    ($($(#[$doc:meta])* $name:ident,)+) => {
+    ($($(#[$doc:meta])* $name:ident $plain:literal,)+) => {
         /// How good some predictions are. What does not apply is `None`, and is left out of JSON.
         ///
         /// Shares are fractions. Errors, widths and the NLL of a regression are in the target's units.
@@ -29,59 +29,91 @@ macro_rules! scores {
             pub fn entries(&self) -> Vec<(&'static str, f64)> {
                 [$((stringify!($name), self.$name)),+].into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
             }
+
+            /// What the score of this name in [`entries`](Self::entries) is called in plain words.
+            pub fn plain_name(name: &str) -> Option<&'static str> {
+                match name {
+                    $(stringify!($name) => Some($plain),)+
+                    _ => None,
+                }
+            }
         }
     };
 }
 
 scores! {
     /// The share of right classes.
-    accuracy,
+    accuracy "accuracy",
+    /// See [`Evaluation::roc_auc`].
+    roc_auc "area under the ROC curve",
+    /// The mean cost of an input. One that was abstained on costs as its prediction does, unless abstaining has a cost.
+    mean_cost "mean cost",
     /// The root of the mean squared error.
-    rmse,
+    rmse "root mean squared error",
     /// The mean absolute error.
-    mae,
+    mae "mean absolute error",
+    /// The median of the absolute errors.
+    median_error "median error",
+    /// The share of numbers that miss by more than the tolerance.
+    miss_rate "share beyond the tolerance",
     /// The continuous ranked probability score of the whole distribution.
-    crps,
+    crps "ranked probability score",
     /// The mean negative log-likelihood, in nats. For a number, it is that of the Gaussian with its mean and `std`.
-    nll,
+    nll "log loss",
     /// The mean squared distance of the probabilities from the truth.
-    brier,
+    brier "Brier score",
     /// The expected calibration error, over 10 bins.
-    ece,
+    ece "calibration error",
     /// See [`Selective::auc`](fseb_metrics::Selective::auc).
-    selective_auc,
+    selective_auc "mean accuracy when abstaining",
     /// See [`Selective::auc_paper`](fseb_metrics::Selective::auc_paper).
-    selective_auc_paper,
+    selective_auc_paper "the same, in the paper's form",
     /// The share of sets or intervals that hold the truth.
-    coverage,
+    coverage "sets or intervals that hold the truth",
     /// The mean number of classes in a set.
-    set_size,
+    set_size "classes in a set",
     /// The mean width of an interval, if they are bounded.
-    interval_width,
+    interval_width "width of an interval",
     /// The mean [interval score](fseb_metrics::interval_score), if the intervals are bounded.
-    interval_score,
+    interval_score "interval score",
     /// The share of examples that the model abstained on.
-    abstain_rate,
+    abstain_rate "share abstained on",
     /// The accuracy on the others.
-    answered_accuracy,
+    answered_accuracy "accuracy of the answers",
     /// The RMSE on the others.
-    answered_rmse,
+    answered_rmse "root mean squared error of the answers",
+    /// The share of the others that miss by more than the tolerance.
+    answered_miss_rate "share of the answers beyond the tolerance",
     /// The chance that an outside input is more uncertain than an ordinary one.
-    ood_auroc,
+    ood_auroc "area under the ROC curve, outside inputs",
     /// The average precision of finding outside inputs.
-    ood_aupr,
+    ood_aupr "average precision, outside inputs",
     /// The share of ordinary inputs that are flagged when 95% of outside ones are.
-    ood_fpr95,
+    ood_fpr95 "false alarms at 95% of outside inputs found",
 }
 
 /// A model's scores on labelled data.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Default)]
 #[non_exhaustive]
 pub struct Evaluated {
     /// The scores.
     pub scores: Scores,
     /// What was left out of them, in words.
     pub warnings: Vec<String>,
+    /// The name and the scores of each class.
+    pub classes: Vec<(String, ClassScores)>,
+    /// The name and the scores of each segment, if the rows were divided by a column.
+    pub segments: Vec<(String, Scores)>,
+}
+
+/// Scores each of the classes of these `names`.
+pub(crate) fn score_classes(
+    names: &[impl AsRef<str>],
+    answers: &[usize],
+    labels: &[usize],
+) -> Result<Vec<(String, ClassScores)>> {
+    let scores = ClassScores::of_each(answers, labels, names.len())?;
+    Ok(names.iter().map(|name| name.as_ref().to_owned()).zip(scores).collect())
 }
 
 impl Scores {
@@ -102,14 +134,24 @@ impl Scores {
             Answer::Class { .. } => {
                 let labels = class_indices(truths)?;
                 let scores = Self::of_classes(&probabilities(predictions)?.against(&labels)?);
-                Self { set_size: mean_size, answered_accuracy: answered_loss.map(|risk| 1.0 - risk), ..scores }
+                // With costs, the answer need not be the likeliest class.
+                let accuracy = finite_mean(rows().map(|(prediction, truth)| 1.0 - prediction.answer.loss(truth)));
+                Self {
+                    accuracy,
+                    set_size: mean_size,
+                    answered_accuracy: answered_loss.map(|risk| 1.0 - risk),
+                    ..scores
+                }
             }
             Answer::Value { .. } => {
                 let summary = gaussians(predictions)?.against(as_column(truths))?.summary();
                 let of_values: Vec<_> =
                     rows().filter_map(|(prediction, truth)| prediction.answer.errors(truth)).collect();
+                let mut absolute: Vec<_> = of_values.iter().map(|errors| errors.absolute).collect();
+                absolute.sort_by(f64::total_cmp);
                 Self {
                     n: summary.n,
+                    median_error: absolute.get(absolute.len() / 2).copied(),
                     rmse: Some(summary.rmse),
                     mae: finite_mean(of_values.iter().map(|errors| errors.absolute)),
                     crps: finite_mean(of_values.iter().map(|errors| errors.crps)),
@@ -144,6 +186,7 @@ impl Scores {
         Self {
             n: summary.n,
             accuracy: Some(summary.accuracy),
+            roc_auc: evaluation.roc_auc(),
             nll: Some(summary.nll),
             brier: Some(summary.brier),
             ece: Some(summary.ece),
@@ -155,7 +198,7 @@ impl Scores {
 }
 
 /// Returns the mean, unless there are no values or it is not finite.
-fn finite_mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+pub(crate) fn finite_mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     Some(sum / count).filter(|mean: &f64| mean.is_finite())
 }

@@ -1,4 +1,4 @@
-//! Lists and counts, as messages word them.
+//! Lists, counts and numbers, as messages word them.
 
 /// A list in a message names at most this many things.
 const MOST_LISTED: usize = 5;
@@ -23,4 +23,22 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
 pub(crate) fn utc_offset(minutes: i16) -> String {
     let sign = if minutes < 0 { '-' } else { '+' };
     format!("{sign}{:02}:{:02}", minutes.unsigned_abs() / 60, minutes.unsigned_abs() % 60)
+}
+
+/// Writes a share as a percentage.
+pub(crate) fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+/// Writes a number to four significant digits.
+pub(crate) fn number(value: f64) -> String {
+    let magnitude = value.abs().log10().floor();
+    if (-4.0..9.0).contains(&magnitude) {
+        let decimals = (3.0 - magnitude).max(0.0) as usize;
+        format!("{value:.decimals$}")
+    } else if magnitude.is_finite() {
+        format!("{value:.3e}")
+    } else {
+        value.to_string()
+    }
 }

@@ -32,10 +32,9 @@ impl CsvRows {
             Cell::Count(count) => write!(field, "{count}"),
             Cell::Boolean(value) => write!(field, "{value}"),
             Cell::Number(value, Digits::Decimals(decimals)) => write!(field, "{value:.decimals$}"),
-            Cell::Number(value, Digits::Probability) if value == 0.0 || value >= 1e-4 => {
-                write!(field, "{}", value as f32)
-            }
-            Cell::Number(value, Digits::Probability) => write!(field, "{value:.5e}"),
+            Cell::Number(value, Digits::Probability) if value == 0.0 || value >= 1e-3 => write!(field, "{value:.6}"),
+            Cell::Number(value, Digits::All) => write!(field, "{value}"),
+            Cell::Number(value, Digits::Probability) => write!(field, "{value:.3e}"),
             Cell::Text(ref text) => field.write_str(&harmless(text)),
             Cell::Names(ref names) if self.escapes_names => {
                 let escaped: Vec<_> = names.iter().map(|name| name.replace('\\', "\\\\").replace('|', "\\|")).collect();

@@ -23,15 +23,7 @@ impl RowWriter for JsonRows {
     fn write(&mut self, cells: &[Cell]) -> Result<()> {
         let mut separator = '{';
         for (key, cell) in self.keys.iter().zip(cells) {
-            let value = match cell {
-                Cell::Missing => Value::Null,
-                &Cell::Count(count) => count.into(),
-                &Cell::Number(value, _) => value.into(),
-                &Cell::Boolean(value) => value.into(),
-                Cell::Text(text) => text.as_ref().into(),
-                Cell::Names(names) => names.as_slice().into(),
-            };
-            write!(self.sink, "{separator}{key}:{}", json(&value))?;
+            write!(self.sink, "{separator}{key}:{}", json(&serde_json::to_value(cell)?))?;
             separator = ',';
         }
         Ok(writeln!(self.sink, "}}")?)
@@ -43,7 +35,7 @@ impl RowWriter for JsonRows {
 }
 
 /// JSON may leave the control characters from U+007F on as they are, and a terminal would obey some of them.
-fn json(value: &Value) -> String {
+pub(crate) fn json(value: &Value) -> String {
     let text = value.to_string();
     if !text.contains(char::is_control) {
         return text;

@@ -1,4 +1,4 @@
-//! Writing the rows of `fseb predict`, in any format and to any place.
+//! Writing the rows of `fseb predict` and `fseb audit`, in any format and to any place.
 
 mod csv_rows;
 mod json_rows;
@@ -8,43 +8,10 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use fseb::rows::{Cell, Column, ColumnKind, Digits};
 use tempfile::TempPath;
 
-/// One value of a row.
-#[derive(Debug, Clone)]
-pub(crate) enum Cell<'a> {
-    Missing,
-    Count(u64),
-    /// A number, and how a text format writes it.
-    Number(f64, Digits),
-    Boolean(bool),
-    /// It may come from a user's file.
-    Text(std::borrow::Cow<'a, str>),
-    Names(Vec<&'a str>),
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Digits {
-    Decimals(usize),
-    /// About seven digits, however small it is.
-    Probability,
-}
-
-/// What the cells of a column are, unless they are missing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum ColumnKind {
-    Count,
-    Number,
-    Boolean,
-    Text,
-    Names,
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct Column {
-    pub name: String,
-    pub kind: ColumnKind,
-}
+pub(crate) use self::json_rows::json;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum OutputFormat {

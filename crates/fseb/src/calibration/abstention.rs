@@ -77,10 +77,10 @@ pub(super) struct Abstention {
     ambiguity: HeldOutScores,
     novelty: Option<HeldOutScores>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    distance: Option<HeldOutScores>,
+    pub distance: Option<HeldOutScores>,
     #[serde(default)]
     pub rule: UncertaintyRule,
-    uncertainty: HeldOutScores,
+    pub uncertainty: HeldOutScores,
     /// A model of format 1 has none. It abstains on every failed check, on top of the rate that is asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     tolerances: Option<Tolerances>,

@@ -125,9 +125,26 @@ impl Calibration {
         let doubts = self.abstention.doubts(&outputs, &ambiguities);
         let predict = |(answer, Doubt { uncertainty, cause }): (Answer, Doubt)| {
             let abstain = (uncertainty > threshold).then(|| cause.unwrap_or_else(|| ambiguity_reason(task, &answer)));
-            Prediction { answer, uncertainty, abstain }
+            Prediction { answer, uncertainty, abstain, because: None }
         };
         Ok(answers.into_iter().zip(doubts).map(predict).collect())
+    }
+
+    /// Whether the distance to the nearest training example counts toward the uncertainty.
+    pub(crate) fn uses_distances(&self) -> bool {
+        self.abstention.distance.is_some()
+    }
+
+    /// The uncertainties of the held-out examples, in rising order.
+    pub(crate) fn held_out_uncertainties(&self) -> &[f64] {
+        self.abstention.uncertainty.scores()
+    }
+
+    /// The share of the held-out examples that are declined when this rate is asked for.
+    pub(crate) fn held_out_abstain_rate(&self, rate: f64) -> Result<f64> {
+        let threshold = self.abstention.threshold(rate)?;
+        let scores = self.held_out_uncertainties();
+        Ok(scores.iter().filter(|&&score| score > threshold).count() as f64 / scores.len() as f64)
     }
 
     /// The temperature of a classifier's averaged log-probabilities.

@@ -5,11 +5,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::manifest::Manifest;
+use super::manifest::{Inputs, Manifest};
 use super::version_1::OldManifest;
 use super::{CALIBRATION_FILE, MANIFEST_FILE, WEIGHTS_FILE};
 use crate::calibration::Calibration;
 use crate::error::{At, Error, Result};
+use crate::record::Record;
 
 /// The version that is written. Every earlier one can be read.
 const FORMAT_VERSION: u64 = 2;
@@ -36,7 +37,18 @@ impl std::fmt::Debug for ModelBytes {
 pub(crate) struct SavedModel {
     pub manifest: Manifest,
     pub calibration: Calibration,
+    /// A model of format 1 has none, and nor has one whose networks were trained by other means.
+    pub record: Option<Record>,
     pub weights: Weights,
+}
+
+/// The whole of `calibration.json`.
+#[derive(Serialize, Deserialize)]
+struct CalibrationFile {
+    #[serde(flatten)]
+    calibration: Calibration,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    record: Option<Record>,
 }
 
 /// The whole of `model.json`, in the current format.
@@ -61,8 +73,8 @@ impl SavedModel {
         if format_version > FORMAT_VERSION {
             return Err(Error::NewerFormat { found: format_version, known: FORMAT_VERSION });
         }
-        let calibration = parse(calibration, CALIBRATION_FILE)?;
-        let tensors = Weights::from_safetensors(weights).at(WEIGHTS_FILE)?;
+        let CalibrationFile { calibration, record } = parse(calibration, CALIBRATION_FILE)?;
+        let mut tensors = Weights::from_safetensors(weights).at(WEIGHTS_FILE)?;
         let manifest = if format_version < 2 {
             parse::<OldManifest>(manifest, MANIFEST_FILE)?.upgrade(&tensors)
         } else {
@@ -76,10 +88,20 @@ impl SavedModel {
             file.manifest
         };
         manifest.check(&tensors).map_err(damaged).at(MANIFEST_FILE)?;
-        Ok(Self { manifest, calibration, weights: tensors })
+        let record = record.map(|record| record.with_weights_from(&mut tensors, &manifest.task));
+        let record = record.transpose().map_err(damaged).at(CALIBRATION_FILE)?;
+        if let (Some(record), Inputs::Table(schema)) = (&record, &manifest.inputs)
+            && record.inputs.histograms.len() != schema.columns().count()
+        {
+            return Err(damaged("it does not describe the model's columns")).at(CALIBRATION_FILE);
+        }
+        Ok(Self { manifest, calibration, record, weights: tensors })
     }
 
-    pub(crate) fn into_bytes(self) -> Result<ModelBytes> {
+    pub(crate) fn into_bytes(mut self) -> Result<ModelBytes> {
+        if let Some(record) = &self.record {
+            record.add_weights_to(&mut self.weights);
+        }
         let weights = self.weights.to_safetensors()?;
         let file = ManifestFile {
             format_version: FORMAT_VERSION,
@@ -87,7 +109,7 @@ impl SavedModel {
             manifest: self.manifest,
         };
         let manifest = serde_json::to_vec_pretty(&file)?;
-        let calibration = serde_json::to_vec(&self.calibration)?;
+        let calibration = serde_json::to_vec(&CalibrationFile { calibration: self.calibration, record: self.record })?;
         Ok(ModelBytes { manifest, calibration, weights })
     }
 }

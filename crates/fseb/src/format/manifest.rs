@@ -3,6 +3,7 @@
 use fseb_models::{NetworkSpec, Weights};
 use serde::{Deserialize, Serialize};
 
+use crate::decision::settings::Decision;
 use crate::ensemble::{Encoding, EnsembleSpec, Purpose};
 use crate::inputs::encoder::EncoderSpec;
 use crate::inputs::photo::preprocessing::Preprocessing;
@@ -28,6 +29,8 @@ pub(crate) struct Manifest {
     pub photo_columns: Option<PhotoColumns>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub encoder: Option<EncoderSpec>,
+    #[serde(default, skip_serializing_if = "Decision::is_default")]
+    pub decision: Decision,
 }
 
 /// The kind of input that a model takes, and how it is prepared.
@@ -46,11 +49,18 @@ pub struct Summary {
     pub notes: Vec<String>,
     /// What may make the model or its scores misleading.
     pub warnings: Vec<String>,
-    /// The scores under the default [`Policy`](crate::Policy), on examples that neither trained nor calibrated the
+    /// The scores under the default [`Policy`](crate::Policy) and the decision of training, on examples that neither trained nor calibrated the
     /// networks that predicted them.
     pub scores: Scores,
     /// The scores of ignoring the inputs, and predicting the frequencies of the classes or the target's mean and spread.
     pub baseline: Scores,
+    /// The accuracy or the RMSE of a linear model on the same inputs of a table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub linear: Option<Scores>,
+    /// The columns of a table, the most important first. Each has the share by which the held-out log loss or squared
+    /// error grows when its values are shuffled between the rows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub importance: Vec<(String, f64)>,
 }
 
 impl Manifest {

@@ -7,6 +7,7 @@ use fseb_models::{Activation, Architecture, ImageModelConfig, MlpConfig, Network
 use serde::Deserialize;
 
 use super::manifest::{Inputs, Manifest, Summary};
+use crate::decision::settings::Decision;
 use crate::ensemble::{Encoding, EnsembleSpec, Purpose};
 use crate::inputs::photo::preprocessing::Preprocessing;
 use crate::inputs::table::schema::Schema;
@@ -70,6 +71,7 @@ impl OldManifest {
             fingerprint,
             photo_columns: None,
             encoder: None,
+            decision: Decision::default(),
         }
     }
 

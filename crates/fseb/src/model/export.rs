@@ -62,7 +62,7 @@ impl Model {
         });
         let mut files = vec![
             ("config.json", serde_json::to_vec_pretty(&config)?),
-            (CALIBRATION_FILE, serde_json::to_vec(&self.calibration)?),
+            (CALIBRATION_FILE, serde_json::to_vec(&*self.calibration)?),
         ];
         if let Some(detector) = &networks.detector {
             let mut weights = Weights::default();

@@ -6,11 +6,12 @@ use fseb_data::photo::{ClassFolders, Listing, read};
 use fseb_data::table::Format;
 
 use super::Model;
+use super::evaluation::Segments;
 use super::photos::PhotoPrediction;
 use crate::error::{At, Result};
 use crate::inputs::photo::classes::class_named;
 use crate::prediction::{Policy, Prediction};
-use crate::scores::{Evaluated, Scores};
+use crate::scores::Evaluated;
 use crate::words::{counted, listed};
 
 impl Model {
@@ -20,7 +21,7 @@ impl Model {
         paths: &'a [PathBuf],
         policy: &Policy,
     ) -> Result<impl Iterator<Item = Result<(&'a Path, PhotoPrediction)>> + use<'a>> {
-        policy.check()?;
+        self.check(policy)?;
         let policy = *policy;
         let batch_size = self.photo_networks()?.preprocessing.batch_size();
         Ok(paths.chunks(batch_size).flat_map(move |batch| {
@@ -37,14 +38,15 @@ impl Model {
         self.photo_networks()?;
         let mut warnings = Vec::new();
         let photos = photos_to_score(ClassFolders::of(folder)?, &mut warnings);
-        self.score_photos(folder, photos, outside, policy, warnings)
+        self.score_photos(folder, photos, None, outside, policy, warnings)
     }
 
-    /// Scores the model on these photos and their classes, which were listed in `source`.
+    /// Scores the model on these photos and their classes, which were listed in `source`. Any `segments` are of those photos.
     pub(super) fn score_photos(
         &self,
         source: &Path,
         photos: Vec<(PathBuf, String)>,
+        segments: Option<Segments>,
         outside: Option<&Path>,
         policy: &Policy,
         mut warnings: Vec<String>,
@@ -53,11 +55,11 @@ impl Model {
         let mut paths = Vec::new();
         let mut labels = Vec::new();
         let mut unknown_classes = Vec::new();
-        for (path, name) in photos {
+        for (index, (path, name)) in photos.into_iter().enumerate() {
             match class_named(classes, &name) {
                 Some(class) => {
                     paths.push(path);
-                    labels.push(class as f64);
+                    labels.push((index, class as f64));
                 }
                 None => unknown_classes.push(name),
             }
@@ -77,8 +79,8 @@ impl Model {
 
         let labelled = self.predict_or_warn(&paths, policy, &mut warnings)?.into_iter().zip(labels);
         let readable = labelled.filter_map(|(prediction, label)| Some((prediction?, label)));
-        let (predictions, labels): (Vec<_>, Vec<_>) = readable.unzip();
-        let mut scores = Scores::of(&predictions, &labels).at(source)?;
+        let (predictions, (indices, labels)): (Vec<_>, (Vec<_>, Vec<_>)) = readable.unzip();
+        let Evaluated { mut scores, classes, .. } = self.score(&predictions, &labels).at(source)?;
         if let Some(outside) = outside {
             let mut paths = Listing::of(outside)?.photos;
             if paths.is_empty() && outside.is_file() {
@@ -89,11 +91,12 @@ impl Model {
             let outside_uncertainty: Vec<_> = others.iter().flatten().map(|photo| photo.uncertainty).collect();
             scores = scores.with_outside(&inside_uncertainty, &outside_uncertainty).at(outside)?;
         }
-        Ok(Evaluated { scores, warnings })
+        let segments = segments.map(|all| self.score_segments(all.select(&indices), predictions, &labels));
+        Ok(Evaluated { scores, warnings, classes, segments: segments.transpose()?.unwrap_or_default() })
     }
 
     /// Predicts these files. A photo that cannot be read gets `None`, and a warning.
-    fn predict_or_warn(
+    pub(super) fn predict_or_warn(
         &self,
         paths: &[PathBuf],
         policy: &Policy,

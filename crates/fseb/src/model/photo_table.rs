@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use fseb_data::table::{Format, Kind, TableFile, Values};
 
 use super::Model;
+use super::evaluation::Segments;
 use crate::error::{At, Result};
 use crate::inputs::photo::table::{find_paths, read_column, read_paths};
 use crate::prediction::Policy;
@@ -36,11 +37,13 @@ impl Model {
     }
 
     /// Scores the model as [`evaluate_photos`](Self::evaluate_photos) does, on the photos that a table lists. Their classes
-    /// are in the target column of training, or in the only column beside the paths.
+    /// are in the target column of training, or in the only column beside the paths. It also scores the photos of
+    /// each value of the column `by`.
     pub fn evaluate_photo_table(
         &self,
         table: &Path,
         format: &Format,
+        by: Option<&str>,
         outside: Option<&Path>,
         policy: &Policy,
     ) -> Result<Evaluated> {
@@ -63,7 +66,9 @@ impl Model {
         if photos.len() < file.rows() {
             warnings.push(format!("left out {} without a target", counted(file.rows() - photos.len(), "row")));
         }
-        self.score_photos(table, photos, outside, policy, warnings)
+        let labelled_rows: Vec<_> = (0..file.rows()).filter(|&row| classes.name(row).is_some()).collect();
+        let segments = by.map(|name| Segments::by(&file, name)).transpose()?.map(|all| all.select(&labelled_rows));
+        self.score_photos(table, photos, segments, outside, policy, warnings)
     }
 
     /// Returns the file, and the index of its column of paths.

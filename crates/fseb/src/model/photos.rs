@@ -1,15 +1,20 @@
 //! Predicting photos from their bytes.
 
+use fseb_data::Images;
 use fseb_data::photo::{Unreadable, decode};
 use ndarray::Array3;
 use rayon::prelude::*;
 
 use super::Model;
 use crate::error::Result;
+use crate::explanation::{Explanation, NearPhoto};
 use crate::prediction::{Policy, Prediction};
 
 /// The prediction for a photo, or why it could not be read.
 pub type PhotoPrediction = std::result::Result<Prediction, Unreadable>;
+
+/// An explanation names this many training photos.
+const NEAREST_PHOTOS: usize = 3;
 
 impl Model {
     /// Predicts encoded photos: the bytes of JPEG, PNG, WebP, GIF, BMP or TIFF files, of any size.
@@ -34,11 +39,28 @@ impl Model {
         let decoded: Vec<_> = batch.par_iter().map(|photo| read(photo, side)).collect();
         let readable = networks.preprocessing.stack(decoded.iter().flatten());
         // Inside the thread pool, a layer need not wake a thread before it starts.
-        let predict = || rayon::scope(|_| networks.predict(&self.manifest.task, readable));
-        let predictions =
-            if decoded.iter().any(Result::is_ok) { self.calibrate(predict()?, policy)? } else { Vec::new() };
+        let predict = || rayon::scope(|_| self.predict_pixels(readable, policy));
+        let predictions = if decoded.iter().any(Result::is_ok) { predict()? } else { Vec::new() };
         // Each readable photo takes the next prediction, and each of the others keeps its error.
         let mut predictions = predictions.into_iter();
         Ok(decoded.into_iter().filter_map(|photo| photo.map(|_| predictions.next()).transpose()).collect())
+    }
+
+    fn predict_pixels(&self, pixels: Images, policy: &Policy) -> Result<Vec<Prediction>> {
+        let networks = self.photo_networks()?;
+        let (outputs, features) = networks.predict(&self.manifest.task, pixels, self.calibration.uses_distances())?;
+        let mut predictions = self.calibrate(outputs, policy)?;
+        let Some(neighbours) = networks.neighbours.as_ref().filter(|_| policy.explain) else { return Ok(predictions) };
+        let known = &self.record("an explanation")?.inputs.photos;
+        let classes = self.classes().unwrap_or_default();
+        let describe = |(neighbour, similarity): (usize, f32)| {
+            let (path, class) = known.get(neighbour)?;
+            Some(NearPhoto { path: path.clone(), class: classes[*class].clone(), similarity: similarity.into() })
+        };
+        for (prediction, nearest) in predictions.iter_mut().zip(neighbours.nearest(features.view(), NEAREST_PHOTOS)?) {
+            let photos = nearest.into_iter().filter_map(describe).collect();
+            prediction.because = Some(Explanation::NearestPhotos { photos });
+        }
+        Ok(predictions)
     }
 }

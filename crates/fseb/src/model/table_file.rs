@@ -6,12 +6,13 @@ use std::path::Path;
 use fseb_data::table::{BadCells, Column, Format, Kind, Notation, Remedy, Request, Table, TableError, TableFile};
 
 use super::Model;
-use crate::calibration::FAILED_CHECK_UNCERTAINTY;
+use super::evaluation::Segments;
 use crate::error::{At, Result};
 use crate::inputs::table::networks::{CHUNK_ROWS, TableNetworks};
 use crate::inputs::table::truths::truths_of;
-use crate::prediction::{Policy, Prediction, Reason};
-use crate::scores::{Evaluated, Scores};
+use crate::monitor::findings::Monitored;
+use crate::prediction::{Policy, Prediction};
+use crate::scores::Evaluated;
 use crate::words::{counted, listed, utc_offset};
 
 /// A file that has every column of a model, and has been checked. [`Model::open_table`] makes one.
@@ -41,7 +42,7 @@ impl Model {
     }
 
     /// Opens a file as [`open_table`](Self::open_table) does. With [`BadCells::List`], a row with a cell that cannot be
-    /// read abstains at any rate, for the reason [`Reason::Unreadable`].
+    /// read abstains at any rate, for the reason [`Reason::Unreadable`](crate::Reason::Unreadable).
     pub fn open_table_with(
         &self,
         path: impl AsRef<Path>,
@@ -112,7 +113,7 @@ impl OpenTable<'_> {
     }
 
     fn chunks(&self, policy: Policy, kept: &[Request]) -> Result<impl Iterator<Item = Result<Chunk>> + use<'_>> {
-        policy.check()?;
+        self.model.check(&policy)?;
         let requests = [&self.features, kept].concat();
         let mut tables = self.file.read(&requests, CHUNK_ROWS)?.fuse();
         let mut next = tables.next();
@@ -127,23 +128,31 @@ impl OpenTable<'_> {
 
     fn predict_chunk(&self, mut table: Table, policy: &Policy) -> Result<Chunk> {
         let kept = table.columns.split_off(self.features.len());
-        let columns: Vec<_> = table.columns.iter().map(|column| &column.values).collect();
-        let outputs = self.networks.predict(&self.model.manifest.task, &columns, table.lines.len())?;
-        let mut predictions = self.model.calibrate(outputs, policy)?;
-        // A row with several such cells names the first.
-        for Column { name, unreadable, .. } in table.columns.into_iter().rev() {
-            for (row, value) in unreadable {
-                let prediction = &mut predictions[row];
-                prediction.uncertainty = prediction.uncertainty.max(FAILED_CHECK_UNCERTAINTY + 1.0);
-                prediction.abstain = Some(Reason::Unreadable { column: name.clone(), value });
-            }
-        }
+        let predictions = self.model.predict_read_columns(&table.columns, table.lines.len(), policy)?;
         Ok(Chunk { predictions, kept })
+    }
+
+    /// Compares the rows with those of training. They need no labels.
+    pub fn monitor(&self, policy: &Policy) -> Result<Monitored> {
+        let mut tally = self.model.tally()?;
+        for table in self.file.read(&self.features, CHUNK_ROWS)? {
+            let Table { columns, lines, .. } = table?;
+            let predictions = self.model.predict_read_columns(&columns, lines.len(), policy)?;
+            tally.add(&columns.iter().map(|column| &column.values).collect::<Vec<_>>(), &predictions);
+        }
+        tally.finish(policy, self.notes.clone())
     }
 
     /// Scores the model against the file's target column, and tells its rows from `outside` ones by their uncertainty.
     /// Rows without a target, or with a class that the model lacks, are left out with a warning.
     pub fn evaluate(&self, outside: Option<&OpenTable>, policy: &Policy) -> Result<Evaluated> {
+        self.evaluate_by(None, outside, policy)
+    }
+
+    /// Scores the model as [`evaluate`](Self::evaluate) does, and also on the rows of each value of a `column`. One with
+    /// many numbers or dates is cut into fifths.
+    pub fn evaluate_by(&self, column: Option<&str>, outside: Option<&OpenTable>, policy: &Policy) -> Result<Evaluated> {
+        let segments = column.map(|name| Segments::by(&self.file, name)).transpose()?;
         let schema = &self.networks.schema;
         let classes = self.model.classes();
         let kind = if classes.is_some() { Kind::Category } else { Kind::Number };
@@ -153,6 +162,8 @@ impl OpenTable<'_> {
         let mut predictions = Vec::new();
         let mut truths = Vec::new();
         let mut unknown_classes = Vec::new();
+        let mut scored_rows = Vec::new();
+        let mut row = 0;
         for chunk in self.chunks(*policy, &[target])? {
             let chunk = chunk?;
             let chunk_truths = truths_of(&chunk.kept[0].values, classes.unwrap_or_default(), &mut unknown_classes);
@@ -160,7 +171,9 @@ impl OpenTable<'_> {
                 if truth.is_finite() {
                     predictions.push(prediction);
                     truths.push(truth);
+                    scored_rows.push(row);
                 }
+                row += 1;
             }
         }
 
@@ -171,7 +184,7 @@ impl OpenTable<'_> {
         if truths.is_empty() {
             return Err(format!("there is nothing to score: every row is {why_left_out}")).at(self.file.path());
         }
-        let mut scores = Scores::of(&predictions, &truths)?;
+        let Evaluated { mut scores, classes, .. } = self.model.score(&predictions, &truths)?;
         let mut warnings = self.notes().to_vec();
         if truths.len() < self.rows() {
             warnings.push(format!("left out {} {why_left_out}", counted(self.rows() - truths.len(), "row")));
@@ -181,7 +194,8 @@ impl OpenTable<'_> {
             scores = scores.with_outside(&inside, &outside.uncertainties(policy)?).at(outside.file.path())?;
             warnings.extend_from_slice(outside.notes());
         }
-        Ok(Evaluated { scores, warnings })
+        let segments = segments.map(|all| self.model.score_segments(all.select(&scored_rows), predictions, &truths));
+        Ok(Evaluated { scores, warnings, classes, segments: segments.transpose()?.unwrap_or_default() })
     }
 
     fn uncertainties(&self, policy: &Policy) -> Result<Vec<f64>> {

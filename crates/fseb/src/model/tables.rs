@@ -1,13 +1,16 @@
 //! Predicting a table that is in memory: a frame, or an array of numbers.
 
-use fseb_data::table::{Frame, Values};
+use std::borrow::Cow;
+
+use fseb_data::table::{Column, Frame, Series, Values};
 use ndarray::{ArrayView2, Axis};
 
 use super::Model;
+use crate::calibration::FAILED_CHECK_UNCERTAINTY;
 use crate::error::{Error, Result};
 use crate::inputs::table::networks::CHUNK_ROWS;
 use crate::inputs::table::schema::Coding;
-use crate::prediction::{Policy, Prediction};
+use crate::prediction::{Policy, Prediction, Reason};
 
 impl Model {
     /// The columns that a model of a table reads, in the order of [`predict_array`](Self::predict_array).
@@ -24,13 +27,9 @@ impl Model {
     /// categories for text.
     /// A value is missing only if the frame says so: marks such as `NA` or `-200` apply to files alone.
     pub fn predict_frame(&self, frame: &Frame, policy: &Policy) -> Result<Vec<Prediction>> {
-        let networks = self.table_networks()?;
-        let mut columns = Vec::new();
-        for column in networks.schema.columns() {
-            columns.push(frame.column(column.name)?.as_kind(column.kind)?);
-        }
+        let columns = self.columns_of(frame)?;
         let values: Vec<_> = columns.iter().map(|column| column.values()).collect();
-        self.calibrate(networks.predict(&self.manifest.task, &values, frame.rows())?, policy)
+        self.predict_columns(&values, frame.rows(), policy)
     }
 
     /// Predicts `[rows, columns]` of numbers, in which NaN is a missing value. A date is in days since 1970-01-01.
@@ -59,8 +58,46 @@ impl Model {
                 columns.push(Values::Numbers(column.iter().map(|&value| value.into()).collect()));
             }
             let values: Vec<_> = columns.iter().collect();
-            let outputs = networks.predict(&self.manifest.task, &values, batch.nrows())?;
-            predictions.extend(self.calibrate(outputs, policy)?);
+            predictions.extend(self.predict_columns(&values, batch.nrows(), policy)?);
+        }
+        Ok(predictions)
+    }
+
+    /// The columns of a frame that the model reads, in its order and of its kinds.
+    pub(super) fn columns_of<'a>(&self, frame: &'a Frame) -> Result<Vec<Cow<'a, Series>>> {
+        let mut columns = Vec::new();
+        for column in self.table_networks()?.schema.columns() {
+            columns.push(frame.column(column.name)?.as_kind(column.kind)?);
+        }
+        Ok(columns)
+    }
+
+    /// Predicts the rows of the model's own columns.
+    pub(super) fn predict_columns(&self, columns: &[&Values], rows: usize, policy: &Policy) -> Result<Vec<Prediction>> {
+        let networks = self.table_networks()?;
+        let task = &self.manifest.task;
+        let mut predictions = self.calibrate(networks.predict(task, columns, rows)?, policy)?;
+        if policy.explain {
+            networks.explain(task, columns, &self.record("an explanation")?.inputs.histograms, &mut predictions)?;
+        }
+        Ok(predictions)
+    }
+
+    /// Predicts columns that were read from text. A row with an unreadable cell abstains, and names the first.
+    pub(super) fn predict_read_columns(
+        &self,
+        columns: &[Column],
+        rows: usize,
+        policy: &Policy,
+    ) -> Result<Vec<Prediction>> {
+        let values: Vec<_> = columns.iter().map(|column| &column.values).collect();
+        let mut predictions = self.predict_columns(&values, rows, policy)?;
+        for Column { name, unreadable, .. } in columns.iter().rev() {
+            for (row, value) in unreadable {
+                let prediction = &mut predictions[*row];
+                prediction.uncertainty = prediction.uncertainty.max(FAILED_CHECK_UNCERTAINTY + 1.0);
+                prediction.abstain = Some(Reason::Unreadable { column: name.clone(), value: value.clone() });
+            }
         }
         Ok(predictions)
     }

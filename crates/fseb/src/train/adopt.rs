@@ -5,6 +5,7 @@ use fseb_models::{Architecture, ImageModel, ImageModelConfig, NetworkSpec, Stem,
 use fseb_objectives::{Network, device_of};
 
 use crate::calibration::{Calibration, FailedChecks, Uncalibrated, UncertaintyRule};
+use crate::decision::settings::Decision;
 use crate::ensemble::{Encoding, Ensemble, EnsembleSpec, Purpose};
 use crate::error::{Error, Result};
 use crate::format::bytes::SavedModel;
@@ -76,8 +77,9 @@ impl ImageNetworks {
             summary: Summary { notes: vec![note], ..Summary::default() },
             config: serde_json::Value::Null,
             fingerprint: String::new(),
+            decision: Decision::default(),
         };
-        Model::build(SavedModel { manifest, calibration, weights }, &device)
+        Model::build(SavedModel { manifest, calibration, record: None, weights }, &device)
     }
 
     fn preprocessing_for(&self, images: &Images) -> Result<Preprocessing> {
@@ -102,7 +104,8 @@ fn predict_in_batches(networks: &PhotoNetworks, task: &Task, images: &Images) ->
     let rows: Vec<_> = (0..images.row_count()).collect();
     let mut distributions = Distributions::zeros((0, task.outputs()));
     for batch in rows.chunks(networks.preprocessing.batch_size()) {
-        distributions = distributions.chain_rows(networks.predict(task, images.take_rows(batch)?)?.distributions)?;
+        distributions =
+            distributions.chain_rows(networks.predict(task, images.take_rows(batch)?, false)?.0.distributions)?;
     }
     Ok(Uncalibrated {
         distributions,

@@ -71,13 +71,12 @@ impl<'a> CalibrationFit<'a> {
         self.of_model.narrow(&self.labels.task, &held_out.outputs.distributions, &savings.to_vec());
     }
 
-    /// Calibrates each row with the fit that left out its scoring part, under the default policy.
-    pub(super) fn predict_held_out(&self, held_out: &OutOfFold) -> Result<Vec<Prediction>> {
+    /// Calibrates each row with the fit that left out its scoring part.
+    pub(super) fn predict_held_out(&self, held_out: &OutOfFold, policy: &Policy) -> Result<Vec<Prediction>> {
         let mut indexed = Vec::new();
         for (part, calibration) in self.without_part.iter().enumerate() {
             let indices = held_out.indices_where(|row| self.plan.scoring_parts[row] == part);
-            let predictions =
-                calibration.predict(&self.labels.task, held_out.outputs_at(&indices)?, &Policy::default())?;
+            let predictions = calibration.predict(&self.labels.task, held_out.outputs_at(&indices)?, policy)?;
             indexed.extend(indices.into_iter().zip(predictions));
         }
         indexed.sort_by_key(|(index, _)| *index);

@@ -2,11 +2,14 @@
 //!
 //! A [`Config`] in JSON is part of the fingerprint of a training, so a new field must be left out when it is not set.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use fseb_data::table::Format;
 use fseb_train::Method;
 use serde::{Deserialize, Serialize};
+
+use crate::decision::settings::{Cost, Decision};
 
 /// The settings of a [`Training`](crate::Training). All that is left out is chosen from the data.
 ///
@@ -78,6 +81,35 @@ pub struct Config {
     pub image_size: Option<u32>,
     /// Whether to train all of a pretrained network, and not only its head.
     pub fine_tune: bool,
+
+    /// The model's own [`Decision::max_error`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_error: Option<f64>,
+    /// The model's own [`Decision::tolerance`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<f64>,
+    /// The model's own [`Decision::cost`].
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub cost: BTreeMap<String, Cost>,
+    /// The model's own [`Decision::abstain_cost`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub abstain_cost: Option<f64>,
+}
+
+impl Config {
+    /// The decision that the model is to keep.
+    pub fn decision(&self) -> Decision {
+        let Self { max_error, tolerance, abstain_cost, .. } = *self;
+        Decision { max_error, tolerance, cost: self.cost.clone(), abstain_cost }
+    }
+
+    /// Sets the four fields of the [`decision`](Self::decision).
+    pub fn set_decision(&mut self, decision: Decision) {
+        self.max_error = decision.max_error;
+        self.tolerance = decision.tolerance;
+        self.cost = decision.cost;
+        self.abstain_cost = decision.abstain_cost;
+    }
 }
 
 /// What kind of thing a target is.

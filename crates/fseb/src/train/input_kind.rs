@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::format::manifest::Inputs;
 use crate::inputs::encoder::EncoderSpec;
 use crate::inputs::photo::table::PhotoColumns;
+use crate::record::{Example, InputRecord};
 use crate::task::Distributions;
 
 /// Labelled data, as it was read.
@@ -68,6 +69,22 @@ pub(super) trait EncodedData {
     fn predict_by_subsets(&self, _networks: &Self::Networks) -> Result<Option<BySubset<Uncalibrated>>> {
         Ok(None)
     }
+
+    /// The loss of a linear model on each held-out row, if there is one to compare the networks with.
+    fn linear_losses(&self, _trainer: &FoldTrainer) -> Result<Option<Vec<f64>>> {
+        Ok(None)
+    }
+
+    /// Ranks the columns by their importance, if the examples have columns.
+    fn importance(&self, _networks: &Self::Networks, _trainer: &FoldTrainer) -> Result<Vec<(String, f64)>> {
+        Ok(Vec::new())
+    }
+
+    /// Says where the example of this row came from.
+    fn example(&self, row: usize) -> Example;
+
+    /// Describes the inputs, for explanations and monitoring.
+    fn input_record(&self, networks: &Self::Networks) -> InputRecord;
 
     /// Collects what the model needs of this kind of input.
     fn save(&self, networks: &Self::Networks, log: &Log) -> Result<SavedNetworks>;

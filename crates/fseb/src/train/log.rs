@@ -15,6 +15,8 @@ use crate::format::manifest::Summary;
 pub enum Event<'a> {
     /// What was made of the data, or what was chosen and why.
     Note(&'a str),
+    /// What was made of one ordinary column of a wide table. A [`Note`](Self::Note) sums these up.
+    Detail(&'a str),
     /// What may make the model or its scores misleading.
     Warning(&'a str),
     /// How far a stage has come.
@@ -47,6 +49,12 @@ impl<'a> Log<'a> {
     pub(super) fn note(&self, note: impl Into<String>) {
         let note = note.into();
         self.tell(Event::Note(&note));
+        self.lock().notes.push(note);
+    }
+
+    /// Keeps a note that few readers need.
+    pub(super) fn detail(&self, note: String) {
+        self.tell(Event::Detail(&note));
         self.lock().notes.push(note);
     }
 

@@ -24,6 +24,7 @@ mod report;
 mod resume;
 mod row_groups;
 mod splits;
+mod summary;
 pub(crate) mod tables;
 mod text;
 pub(crate) mod training;

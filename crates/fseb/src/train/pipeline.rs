@@ -15,18 +15,21 @@ use super::folds::trainer::FoldTrainer;
 use super::input_kind::{EncodedData, LabelledData, SavedNetworks};
 use super::log::Log;
 use super::report::corruptions::Reaction;
+use super::report::figures::interval_coverages;
 use super::report::held_out::HeldOut;
 use super::report::page::ReportPage;
 use super::resume;
 use super::splits::SplitPlan;
+use super::summary::{scores_of_losses, warn_of_scores};
 use crate::calibration::Uncalibrated;
+use crate::decision::rule::Rule;
 use crate::error::{Error, Result};
 use crate::format::bytes::{SavedModel, hex};
 use crate::format::folder::locate;
 use crate::format::manifest::{Manifest, Summary};
 use crate::model::Model;
 use crate::prediction::Policy;
-use crate::scores::Scores;
+use crate::record::Record;
 use crate::task::Task;
 
 pub(super) struct Pipeline<'a> {
@@ -49,6 +52,9 @@ impl Pipeline<'_> {
         // Split and encode.
         let plan = data.split(seed, log)?;
         let mut data = data.encode(&plan, log)?;
+        let task = data.labels().task.clone();
+        let decision = self.config.decision();
+        decision.check(&task, log.wording)?;
 
         // Pick up where an earlier run of this training stopped.
         let fingerprint = self.fingerprint(data.digest(&plan)?)?;
@@ -66,26 +72,47 @@ impl Pipeline<'_> {
         let trainer = FoldTrainer { plan: &plan, seed, device, checkpoints: &checkpoints, log };
         let networks = data.train(&trainer)?;
         let outputs = predict_out_of_fold(&data, &networks, &plan)?;
+        let linear_losses = data.linear_losses(&trainer)?;
 
         // Calibrate and score.
         let fit = calibrate(&data, &networks, &plan, &outputs)?;
-        let held_out = HeldOut::new(data.labels(), &plan.held_out, fit.predict_held_out(&outputs)?);
+        let policy = Policy::default();
+        let mut held_out = HeldOut::new(data.labels(), &plan.held_out, fit.predict_held_out(&outputs, &policy)?);
+        let examples = plan.held_out.iter().map(|&row| data.example(row)).collect();
+        let record =
+            Record::new(examples, &held_out.predictions, held_out.truths.clone(), data.input_record(&networks));
+        let rule = Rule::new(decision.clone(), &task, Some(&record), log.wording)?;
+        rule.apply(&mut held_out.predictions, &policy);
         let SavedNetworks { inputs, pretrained, photo_columns, encoder, ensembles, weights } =
             data.save(&networks, log)?;
-        let summary = self.summarise(&data, &plan, &fit, &held_out)?;
+        let summary = Summary {
+            linear: linear_losses.as_ref().map(|losses| scores_of_losses(&task, losses)),
+            importance: data.importance(&networks, &trainer)?,
+            ..self.summarise(&data, &plan, &fit, &held_out, &rule)?
+        };
 
         // Build the model from its saved form.
         let config = serde_json::json!({ "given": self.config, "recipes": recipes::<D::Encoded>(&networks)? });
-        let task = data.labels().task.clone();
-        let manifest =
-            Manifest { task, inputs, pretrained, ensembles, summary, config, fingerprint, photo_columns, encoder };
+        let manifest = Manifest {
+            task,
+            inputs,
+            pretrained,
+            ensembles,
+            summary,
+            config,
+            fingerprint,
+            photo_columns,
+            encoder,
+            decision,
+        };
         let calibration = fit.of_model.clone();
-        let model = Model::build(SavedModel { manifest, calibration, weights }, device)?;
+        let model = Model::build(SavedModel { manifest, calibration, record: Some(record), weights }, device)?
+            .with_wording(log.wording);
 
         // Report.
         let mut reactions = Vec::new();
         for corrupted in data.corrupt(&networks, &trainer)? {
-            let predictions = fit.predict_held_out(&corrupted.outputs)?;
+            let predictions = fit.predict_held_out(&corrupted.outputs, &policy)?;
             reactions.push(Reaction::new(corrupted.description, &held_out.predictions, &predictions)?);
         }
         let page = ReportPage {
@@ -93,11 +120,15 @@ impl Pipeline<'_> {
             model: &model,
             held_out: &held_out,
             predictor: D::Encoded::predictor(&networks),
+            linear_losses: linear_losses.as_deref(),
+            interval_coverages: interval_coverages(&model.manifest.task, &held_out, |policy| {
+                fit.predict_held_out(&outputs, policy)
+            })?,
             reactions,
             examples: data.example_view(),
         };
         let report = page.html()?;
-        let model = model.with_report(report);
+        let model = model.with_report(&report);
 
         // Save.
         if let Some(destination) = destination {
@@ -133,18 +164,16 @@ impl Pipeline<'_> {
         plan: &SplitPlan,
         fit: &CalibrationFit,
         held_out: &HeldOut,
+        rule: &Rule,
     ) -> Result<Summary> {
-        let mut scores = Scores::of(&held_out.predictions, &held_out.truths)?;
+        let mut scores = rule.scores(&held_out.predictions, &held_out.truths)?;
         // The model's intervals are narrower than those of the out-of-fold predictions, for the same coverage.
         scores.interval_width = scores.interval_width.map(|width| width * fit.of_model.width_factor());
         fit.of_model.notes().into_iter().for_each(|note| self.log.note(note));
         let baseline = baseline_scores(data.labels(), plan);
-        for shortfall in fit.of_model.shortfalls(&data.labels().task, &Policy::default()) {
-            self.log.warn(shortfall);
-        }
-        if scores.nll.zip(baseline.nll).is_some_and(|(of_model, of_baseline)| of_model > of_baseline - 0.01) {
-            self.log.warn("the model does no better than the baseline, which ignores the inputs");
-        }
+        let shortfalls = fit.of_model.shortfalls(&data.labels().task, &Policy::default());
+        shortfalls.iter().chain(&rule.shortfall).for_each(|shortfall| self.log.warn(shortfall));
+        warn_of_scores(&scores, &baseline, held_out, &self.log);
         Ok(Summary { scores, baseline, ..self.log.summary() })
     }
 }

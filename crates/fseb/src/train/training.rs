@@ -161,6 +161,13 @@ impl<'a> Training<'a> {
         pipeline.run(PhotoData::from_folders(folder.as_ref(), settings, &pipeline.scratch_folder()?, &pipeline.log)?)
     }
 
+    /// Trains on the photos in these files, each of which comes with the name of its class.
+    pub fn photo_files(self, photos: &[(PathBuf, String)]) -> Result<Model> {
+        let settings = PhotoSettings::for_folders(&self.config, self.wording)?;
+        let pipeline = self.into_pipeline()?;
+        pipeline.run(PhotoData::from_files(photos, settings, &pipeline.scratch_folder()?, &pipeline.log)?)
+    }
+
     /// Checks the destination and opens the device, so that neither fails after the data has been read.
     fn into_pipeline(self) -> Result<Pipeline<'a>> {
         let Self { config, backend, cluster, observer, saving_to, wording } = self;

@@ -19,7 +19,7 @@ pub(crate) struct PhotoNetworks {
     pub predictor: PhotoPredictor,
     /// The detector and the neighbours see the features of the encoder, or else of the predictor's first network.
     pub detector: Option<Ensemble<Mlp>>,
-    neighbours: Option<Neighbours>,
+    pub neighbours: Option<Neighbours>,
     device: Device,
 }
 
@@ -72,8 +72,13 @@ impl PhotoNetworks {
         Ok(weights)
     }
 
-    /// Predicts a batch of pixels in `[0, 1]`.
-    pub(crate) fn predict(&self, task: &Task, pixels: Images) -> Result<Uncalibrated> {
+    /// Predicts a batch of pixels in `[0, 1]`, and also returns the features that the neighbours see.
+    pub(crate) fn predict(
+        &self,
+        task: &Task,
+        pixels: Images,
+        wants_distances: bool,
+    ) -> Result<(Uncalibrated, Array2<f32>)> {
         let images = self.preprocessing.standardise(pixels);
         let mut first_features = Array2::zeros((0, 0));
         let distributions = match &self.predictor {
@@ -94,9 +99,10 @@ impl PhotoNetworks {
             let detected = detector.predict(&Task::detection(), |network| outputs(network, &first_features))?;
             novelty = Some(photo_novelty(&detected));
         }
-        let distances = self.neighbours.as_ref().map(|known| known.distances(first_features.view())).transpose()?;
+        let neighbours = self.neighbours.as_ref().filter(|_| wants_distances);
+        let distances = neighbours.map(|known| known.distances(first_features.view())).transpose()?;
         let failed_checks = vec![FailedChecks::default(); distributions.nrows()];
-        Ok(Uncalibrated { distributions, novelty, distances, failed_checks })
+        Ok((Uncalibrated { distributions, novelty, distances, failed_checks }, first_features))
     }
 }
 

@@ -6,6 +6,8 @@
 mod checks;
 pub(crate) mod embedded;
 mod expand;
+mod explain;
+mod histograms;
 pub(crate) mod networks;
 pub(crate) mod schema;
 pub(crate) mod truths;

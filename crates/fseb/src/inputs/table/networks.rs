@@ -4,7 +4,7 @@ use burn::tensor::Device;
 use fseb_data::Rows;
 use fseb_data::table::Values;
 use fseb_models::{Mlp, Weights};
-use ndarray::{ArrayView2, Axis};
+use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
 use super::schema::{Schema, with_text};
@@ -24,8 +24,8 @@ const BATCH_ROWS: usize = 192;
 
 pub(crate) struct TableNetworks {
     pub schema: Schema,
-    text_encoder: Option<TextEncoder>,
-    ensembles: Vec<Ensemble<Mlp>>,
+    pub(super) text_encoder: Option<TextEncoder>,
+    pub(super) ensembles: Vec<Ensemble<Mlp>>,
     /// The features of the training texts.
     neighbours: Option<Neighbours>,
 }
@@ -59,15 +59,19 @@ impl TableNetworks {
         Ok(weights)
     }
 
+    /// Brings a table into its compact form, with the features of any text.
+    pub(super) fn encode(&self, columns: &[&Values], rows: usize) -> Result<Array2<f32>> {
+        let compact = self.schema.compact(columns, rows);
+        let Some(encoder) = &self.text_encoder else { return Ok(compact) };
+        let texts = &columns[self.schema.features.len()..];
+        Ok(with_text(&compact, &text_features(encoder, &self.schema.texts, texts, rows)?))
+    }
+
     /// Checks and predicts the rows of a table, which has the [columns](Schema::columns) of the schema.
     pub(crate) fn predict(&self, task: &Task, columns: &[&Values], rows: usize) -> Result<Uncalibrated> {
-        let mut compact = self.schema.compact(columns, rows);
-        let mut distances = None;
-        if let Some(encoder) = &self.text_encoder {
-            let features = text_features(encoder, &self.schema.texts, &columns[self.schema.features.len()..], rows)?;
-            distances = self.neighbours.as_ref().map(|known| known.distances(features.view())).transpose()?;
-            compact = with_text(&compact, &features);
-        }
+        let compact = self.encode(columns, rows)?;
+        let text = compact.slice(s![.., self.schema.features.len()..]);
+        let distances = self.neighbours.as_ref().map(|known| known.distances(text)).transpose()?;
         let mut distributions = Distributions::zeros((rows, task.outputs()));
         let mut novelty_scores = None;
         for ensemble in &self.ensembles {

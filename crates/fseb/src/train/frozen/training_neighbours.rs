@@ -11,7 +11,8 @@ const MOST_NEIGHBOURS: usize = 16_000;
 
 pub(in crate::train) struct TrainingNeighbours {
     pub neighbours: Neighbours,
-    group_of_neighbour: Vec<usize>,
+    /// The row of each neighbour.
+    pub rows: Vec<usize>,
     group_of_row: Vec<usize>,
 }
 
@@ -24,7 +25,7 @@ impl TrainingNeighbours {
         let device = trainer.device.clone().without_autodiff();
         Self {
             neighbours: Neighbours::new(features.select(Axis(0), &rows).view(), origin, &device),
-            group_of_neighbour: rows.iter().map(|&row| trainer.plan.groups[row]).collect(),
+            rows,
             group_of_row: trainer.plan.groups.clone(),
         }
     }
@@ -37,7 +38,7 @@ impl TrainingNeighbours {
         features: ArrayView2<f32>,
     ) -> Result<Vec<f64>> {
         let is_stranger =
-            |index: usize, neighbour: usize| self.group_of_row[rows[index]] != self.group_of_neighbour[neighbour];
+            |index: usize, neighbour: usize| self.group_of_row[rows[index]] != self.group_of_row[self.rows[neighbour]];
         self.neighbours.distances_among(features, is_stranger)
     }
 }

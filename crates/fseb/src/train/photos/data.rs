@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::backbone::{Backbone, EncodedPhotos};
 use super::contexts::corruptions;
-use super::files::{PhotoFile, list_from_folders};
+use super::files::{LabelledFile, PhotoFile, Usage, list_from_folders, list_unrelated};
 use super::labels_table::list_from_table;
 use super::networks::{PhotoEnsembles, PhotoJob};
 use super::settings::PhotoSettings;
@@ -17,9 +17,10 @@ use super::split::split_photos;
 use super::starting_point::StartingPoint;
 use super::store::PhotoStore;
 use crate::calibration::{FailedChecks, UncertaintyRule};
-use crate::error::{At, Result};
+use crate::error::{At, Error, Result};
 use crate::inputs::photo::networks::photo_novelty;
 use crate::inputs::photo::table::PhotoColumns;
+use crate::record::{Example, InputRecord};
 use crate::task::{Distributions, Target, Task};
 use crate::train::folds::fold_ensemble::FoldResults;
 use crate::train::folds::trainer::FoldTrainer;
@@ -58,6 +59,24 @@ impl PhotoData {
         log: &Log,
     ) -> Result<Self> {
         Self::read(root, &list_from_folders(root, &settings, log)?, settings, scratch, log)
+    }
+
+    /// Reads these files, each with the name of its class.
+    pub(in crate::train) fn from_files(
+        photos: &[(PathBuf, String)],
+        settings: PhotoSettings,
+        scratch: &Path,
+        log: &Log,
+    ) -> Result<Self> {
+        if settings.validation.is_some() {
+            let validation = log.wording.name("validation");
+            return Err(Error::Setting(format!("{validation} is only for photos in folders or in a table")));
+        }
+        let labelled = photos.iter().cloned().map(|(path, class)| LabelledFile { path, class, group: None });
+        let mut files: Vec<_> = labelled.map(|file| file.used_for(Usage::Training)).collect();
+        files.sort_by(|a, b| a.class.cmp(&b.class));
+        files.extend(list_unrelated(&settings, log)?);
+        Self::read(Path::new("photos"), &files, settings, scratch, log)
     }
 
     /// Reads the photos that a table lists.
@@ -183,6 +202,16 @@ impl EncodedData for PhotoData {
     /// A photo has no values that could be out of range.
     fn check_held_out(&self, plan: &SplitPlan) -> Vec<FailedChecks> {
         vec![FailedChecks::default(); plan.held_out.len()]
+    }
+
+    fn example(&self, row: usize) -> Example {
+        Example::Photo(self.store.photos[row].path.display().to_string())
+    }
+
+    fn input_record(&self, networks: &PhotoEnsembles) -> InputRecord {
+        let photos = networks.neighbours.rows.iter().map(|&row| &self.store.photos[row]);
+        let photos = photos.map(|photo| (photo.path.display().to_string(), photo.class.unwrap_or_default()));
+        InputRecord { photos: photos.collect(), ..InputRecord::default() }
     }
 
     fn save(&self, networks: &PhotoEnsembles, _: &Log) -> Result<SavedNetworks> {

@@ -30,8 +30,10 @@ pub(in crate::train) struct PhotoEnsembles {
     /// The features that the heads and the detector see.
     encoded: Arc<EncodedPhotos>,
     pub(super) detector: Option<FoldEnsemble<Mlp>>,
-    /// Only a frozen backbone has neighbours. A network that was trained on its photos draws them together.
-    neighbours: Option<TrainingNeighbours>,
+    pub(super) neighbours: TrainingNeighbours,
+    /// Whether the distance to the neighbours counts toward the uncertainty. It does only for a frozen backbone, since a
+    /// network that was trained on its photos draws them together.
+    measures_distance: bool,
 }
 
 enum Predictor {
@@ -85,7 +87,8 @@ impl PhotoJob<'_> {
             predictor: Predictor::Heads(train_heads(features, self.labels, &recipe, trainer)?),
             encoded: frozen.clone(),
             detector: None,
-            neighbours: recipe.method.has_contexts().then(|| features.neighbours(trainer)),
+            neighbours: features.neighbours(trainer),
+            measures_distance: recipe.method.has_contexts(),
         })
     }
 
@@ -102,9 +105,10 @@ impl PhotoJob<'_> {
         let encoded = backbone.encode_store(self.store, self.settings.recipe.method, "trained", trainer)?;
         Ok(PhotoEnsembles {
             predictor: Predictor::Whole(whole),
+            neighbours: encoded.features.neighbours(trainer),
+            measures_distance: false,
             encoded: encoded.into(),
             detector: None,
-            neighbours: None,
         })
     }
 }
@@ -138,15 +142,17 @@ impl PhotoEnsembles {
             }
             saved.ensembles.push(ensemble.spec.clone());
         }
-        if let Some(TrainingNeighbours { neighbours, .. }) = &self.neighbours {
-            neighbours.add_weights_to(&mut saved.weights)?;
-        }
+        self.neighbours.neighbours.add_weights_to(&mut saved.weights)?;
         Ok(saved)
+    }
+
+    fn measured_neighbours(&self) -> Option<&TrainingNeighbours> {
+        self.measures_distance.then_some(&self.neighbours)
     }
 
     /// The distance of each of these held-out rows from the training rows, if the model measures that.
     pub(super) fn distances(&self, rows: &[usize]) -> Result<Option<Vec<f64>>> {
-        let Some(neighbours) = &self.neighbours else { return Ok(None) };
+        let Some(neighbours) = self.measured_neighbours() else { return Ok(None) };
         let features = &self.encoded.features;
         neighbours
             .distances_in_place_of(rows, features.unstandardise(features.labelled.take_rows(rows)?).view())
@@ -158,7 +164,7 @@ impl PhotoEnsembles {
         let EncodedPhotos { backbone, features } = &*self.encoded;
         let raw = backbone.encode_in_batches(&pixels)?;
         let distances =
-            self.neighbours.as_ref().map(|known| known.distances_in_place_of(rows, raw.view())).transpose()?;
+            self.measured_neighbours().map(|known| known.distances_in_place_of(rows, raw.view())).transpose()?;
         let standardised = features.standardise(raw);
         let distributions = match &self.predictor {
             Predictor::Heads(heads) => heads.predict_in_place_of(rows, &standardised)?,

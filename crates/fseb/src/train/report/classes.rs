@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 
 use fseb_report::{Report, Table};
 
-use super::formatting::{percent, table};
+use super::formatting::table;
 use super::held_out::HeldOut;
 use crate::prediction::Answer;
+use crate::words::percent;
 
 /// With more classes than this, a confusion matrix is too wide to read, and the commonest confusions are listed.
 const WIDEST_MATRIX: usize = 15;
@@ -16,6 +17,8 @@ const WIDEST_MATRIX: usize = 15;
 #[derive(Clone, Default)]
 struct Tally {
     examples: usize,
+    /// The number of examples of any class that were predicted to be of this one.
+    named: usize,
     right: usize,
     covered: usize,
     abstained: usize,
@@ -30,6 +33,7 @@ pub(super) fn add_class_tables(page: Report, classes: &[String], held_out: &Held
     for (prediction, truth) in held_out.pairs() {
         let Answer::Class { class, .. } = prediction.answer else { continue };
         let true_class = truth as usize;
+        tallies[class].named += 1;
         let tally = &mut tallies[true_class];
         tally.examples += 1;
         tally.right += usize::from(class == true_class);
@@ -41,16 +45,24 @@ pub(super) fn add_class_tables(page: Report, classes: &[String], held_out: &Held
     if classes.len() > WIDEST_MATRIX {
         page.heading("The commonest confusions").table(&commonest_confusions(classes, confusions))
     } else {
-        page.heading("Confusion matrix").table(&confusion_matrix(classes, &confusions))
+        let share_of_truth = |truth: usize, column: usize| {
+            let count = column.checked_sub(1).and_then(|predicted| confusions.get(&(truth, predicted)));
+            count.map_or(0.0, |&count| count as f64 / tallies[truth].examples as f64)
+        };
+        page.heading("What it takes for what").shaded_table(&confusion_matrix(classes, &confusions), share_of_truth)
     }
 }
 
 fn tally_table(classes: &[String], tallies: &[Tally]) -> Table {
-    let rows = classes.iter().zip(tallies).map(|(name, &Tally { examples, right, covered, abstained })| {
+    let rows = classes.iter().zip(tallies).map(|(name, &Tally { examples, named, right, covered, abstained })| {
         let share = |count: usize| if examples == 0 { String::new() } else { percent(count as f64 / examples as f64) };
-        [name.clone(), examples.to_string(), share(right), share(covered), share(abstained)]
+        let precision = if named == 0 { String::new() } else { percent(right as f64 / named as f64) };
+        [name.clone(), examples.to_string(), share(right), precision, share(covered), share(abstained)]
     });
-    table(["Class", "Examples", "Recall", "Coverage of 90% sets", "Abstained on"], rows)
+    table(
+        ["Class", "Examples", "Found (recall)", "Right when named (precision)", "In its 90% set", "Abstained on"],
+        rows,
+    )
 }
 
 fn commonest_confusions(classes: &[String], confusions: Confusions) -> Table {

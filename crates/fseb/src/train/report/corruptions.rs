@@ -3,9 +3,10 @@
 use fseb_metrics::Detection;
 use fseb_report::Report;
 
-use super::formatting::{percent, table};
+use super::formatting::table;
 use crate::error::Result;
 use crate::prediction::Prediction;
+use crate::words::percent;
 
 /// How the model reacts to inputs that were corrupted in one way.
 pub(in crate::train) struct Reaction {

@@ -3,13 +3,13 @@
 use fseb_report::{Report, Table};
 use ndarray::Array3;
 
-use super::formatting::{number, percent};
 use super::held_out::HeldOut;
 use crate::error::Result;
 use crate::prediction::Answer;
+use crate::words::{number, percent};
 
 /// Each list has at most this many examples.
-const LIST_LENGTH: usize = 12;
+const LIST_LENGTH: usize = 24;
 
 /// How the report shows an example, given its row in the data set.
 pub(in crate::train) enum ExampleView<'a> {
@@ -51,11 +51,18 @@ impl ExampleView<'_> {
         let page = self.add_list(page, most_uncertain.iter().copied().map(verdict_at))?;
 
         let is_wrong = |&index: &usize| predictions[index].answer.loss(truths[index]) > 0.0;
-        let wrong: Vec<_> = most_uncertain.into_iter().rev().filter(is_wrong).collect();
+        let mut wrong: Vec<_> = (0..predictions.len()).filter(is_wrong).collect();
+        let confidence = |index: usize| match &predictions[index].answer {
+            Answer::Class { class, probabilities, .. } => probabilities[*class],
+            Answer::Value { .. } => 0.0,
+        };
+        wrong.sort_by(|&a, &b| confidence(b).total_cmp(&confidence(a)));
         if classes.is_empty() || wrong.is_empty() {
             return Ok(page);
         }
-        let page = page.heading(&format!("The most confidently wrong {things}")).paragraph("Check their labels first.");
+        let page = page
+            .heading(&format!("The most confidently wrong {things}"))
+            .paragraph("Check their labels first. An audit of the model ranks all of them.");
         self.add_list(page, wrong.into_iter().map(verdict_at))
     }
 

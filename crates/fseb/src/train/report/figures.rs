@@ -1,11 +1,11 @@
 //! The plots of a report.
 
-use fseb_metrics::{Binning, normal_score};
-use fseb_report::{Axis, Figure, Panel, Report};
+use fseb_metrics::Binning;
+use fseb_report::{Axis, Panel, Report};
 
 use super::held_out::HeldOut;
 use crate::error::Result;
-use crate::prediction::{Answer, Prediction};
+use crate::prediction::{Answer, Policy, Prediction};
 use crate::scores::probabilities;
 use crate::task::Task;
 use crate::train::folds::early_stopping::CurvePoint;
@@ -16,20 +16,47 @@ const MOST_DOTS: usize = 1000;
 const DIAGONAL: [(f64, f64); 2] = [(0.0, 0.0), (1.0, 1.0)];
 const BAR_WIDTH: f64 = 0.094;
 
-/// Adds the reliability diagram, and the curve of risk against coverage.
-pub(super) fn add_trust_figure(page: Report, task: &Task, held_out: &HeldOut) -> Result<Report> {
-    let (reliability, left_caption) = match task {
+/// The levels at which the intervals of a regression are checked.
+const LEVELS: [f64; 5] = [0.5, 0.6, 0.7, 0.8, 0.9];
+
+/// For a regression, each level with the share of the held-out values that its intervals hold. `predict` calibrates the
+/// held-out examples under a policy.
+pub(in crate::train) fn interval_coverages(
+    task: &Task,
+    held_out: &HeldOut,
+    predict: impl Fn(&Policy) -> Result<Vec<Prediction>>,
+) -> Result<Vec<(f64, f64)>> {
+    let mut coverages = Vec::new();
+    for level in LEVELS.into_iter().filter(|_| matches!(task, Task::Regress { .. })) {
+        let predictions = predict(&Policy::default().with_coverage(level))?;
+        let covered =
+            predictions.iter().zip(&held_out.truths).filter(|(prediction, truth)| prediction.answer.covers(**truth));
+        coverages.push((level, covered.count() as f64 / predictions.len() as f64));
+    }
+    Ok(coverages)
+}
+
+/// Adds the reliability diagram, and the error against the share that is answered.
+pub(super) fn add_trust_figure(
+    page: Report,
+    task: &Task,
+    held_out: &HeldOut,
+    coverages: &[(f64, f64)],
+) -> Result<Report> {
+    let (reliability, shown) = match task {
         Task::Classify { .. } => (
             class_reliability(held_out)?,
             "how often it is right at each level of confidence, with the number of examples over each bar; a bar of few says little",
         ),
         Task::Regress { .. } => (
-            quantile_reliability(held_out),
-            "how many true values, of which the number is over each bar, are at most the predicted quantile of each level; a value that many rows share raises the bars of low levels",
+            interval_reliability(coverages),
+            "how often its intervals hold the true value, at each level that can be asked of them",
         ),
     };
-    let caption = format!("Left: {left_caption}. Right: its error if it answers only the least uncertain examples.");
-    Ok(page.figure(&Figure::new([reliability, risk_against_coverage(task, held_out)]), &caption)?)
+    let caption = format!(
+        "The first plot shows {shown}. The second shows its error if it answers only the least uncertain examples."
+    );
+    Ok(page.panels([reliability, errors_among_answers(task, held_out)], &caption)?)
 }
 
 fn class_reliability(held_out: &HeldOut) -> Result<Panel> {
@@ -38,33 +65,23 @@ fn class_reliability(held_out: &HeldOut) -> Result<Panel> {
     let middle_of_bin = |confidence: f64| ((10.0 * confidence).floor().min(9.0) + 0.5) / 10.0;
     let tops: Vec<_> = bins.iter().map(|bin| (middle_of_bin(bin.confidence), bin.accuracy)).collect();
     let counts = bins.iter().map(|bin| bin.count.to_string());
-    let panel = Panel::new("Reliability", Axis::new("confidence", 0.0..1.0), Axis::new("share right", 0.0..1.08));
+    let panel = Panel::new(
+        "Is it as right as it says?",
+        Axis::new("confidence", 0.0..1.0),
+        Axis::new("share right", 0.0..1.08),
+    );
     Ok(panel.bars("", 0, BAR_WIDTH, tops.clone()).guide("perfect", DIAGONAL).texts(tops.into_iter().zip(counts)))
 }
 
-fn quantile_reliability(held_out: &HeldOut) -> Panel {
-    let mut tops = Vec::new();
-    let mut counts = Vec::new();
-    for tenths in 1..10 {
-        let level = f64::from(tenths) / 10.0;
-        let normal_score = normal_score(level);
-        let is_below = |(prediction, truth): &(&Prediction, f64)| match &prediction.answer {
-            Answer::Value { distribution, .. } => *truth <= distribution.at_score(normal_score),
-            Answer::Class { .. } => false,
-        };
-        let share = held_out.pairs().filter(is_below).count() as f64 / held_out.truths.len() as f64;
-        tops.push((level, share));
-        counts.push(format!("{:.0}", share * held_out.truths.len() as f64));
-    }
-    let across = Axis::new("level of the quantile", 0.0..1.0);
-    let panel = Panel::new("Reliability", across, Axis::new("share at or below it", 0.0..1.08));
-    panel.bars("", 0, BAR_WIDTH, tops.clone()).guide("perfect", DIAGONAL).texts(tops.into_iter().zip(counts))
+fn interval_reliability(coverages: &[(f64, f64)]) -> Panel {
+    let across = Axis::new("level asked for", 0.4..1.0);
+    let panel = Panel::new("Do its intervals hold?", across, Axis::new("share that hold the truth", 0.0..1.08));
+    let shares = coverages.iter().map(|&top| (top, format!("{:.0}%", 100.0 * top.1)));
+    panel.bars("", 0, BAR_WIDTH, coverages.to_vec()).guide("perfect", [(0.4, 0.4), (1.0, 1.0)]).texts(shares)
 }
 
-fn risk_against_coverage(task: &Task, held_out: &HeldOut) -> Panel {
-    let mut pairs: Vec<_> = held_out.pairs().collect();
-    pairs.sort_by(|(a, _), (b, _)| a.uncertainty.total_cmp(&b.uncertainty));
-    let losses: Vec<_> = pairs.iter().map(|(prediction, truth)| prediction.answer.loss(*truth)).collect();
+fn errors_among_answers(task: &Task, held_out: &HeldOut) -> Panel {
+    let losses = held_out.losses_by_uncertainty();
     let is_classifier = matches!(task, Task::Classify { .. });
     let point = |percent: usize| {
         let answered = &losses[..(losses.len() * percent).div_ceil(100)];
@@ -74,7 +91,7 @@ fn risk_against_coverage(task: &Task, held_out: &HeldOut) -> Panel {
     let curve: Vec<_> = (5..=100).map(point).collect();
     let risks = curve.iter().map(|&(_, risk)| risk).chain([0.0]);
     let up = Axis::around(if is_classifier { "share wrong" } else { "RMSE" }, risks);
-    Panel::new("Risk against coverage", Axis::new("share answered", 0.0..1.0), up).line("", 1, curve)
+    Panel::new("Errors among the answers", Axis::new("share answered", 0.0..1.0), up).line("", 1, curve)
 }
 
 /// Adds the errors of a regression, against its predictions and against their standard deviations.
@@ -89,10 +106,10 @@ pub(super) fn add_residuals(page: Report, held_out: &HeldOut) -> Result<Report> 
     }
     let panels = [
         residual_panel("By prediction", "prediction", &by_mean),
-        residual_panel("By stated doubt", "predicted std", &by_std),
+        residual_panel("By predicted spread", "predicted standard deviation", &by_std),
     ];
     let caption = "Errors should lie evenly about 0, and spread wider where the model says that it is less sure.";
-    Ok(page.figure(&Figure::new(panels), caption)?)
+    Ok(page.panels(panels, caption)?)
 }
 
 fn residual_panel(title: &str, x_label: &str, points: &[(f64, f64)]) -> Panel {
@@ -114,7 +131,7 @@ pub(super) fn add_learning_curves(page: Report, predictor: &FoldResults) -> Resu
         curve_panel("Held-out loss", predictor, |point| point.held_out_loss).points("best step", 6, best_points),
     ];
     let caption = "One line for each network. These curves chose the weights, so their lowest points are a little better than the scores above.";
-    Ok(page.figure(&Figure::new(panels), caption)?)
+    Ok(page.panels(panels, caption)?)
 }
 
 fn curve_panel(title: &str, predictor: &FoldResults, height: fn(&CurvePoint) -> f64) -> Panel {

@@ -3,8 +3,10 @@
 mod classes;
 pub(super) mod corruptions;
 pub(super) mod examples;
-mod figures;
+pub(super) mod figures;
 mod formatting;
 pub(super) mod held_out;
+mod importance;
 pub(super) mod page;
 mod summary;
+mod verdict;

@@ -1,45 +1,34 @@
-//! The opening of the report: the scores in sentences, and then beside the baseline's.
+//! The scores in sentences, and then beside the baseline's.
 
 use fseb_report::{Report, Table};
 
-use super::formatting::{number, percent, table};
+use super::formatting::table;
 use crate::format::manifest::Summary;
 use crate::scores::Scores;
+use crate::words::{number, percent};
 
 /// `things` is what the examples are called, such as "rows".
 pub(super) fn add_summary(page: Report, summary: &Summary, things: &str) -> Report {
-    let Summary { scores, baseline, warnings, .. } = summary;
+    let Summary { scores, baseline, .. } = summary;
     let method = format!(
         "Every figure here is of {} held-out {things}, each predicted by networks that did not train on it, and stopped and \
          calibrated on other {things}. It holds for new {things} only if they are like these.",
         scores.n
     );
-    let page = page
-        .heading("Summary")
-        .list(&sentences(scores, baseline, things))
-        .table(&score_table(scores, baseline))
-        .paragraph(&method);
-    if warnings.is_empty() { page } else { page.heading("Warnings").list(warnings) }
+    page.heading("Scores").list(&sentences(scores, things)).table(&score_table(scores, baseline)).paragraph(&method)
 }
 
-fn sentences(scores: &Scores, baseline: &Scores, things: &str) -> Vec<String> {
+fn sentences(scores: &Scores, things: &str) -> Vec<String> {
     let covered = percent(scores.coverage.unwrap_or_default());
     let abstained = percent(scores.abstain_rate.unwrap_or_default());
     let mut sentences = Vec::new();
-    if let (Some(ours), Some(trivial)) = (scores.accuracy.map(percent), baseline.accuracy.map(percent)) {
-        sentences.push(format!(
-            "The model is right on {ours} of {things}. Always naming the commonest class is right on {trivial}."
-        ));
-    }
-    if let (Some(ours), Some(trivial)) = (scores.rmse.map(number), baseline.rmse.map(number)) {
-        sentences
-            .push(format!("The model is typically off by {ours}. Always predicting the mean is off by {trivial}."));
-    }
     if let Some(accuracy) = scores.answered_accuracy.map(percent) {
         sentences.push(format!("It abstains on {abstained} of {things}, and is right on {accuracy} of the others."));
     }
     if let Some(error) = scores.answered_rmse.map(number) {
-        sentences.push(format!("It abstains on {abstained} of {things}, and is off by {error} on the others."));
+        sentences.push(format!(
+            "It abstains on {abstained} of {things}, and has a root mean squared error of {error} on the others."
+        ));
     }
     if let Some(size) = scores.set_size {
         sentences.push(format!(
@@ -60,12 +49,16 @@ fn score_table(scores: &Scores, baseline: &Scores) -> Table {
     };
     let rows = [
         row("Accuracy", scores.accuracy, baseline.accuracy, percent),
+        row("Area under the ROC curve (1 is best)", scores.roc_auc, None, number),
+        row("Mean cost", scores.mean_cost, None, number),
+        row("Share beyond the tolerance", scores.miss_rate, None, percent),
+        row("Median error", scores.median_error, None, number),
         row("Root mean squared error", scores.rmse, baseline.rmse, number),
         row("Mean absolute error", scores.mae, None, number),
-        row("Continuous ranked probability score (lower is better)", scores.crps, None, number),
-        row("Negative log-likelihood (lower is better)", scores.nll, baseline.nll, number),
+        row("Ranked probability score (lower is better)", scores.crps, None, number),
+        row("Log loss (lower is better)", scores.nll, baseline.nll, number),
         row("Brier score (lower is better)", scores.brier, None, number),
         row("Gap between confidence and accuracy (ECE)", scores.ece, None, percent),
     ];
-    table(["", "Model", "Baseline"], rows.into_iter().flatten())
+    table(["", "Model", "Ignoring the inputs"], rows.into_iter().flatten())
 }

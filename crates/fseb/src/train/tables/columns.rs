@@ -20,6 +20,10 @@ pub(in crate::train) struct TableColumns {
     pub(super) time: Option<Series>,
     /// The line of each row in its file. A table that was never a file has the indices of its rows.
     pub(super) lines: Vec<usize>,
+    /// The number of each row in its table, from 1, before any was left out.
+    pub(super) numbers: Vec<usize>,
+    /// A column that names the rows, for the report.
+    pub(super) identifier: Option<Series>,
     /// The first row of the validation file, which follows the training file.
     pub(super) validation_start: Option<usize>,
     /// Rows that the model should not answer, if the user gave some. There is one column for each input.
@@ -86,11 +90,12 @@ impl TableColumns {
     /// Keeps these rows, which are in rising order.
     pub(super) fn select(mut self, kept: &[usize]) -> Result<Self> {
         let inputs = self.inputs.iter_mut().map(|input| &mut input.series);
-        for series in inputs.chain(&mut self.group).chain(&mut self.time) {
+        for series in inputs.chain(&mut self.group).chain(&mut self.time).chain(&mut self.identifier) {
             *series = series.select(kept);
         }
         self.target.truths = self.target.truths.take_rows(kept)?;
         self.lines = self.lines.take_rows(kept)?;
+        self.numbers = self.numbers.take_rows(kept)?;
         self.validation_start = self.validation_start.map(|start| kept.partition_point(|&row| row < start));
         Ok(self)
     }

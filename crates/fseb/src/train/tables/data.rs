@@ -10,11 +10,13 @@ use sha2::{Digest, Sha256};
 use super::columns::TableColumns;
 use super::compact::CompactTable;
 use super::contexts::rows_to_disturb;
-use super::describe::describe_column;
+use super::describe::describe_columns;
 use super::disturbance::Disturbance;
+use super::importance::rank_columns;
+use super::linear::linear_losses;
 use super::networks::{TableEnsembles, TableJob, knots_per_column};
 use super::outliers::without_outliers;
-use super::settings::TableSettings;
+use super::settings::{TableNetwork, TableSettings};
 use super::split::split_table;
 use super::target::labels_of;
 use super::text::{add_text_to_digest, embed_text, load_text_encoder};
@@ -24,6 +26,7 @@ use crate::error::{Error, Result};
 use crate::format::manifest::Inputs;
 use crate::inputs::encoder::{ENCODER_PREFIX, EncoderSpec};
 use crate::inputs::table::schema::Schema;
+use crate::record::{Example, InputRecord};
 use crate::task::{Distributions, novelty};
 use crate::train::folds::fold_ensemble::{FoldEnsemble, FoldResults};
 use crate::train::folds::trainer::FoldTrainer;
@@ -95,13 +98,13 @@ impl TableData {
     fn schema(&self, rows: &[usize], plan: &SplitPlan, log: &Log) -> Schema {
         let TableColumns { inputs, target, .. } = &self.columns;
         let knots = knots_per_column(plan.rows_per_network(), inputs.len());
-        let not_text = inputs.iter().filter(|input| input.series.kind() != Kind::Text);
+        let not_text: Vec<_> = inputs.iter().filter(|input| input.series.kind() != Kind::Text).collect();
         Schema {
             target: target.name.clone(),
             target_notation: target.notation,
             missing: self.settings.format.missing.clone(),
             not_missing: self.settings.format.not_missing.clone(),
-            features: not_text.map(|input| describe_column(input, rows, knots, log)).collect(),
+            features: describe_columns(&not_text, rows, knots, log),
             texts: Vec::new(),
         }
     }
@@ -209,6 +212,25 @@ impl EncodedData for EncodedTable {
         networks.predict_by_subsets(&self.table)
     }
 
+    fn linear_losses(&self, trainer: &FoldTrainer) -> Result<Option<Vec<f64>>> {
+        let is_worth_comparing = self.data.settings.network != TableNetwork::Linear;
+        is_worth_comparing.then(|| linear_losses(&self.table, self.labels(), trainer)).transpose()
+    }
+
+    fn importance(&self, networks: &TableEnsembles, trainer: &FoldTrainer) -> Result<Vec<(String, f64)>> {
+        rank_columns(&self.table, self.labels(), &networks.predictor, trainer)
+    }
+
+    fn example(&self, row: usize) -> Example {
+        Example::Row(self.data.columns.numbers[row])
+    }
+
+    fn input_record(&self, _: &TableEnsembles) -> InputRecord {
+        let schema = &self.table.schema;
+        let texts = &self.data.input_values()[schema.features.len()..];
+        InputRecord { histograms: schema.histograms(self.table.cells.view(), texts), ..InputRecord::default() }
+    }
+
     fn save(&self, networks: &TableEnsembles, log: &Log) -> Result<SavedNetworks> {
         let results = &networks.predictor.results;
         log.note(format!(
@@ -260,11 +282,11 @@ impl EncodedData for EncodedTable {
     }
 
     fn example_view(&self) -> ExampleView<'_> {
-        let TableColumns { inputs, lines, .. } = &self.data.columns;
-        let shown = || inputs.iter().take(MOST_COLUMNS_SHOWN).map(|input| &input.series);
-        let header = ["Line"].into_iter().chain(shown().map(Series::name)).map(String::from).collect();
+        let TableColumns { inputs, numbers, identifier, .. } = &self.data.columns;
+        let shown = move || identifier.iter().chain(inputs.iter().take(MOST_COLUMNS_SHOWN).map(|input| &input.series));
+        let header = ["Row"].into_iter().chain(shown().map(Series::name)).map(String::from).collect();
         let cells = move |row: usize| {
-            [lines[row].to_string()].into_iter().chain(shown().map(|series| show_cell(series, row))).collect()
+            [numbers[row].to_string()].into_iter().chain(shown().map(|series| show_cell(series, row))).collect()
         };
         ExampleView::Rows { header, cells: Box::new(cells) }
     }

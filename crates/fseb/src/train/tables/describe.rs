@@ -8,10 +8,13 @@ use super::warnings::warn_of_missing_marks;
 use crate::inputs::table::embedded::DAYS_IN_YEAR;
 use crate::inputs::table::schema::{CategoryList, Coding, Feature, Scale};
 use crate::train::log::Log;
-use crate::words::counted;
+use crate::words::{counted, listed};
 
 /// At most this many categories of a column get an input of their own.
 const MOST_COMMON_CATEGORIES: usize = 256;
+/// The columns of a wider table than this are summed up in one note.
+const MOST_COLUMNS_TOLD: usize = 12;
+const MAY_BE_YEARS: &str = "if they are years";
 /// Quantiles are taken from about this many rows.
 const QUANTILE_SAMPLE: usize = 50_000;
 /// A number beyond this counts as infinite, and is left out of a column's scale.
@@ -25,8 +28,38 @@ struct Description {
     in_words: String,
 }
 
-/// Describes a column from these rows, and says what it found. Its numbers get about this many `knots` at most.
-pub(super) fn describe_column(input: &InputColumn, rows: &[usize], knots: usize, log: &Log) -> Feature {
+/// Describes columns from these rows, and says what it found. The numbers of each get about this many `knots` at most.
+pub(super) fn describe_columns(inputs: &[&InputColumn], rows: &[usize], knots: usize, log: &Log) -> Vec<Feature> {
+    let (features, notes): (Vec<_>, Vec<_>) =
+        inputs.iter().map(|input| describe_column(input, rows, knots, log)).unzip();
+    if features.len() <= MOST_COLUMNS_TOLD {
+        notes.into_iter().for_each(|note| log.note(note));
+        return features;
+    }
+    let count = |is_counted: fn(&Feature) -> bool| features.iter().filter(|feature| is_counted(feature)).count();
+    let years: Vec<_> = features
+        .iter()
+        .zip(&notes)
+        .filter(|(_, note)| note.contains(MAY_BE_YEARS))
+        .map(|(feature, _)| &feature.name)
+        .collect();
+    if !years.is_empty() {
+        log.note(format!("{}: {MAY_BE_YEARS}, {} lets later ones pass", listed(&years), log.wording.name("date")));
+    }
+    log.note(format!(
+        "the inputs are {} columns: {} of numbers, {} of categories and {} of dates; {} with missing values",
+        features.len(),
+        count(|feature| matches!(feature.coding, Coding::Number(_))),
+        count(|feature| matches!(feature.coding, Coding::Category(_))),
+        count(|feature| matches!(feature.coding, Coding::Date { .. })),
+        count(|feature| feature.has_missing),
+    ));
+    notes.into_iter().for_each(|note| log.detail(note));
+    features
+}
+
+/// Returns the column's description, and a note that says the same in words.
+fn describe_column(input: &InputColumn, rows: &[usize], knots: usize, log: &Log) -> (Feature, String) {
     let series = &input.series;
     let Description { coding, present, in_words } = match series.values() {
         Values::Numbers(numbers) => describe_numbers(input, rows.iter().map(|&row| numbers[row]).collect(), knots, log),
@@ -34,12 +67,18 @@ pub(super) fn describe_column(input: &InputColumn, rows: &[usize], knots: usize,
     };
     let name = series.name();
     let missing = rows.len() - present;
-    log.note(if missing > 0 {
-        format!("{name}: {in_words}, {missing} missing")
-    } else {
-        format!("{name}: {in_words}")
-    });
-    Feature { name: name.into(), kind: series.kind(), notation: series.notation(), has_missing: missing > 0, coding }
+    let note =
+        if missing > 0 { format!("{name}: {in_words}, {missing} missing") } else { format!("{name}: {in_words}") };
+    (
+        Feature {
+            name: name.into(),
+            kind: series.kind(),
+            notation: series.notation(),
+            has_missing: missing > 0,
+            coding,
+        },
+        note,
+    )
 }
 
 fn describe_numbers(input: &InputColumn, mut values: Vec<f64>, knots: usize, log: &Log) -> Description {
@@ -64,7 +103,7 @@ fn describe_numbers(input: &InputColumn, mut values: Vec<f64>, knots: usize, log
     let [low, high] = scale.range;
     let may_be_years = low > 1900.0 && high < 2100.0 && !has_fractions;
     let hint = if may_be_years {
-        format!(" (if they are years, {} lets later ones pass)", log.wording.name("date"))
+        format!(" ({MAY_BE_YEARS}, {} lets later ones pass)", log.wording.name("date"))
     } else {
         String::new()
     };

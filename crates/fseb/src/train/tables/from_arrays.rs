@@ -52,6 +52,8 @@ pub(in crate::train) fn columns_from_arrays<T: Copy + Into<f64>>(
         group: None,
         time: None,
         lines: (0..rows).collect(),
+        numbers: (1..=rows).collect(),
+        identifier: None,
         validation_start: None,
         outside: None,
     })

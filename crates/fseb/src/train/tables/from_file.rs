@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fseb_data::table::{BadCells, DATE_SPELLINGS, Frame, Guess, Kind, Notation, Request, Series, TableFile};
+use fseb_data::table::{BadCells, DATE_SPELLINGS, Frame, Guess, Kind, Notation, Request, Series, TableFile, Unused};
 
 use super::columns::{InputColumn, TableColumns, TargetColumn};
 use super::roles::{ColumnRoles, ColumnSurvey, InputChoice};
@@ -11,7 +11,10 @@ use super::spellings::{merge_spellings, without_letter_case};
 use super::target::TargetSurvey;
 use crate::error::{At, Result};
 use crate::train::log::Log;
-use crate::words::{counted, utc_offset};
+use crate::words::{counted, listed, utc_offset};
+
+/// The identifiers of a longer table would take too much memory for their few lines in the report.
+const MOST_IDENTIFIERS: usize = 100_000;
 
 /// A column of the file that is an input.
 struct ChosenInput {
@@ -36,7 +39,7 @@ pub(in crate::train) fn columns_from_file(
     let target_kind = survey.kind_to_read(settings.task, log).at(path)?;
     let inputs = choose_inputs(&file, &roles, settings, log)?;
 
-    // The frame has the inputs, and then the target, the group and the time.
+    // The frame has the inputs, and then the target, the group, the time and the identifier.
     let mut requests: Vec<_> = inputs.iter().map(|input| input.request).collect();
     requests.push(file.request(target, target_kind, Notation::default())?.keeping_spellings());
     if let Some(column) = roles.group {
@@ -44,6 +47,12 @@ pub(in crate::train) fn columns_from_file(
     }
     if let Some(column) = roles.time {
         requests.push(file.request(column, kind_of_dates(file.guess(column)), in_first_zone(&file, column))?);
+    }
+    let is_identifier = |&column: &usize| file.guess(column).unused == Some(Unused::Identifier);
+    let has_room = file.rows() <= MOST_IDENTIFIERS && settings.validation.is_none();
+    let identifier = (0..file.names().len()).find(is_identifier).filter(|_| has_room);
+    if let Some(column) = identifier {
+        requests.push(file.request(column, Kind::Text, Notation::default())?);
     }
     let mut frame = file.read_frame(&requests)?;
     let training_rows = frame.rows();
@@ -56,6 +65,7 @@ pub(in crate::train) fn columns_from_file(
 
     let lines = frame.lines().to_vec();
     let mut series = frame.into_columns();
+    let identifier = series.pop_if(|_| identifier.is_some());
     let time = series.pop_if(|_| roles.time.is_some());
     let group = series.pop_if(|_| roles.group.is_some()).map(without_letter_case);
     let mut target_series = series.remove(inputs.len());
@@ -68,6 +78,8 @@ pub(in crate::train) fn columns_from_file(
         inputs,
         group,
         time,
+        numbers: (1..=training_rows).chain(1..=lines.len() - training_rows).collect(),
+        identifier,
         lines,
         validation_start: settings.validation.as_ref().map(|_| training_rows),
         outside,
@@ -104,6 +116,7 @@ fn choose_inputs(
         surveys.push(ColumnSurvey { name, kind, unused, sentences });
     }
     let mut inputs = Vec::new();
+    let mut with_missing_mark = Vec::new();
     for InputChoice { column, kind } in roles.inputs(&surveys, log) {
         let name = names[column];
         let guess = guesses[column];
@@ -128,11 +141,15 @@ fn choose_inputs(
                 ));
             }
             if file.missing_mark(column) == Some("NA") {
-                let exemption = log.wording.with_value("not_missing", "NA");
-                log.note(format!("{name}: NA is taken for missing ({exemption} overrules this)"));
+                with_missing_mark.push(name);
             }
         }
         inputs.push(ChosenInput { request, is_date: matches!(kind, Kind::Date | Kind::Time) });
+    }
+    if !with_missing_mark.is_empty() {
+        let names = if let [name] = with_missing_mark[..] { name.into() } else { listed(&with_missing_mark) };
+        let exemption = log.wording.with_value("not_missing", "NA");
+        log.note(format!("{names}: NA is taken for missing ({exemption} overrules this)"));
     }
     Ok(inputs)
 }

@@ -51,6 +51,8 @@ pub(in crate::train) fn columns_from_frame(
         group,
         time: time.map(|input| input.series),
         lines: frame.lines().to_vec(),
+        numbers: (1..=frame.rows()).collect(),
+        identifier: None,
         validation_start: None,
         outside: None,
     };

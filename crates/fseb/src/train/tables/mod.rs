@@ -10,6 +10,8 @@ mod disturbance;
 pub(crate) mod from_arrays;
 pub(super) mod from_file;
 pub(super) mod from_frame;
+mod importance;
+mod linear;
 mod networks;
 mod outliers;
 mod roles;

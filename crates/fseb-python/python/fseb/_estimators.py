@@ -1,0 +1,233 @@
+"""The classifier and the regressor, which follow scikit-learn's conventions."""
+
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from . import _native
+from ._base import Estimator
+from ._inputs import Inputs
+from ._tables import name_of
+
+Columns: TypeAlias = str | Sequence[str] | None
+
+
+class Classifier(ClassifierMixin, Estimator):
+    """A calibrated classifier of a table, text or photos, which abstains when it is unsure.
+
+    Each parameter means what the flag of `fseb train` or `fseb predict` with its name does, and `random_state` is the
+    seed. One that is None is chosen from the data. With `verbose`, training prints its choices and its progress.
+
+    After `fit`, `classes_` has the sorted labels, `summary_` the notes and held-out scores of training, and `report_` its
+    report as HTML.
+    """
+
+    def __init__(
+        self,
+        *,
+        method: str = "eb-map",
+        model: str | os.PathLike[str] | None = None,
+        context: str | os.PathLike[str] | None = None,
+        strength: float | None = None,
+        ensemble: int | None = None,
+        epochs: int | None = None,
+        learning_rate: float | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        group: str | None = None,
+        time: str | None = None,
+        ignore: Columns = None,
+        numeric: Columns = None,
+        categorical: Columns = None,
+        date: Columns = None,
+        text: Columns = None,
+        keep_outliers: bool = False,
+        image_size: int | None = None,
+        fine_tune: bool = False,
+        cost: Mapping[Any, float | Mapping[Any, float]] | None = None,
+        abstain_cost: float | None = None,
+        sets: Literal["per-class", "overall"] = "per-class",
+        max_error: float | None = None,
+        coverage: float = 0.9,
+        abstain_rate: float | None = None,
+        backend: str = "cpu",
+        verbose: bool = False,
+    ) -> None:
+        self.method = method
+        self.model = model
+        self.context = context
+        self.strength = strength
+        self.ensemble = ensemble
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+        self.group = group
+        self.time = time
+        self.ignore = ignore
+        self.numeric = numeric
+        self.categorical = categorical
+        self.date = date
+        self.text = text
+        self.keep_outliers = keep_outliers
+        self.image_size = image_size
+        self.fine_tune = fine_tune
+        self.cost = cost
+        self.abstain_cost = abstain_cost
+        self.sets = sets
+        self.max_error = max_error
+        self.coverage = coverage
+        self.abstain_rate = abstain_rate
+        self.backend = backend
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train on a table, an array, a list of texts, or a list of photos as paths or bytes."""
+        labels = target_of(y, self)
+        if pd.isna(labels).any():
+            raise ValueError("y has missing values (NaN); leave out the examples that have no label")
+        if labels.dtype == object:
+            labels = pd.Series(labels).infer_objects().to_numpy()
+        check_classification_targets(labels)
+        classes, indices = np.unique(labels, return_inverse=True)
+        names = [name_of(label).strip() for label in classes]
+        if "" in names or len(set(names)) < len(names):
+            raise ValueError("y has a blank label, or labels that differ only in the spaces around them")
+        self._fit(X, (name_of_target(y), "category", [names[index] for index in indices]), len(labels), "classify")
+        return self._with_classes(classes, names)
+
+    def _with_classes(self, classes: NDArray[Any], names: list[str]) -> Self:
+        self.classes_ = classes
+        self._labels = dict(zip(names, classes.tolist(), strict=True))
+        return self
+
+    def _label_of(self, name: str) -> Any:
+        return self._labels[name]
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the likeliest class of each input, or the cheapest if there are costs. This never abstains."""
+        return np.array(self._predict_every_input(X)["prediction"], dtype=self.classes_.dtype)
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Return the calibrated probabilities, with a column for each of `classes_`."""
+        columns = self._predict_every_input(X)
+        # Training may have left out all the examples of a class, as it does with photos that cannot be read.
+        never = np.zeros(len(columns["prediction"]))
+        return np.column_stack([columns.get(f"p_{name}", never) for name in self._labels])
+
+    def predict_set(self, X: Any, coverage: float | None = None) -> list[list[Any]]:
+        """Return for each input a list of classes, which holds the true one as often as `coverage` says."""
+        self._warn_of_shortfalls(self._decided(), self._policy(coverage))
+        return list(self._predict_every_input(X, coverage)["set"])
+
+
+class Regressor(RegressorMixin, Estimator):
+    """A model of a number from a table or text, which gives calibrated intervals and abstains when it is unsure.
+
+    Each parameter means what the flag of `fseb train` or `fseb predict` with its name does, and `random_state` is the
+    seed. One that is None is chosen from the data. With `verbose`, training prints its choices and its progress.
+
+    After `fit`, `summary_` has the notes and held-out scores of training, and `report_` its report as HTML.
+    """
+
+    def __init__(
+        self,
+        *,
+        method: str = "eb-map",
+        model: str | os.PathLike[str] | None = None,
+        context: str | os.PathLike[str] | None = None,
+        strength: float | None = None,
+        ensemble: int | None = None,
+        epochs: int | None = None,
+        learning_rate: float | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        group: str | None = None,
+        time: str | None = None,
+        ignore: Columns = None,
+        numeric: Columns = None,
+        categorical: Columns = None,
+        date: Columns = None,
+        text: Columns = None,
+        keep_outliers: bool = False,
+        tolerance: float | None = None,
+        max_error: float | None = None,
+        coverage: float = 0.9,
+        abstain_rate: float | None = None,
+        backend: str = "cpu",
+        verbose: bool = False,
+    ) -> None:
+        self.method = method
+        self.model = model
+        self.context = context
+        self.strength = strength
+        self.ensemble = ensemble
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+        self.group = group
+        self.time = time
+        self.ignore = ignore
+        self.numeric = numeric
+        self.categorical = categorical
+        self.date = date
+        self.text = text
+        self.keep_outliers = keep_outliers
+        self.tolerance = tolerance
+        self.max_error = max_error
+        self.coverage = coverage
+        self.abstain_rate = abstain_rate
+        self.backend = backend
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train on a table, an array or a list of texts."""
+        values = check_array(target_of(y, self), dtype=np.float64, ensure_2d=False, input_name="y")
+        return self._fit(X, (name_of_target(y), "number", values.tobytes()), len(values), "regress")
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """Return the expected value for each input. This never abstains."""
+        return np.asarray(self._predict_every_input(X)["prediction"])
+
+    def predict_interval(self, X: Any, coverage: float | None = None) -> NDArray[np.float64]:
+        """Return for each input the two ends of an interval, which holds the truth as often as `coverage` says."""
+        self._warn_of_shortfalls(self._decided(), self._policy(coverage))
+        columns = self._predict_every_input(X, coverage)
+        return np.column_stack([columns["lower"], columns["upper"]])
+
+
+def target_of(y: Any, estimator: Estimator) -> Any:
+    if y is None:
+        raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None")
+    return column_or_1d(y, warn=True)
+
+
+def name_of_target(y: Any) -> str:
+    name = getattr(y, "name", None)
+    return name if isinstance(name, str) and name.strip() else "target"
+
+
+def load(folder: str | os.PathLike[str], *, backend: str = "cpu") -> Classifier | Regressor:
+    """Load a model folder, whether `save` or the command `fseb train` wrote it.
+
+    A folder keeps the names of its classes as text. They become integers if all are written as integers, and booleans if
+    they are `False` and `True`.
+    """
+    model = _native.Model.load(folder, backend)
+    description = json.loads(model.describe())
+    inputs = Inputs.of_saved(description)
+    if description["classes"] is None:
+        return Regressor(backend=backend, **description["decision"])._adopt(model, inputs)
+    names = sorted(description["classes"])
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names):
+        names.sort(key=int)
+        classes = np.array([int(name) for name in names])
+    else:
+        classes = np.array([False, True]) if names == ["False", "True"] else np.array(names, dtype=object)
+    return Classifier(backend=backend, **description["decision"])._adopt(model, inputs)._with_classes(classes, names)

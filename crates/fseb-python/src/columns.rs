@@ -1,0 +1,70 @@
+//! The columns of tables, on their way from and to Python.
+
+use fseb::rows::{Cell, Column, ColumnKind};
+use fseb::{Error, Frame, Series};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::{PyBytes, PyList};
+
+/// The name, the kind and the values of a column of inputs.
+pub(crate) type InputColumn = (String, String, InputValues);
+/// The name, the kind and the values of a column of results.
+pub(crate) type OutputColumn = (String, String, Py<PyAny>);
+
+#[derive(FromPyObject)]
+pub(crate) enum InputValues {
+    Numbers(PyBackedBytes),
+    Strings(Vec<Option<String>>),
+}
+
+pub(crate) fn numbers_of(bytes: &[u8]) -> Vec<f64> {
+    bytes.as_chunks().0.iter().map(|&number| f64::from_ne_bytes(number)).collect()
+}
+
+pub(crate) fn bytes_of(numbers: impl IntoIterator<Item = f64>) -> Vec<u8> {
+    numbers.into_iter().flat_map(f64::to_ne_bytes).collect()
+}
+
+pub(crate) fn series_of((name, kind, values): InputColumn) -> Series {
+    match (kind.as_str(), values) {
+        ("date", InputValues::Numbers(bytes)) => Series::dates(name, numbers_of(&bytes)),
+        ("time", InputValues::Numbers(bytes)) => Series::times(name, numbers_of(&bytes)),
+        (_, InputValues::Numbers(bytes)) => Series::numbers(name, numbers_of(&bytes)),
+        ("category", InputValues::Strings(cells)) => Series::categories(name, cells),
+        ("text", InputValues::Strings(cells)) => Series::texts(name, cells),
+        (_, InputValues::Strings(cells)) => Series::strings(name, &cells),
+    }
+}
+
+pub(crate) fn frame_of(columns: Vec<InputColumn>) -> Result<Frame, Error> {
+    Ok(Frame::new(columns.into_iter().map(series_of))?)
+}
+
+/// Turns rows into columns. One of numbers becomes bytes, in which NaN is a missing value, and any other a list.
+pub(crate) fn to_python(py: Python<'_>, columns: Vec<Column>, rows: &[Vec<Cell>]) -> PyResult<Vec<OutputColumn>> {
+    let mut output = Vec::new();
+    for (index, Column { name, kind }) in columns.into_iter().enumerate() {
+        let cells = rows.iter().map(|row| &row[index]);
+        let values = if kind == ColumnKind::Number {
+            let numbers = cells.map(|cell| if let Cell::Number(number, _) = cell { *number } else { f64::NAN });
+            PyBytes::new(py, &bytes_of(numbers)).into_py_any(py)?
+        } else {
+            let objects = cells.map(|cell| object_of(py, cell)).collect::<PyResult<Vec<_>>>()?;
+            PyList::new(py, objects)?.into_py_any(py)?
+        };
+        output.push((name, format!("{kind:?}").to_lowercase(), values));
+    }
+    Ok(output)
+}
+
+fn object_of(py: Python<'_>, cell: &Cell) -> PyResult<Py<PyAny>> {
+    match cell {
+        Cell::Missing => Ok(py.None()),
+        Cell::Count(count) => count.into_py_any(py),
+        Cell::Number(number, _) => number.into_py_any(py),
+        Cell::Boolean(value) => value.into_py_any(py),
+        Cell::Text(text) => text.into_py_any(py),
+        Cell::Names(names) => names.into_py_any(py),
+    }
+}

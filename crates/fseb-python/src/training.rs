@@ -1,0 +1,118 @@
+//! Training on another thread, while Python's own thread shows progress and waits for Ctrl-C.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use fseb::data::table::{Kind, Notation};
+use fseb::{Backend, Config, Error, Event, Frame, Model, Series, Training};
+use pyo3::prelude::*;
+
+use crate::columns::{InputColumn, series_of};
+use crate::errors::{detached, from_error, from_panic};
+use crate::model::NativeModel;
+use crate::settings::{KEYWORDS, from_json};
+
+/// How often Python's thread looks for events and signals.
+const POLL: Duration = Duration::from_millis(20);
+/// As much as a main thread has on Linux.
+const STACK_BYTES: usize = 8 << 20;
+
+/// The kind of an event, its text, and the share of the stage that is done.
+type Message = (&'static str, String, f64);
+
+#[pyfunction]
+pub(crate) fn train_table(
+    columns: Vec<InputColumn>,
+    target: &str,
+    config: &str,
+    backend: &str,
+    observer: &Bound<'_, PyAny>,
+) -> PyResult<NativeModel> {
+    train(config, backend, observer, |training, config| {
+        let columns = columns.into_iter().map(|column| as_declared(series_of(column), config));
+        training.frame(&Frame::new(columns.collect::<Result<Vec<_>, _>>()?)?, target)
+    })
+}
+
+#[pyfunction]
+pub(crate) fn train_photos(
+    photos: Vec<(PathBuf, String)>,
+    config: &str,
+    backend: &str,
+    observer: &Bound<'_, PyAny>,
+) -> PyResult<NativeModel> {
+    train(config, backend, observer, |training, _| training.photo_files(&photos))
+}
+
+/// Reads the strings of a column that is declared to hold numbers or dates.
+fn as_declared(series: Series, config: &Config) -> Result<Series, Error> {
+    let name = series.name().to_owned();
+    let kind = if config.numeric.contains(&name) {
+        Kind::Number
+    } else if config.date.contains(&name) {
+        Kind::Date
+    } else {
+        return Ok(series);
+    };
+    Ok(series.parsed(kind, Notation::default(), &config.format)?)
+}
+
+fn train(
+    config: &str,
+    backend: &str,
+    observer: &Bound<'_, PyAny>,
+    run: impl FnOnce(Training, &Config) -> Result<Model, Error> + Send,
+) -> PyResult<NativeModel> {
+    let py = observer.py();
+    let (config, backend) = detached(py, || Ok((from_json::<Config>(config)?, backend.parse::<Backend>()?)))?;
+    let (sender, messages) = mpsc::channel();
+    let is_stopped = AtomicBool::new(false);
+    let forward = |event: Event| {
+        if let Some(message) = message_of(event) {
+            let _ = sender.send(message);
+        }
+        if is_stopped.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    std::thread::scope(|scope| {
+        let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
+            let training = Training::new(config.clone()).with_backend(backend).with_wording(KEYWORDS);
+            run(training.with_observer(forward), &config)
+        })?;
+        let watched = watch(observer, &messages, || worker.is_finished());
+        is_stopped.store(true, Ordering::Relaxed);
+        let trained = py.detach(|| worker.join());
+        watched?;
+        Ok(NativeModel::new(trained.map_err(from_panic)?.map_err(from_error)?))
+    })
+}
+
+/// Passes messages on until the training is finished, or until Ctrl-C or the observer raises an exception.
+fn watch(
+    observer: &Bound<'_, PyAny>,
+    messages: &mpsc::Receiver<Message>,
+    is_finished: impl Fn() -> bool,
+) -> PyResult<()> {
+    loop {
+        let was_finished = is_finished();
+        for message in messages.try_iter() {
+            observer.call1(message)?;
+        }
+        observer.py().check_signals()?;
+        if was_finished {
+            return Ok(());
+        }
+        observer.py().detach(|| std::thread::sleep(POLL));
+    }
+}
+
+fn message_of(event: Event) -> Option<Message> {
+    match event {
+        Event::Note(note) => Some(("note", note.into(), 0.0)),
+        Event::Warning(warning) => Some(("warning", warning.into(), 0.0)),
+        Event::Progress { stage, done, .. } => Some(("progress", stage.into(), done)),
+        _ => None,
+    }
+}

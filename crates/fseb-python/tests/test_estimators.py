@@ -1,0 +1,169 @@
+"""What the estimators take and give."""
+
+import _thread
+import datetime
+import pickle
+import struct
+import threading
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import fseb
+
+pytestmark = pytest.mark.filterwarnings("ignore::fseb.ModelWarning")
+
+
+def test_every_library_and_spelling_of_a_table_gives_the_same(classifier, X, table):
+    expected = classifier.predict_proba(X)
+    assert (classifier.classes_[expected.argmax(1)] == table["kind"]).mean() > 0.9
+    tables = [
+        pl.from_pandas(X),
+        pl.from_pandas(X).with_columns(pl.col("shop").cast(pl.Categorical), pl.col("day").dt.date()),
+        pa.table(X),
+        X.astype({"shop": "category", "weight": "Float64", "member": "boolean"}),
+        X.astype(str),
+        X.assign(day=X["day"].dt.tz_localize("Asia/Tokyo")),
+        X.iloc[:, ::-1].assign(extra=[[1]] * len(X)),
+        X.to_numpy(),
+        X.to_dict("records"),
+    ]
+    for number, other in enumerate(tables):
+        np.testing.assert_allclose(classifier.predict_proba(other), expected, atol=1e-6, err_msg=f"table {number}")
+    assert isinstance(classifier.predict_frame(tables[0]), pl.DataFrame)
+    assert isinstance(classifier.predict_frame(tables[2]), pa.Table)
+    assert list(classifier.predict_frame(X.iloc[[7, 3]]).index) == [7, 3]
+
+
+def test_odd_rows_abstain_with_their_reason(classifier, X):
+    rows = X.head(3).copy()
+    rows.loc[0, "size"] = 1e6
+    rows.loc[1, "shop"] = "moon"
+    rows.loc[2, "day"] = pd.NaT
+    reasons = classifier.predict_frame(rows)["reason"]
+    assert [reason.split(" in ")[0] for reason in reasons] == ["out of range", "unseen category", "missing value"]
+
+
+def test_strings_that_hold_numbers_or_dates_are_trained_on_as_such(X, table):
+    model = fseb.Regressor(epochs=40).fit(X[["size", "day"]].astype(str), table["price"])
+    lower, upper = model.predict_interval(X, coverage=0.8).T
+    assert 0.7 < np.mean((lower <= table["price"]) & (table["price"] <= upper)) < 0.92
+    assert model.score(X, table["price"]) > 0.98
+    later = model.predict_frame({"size": [5.0], "day": [datetime.date(2030, 1, 1)]}, quantiles=[0.1, 0.9])
+    assert later["q_0.1"][0] < 10 < later["q_0.9"][0]
+
+
+@pytest.mark.parametrize("labels", [[10, 2], [True, False], ["b", "B"], [1.0, 0.0]])
+def test_labels_keep_their_type_through_a_pickle_and_a_folder(labels, tmp_path):
+    X = np.c_[np.linspace(0, 1, 60), np.full(60, np.nan)]
+    y = np.array(labels)[(X[:, 0] > 0.5).astype(int)]
+    model = fseb.Classifier(epochs=60).fit(X, y)
+    model.save(tmp_path / "model")
+    for copy in [model, pickle.loads(pickle.dumps(model)), fseb.load(tmp_path / "model")]:
+        assert copy.predict(X[[5, 55]]).tolist() == labels
+        assert copy.classes_.tolist() == sorted(labels)
+        assert copy.report_ == model.report_ and "<svg" in copy.report_
+        np.testing.assert_array_equal(copy.predict_proba(X), model.predict_proba(X))
+
+
+def test_a_decision_can_be_changed_after_training_and_is_saved(classifier, X, tmp_path):
+    costly = pickle.loads(pickle.dumps(classifier)).set_params(cost={"big": 50})
+    assert (costly.predict(X) == "big").sum() > (classifier.predict(X) == "big").sum() + 10
+    assert list(classifier.predict_frame(X, cost={"big": 50})["prediction"]) == list(costly.predict(X))
+    costly.save(tmp_path / "model")
+    assert fseb.load(tmp_path / "model").cost == {"big": 50}
+    assert classifier.predict_frame(X, max_error=0.03)["reason"].str.startswith("risky").any()
+    with pytest.warns(fseb.ModelWarning, match="cannot keep"):
+        assert classifier.predict_frame(X, max_error=0.001)["abstain"].all()
+    assert max(map(len, classifier.predict_set(X, coverage=0.99))) == 2
+
+
+def test_reasons_drift_and_wrong_labels(classifier, X, table):
+    assert classifier.predict_frame(X.head(40), explain=True)["because"].str.contains("size|shop").all()
+    assert not classifier.monitor(X)["drift"]
+    assert classifier.monitor(X.assign(shop="south"))["columns"] == ["shop"]
+    labels = table["kind"].copy()
+    position = int(X["size"].argmin())
+    labels[position] = "big"
+    worst = fseb.Classifier(epochs=40).fit(X, labels).audit().head(1)
+    assert list(worst.index) == [position]
+    assert worst.iloc[0].tolist()[:3] == [position + 1, "big", "small"]
+
+
+def test_text(crates):
+    topics = {"billing": ["bill", "charge", "refund", "invoice"], "access": ["password", "login", "account", "reset"]}
+    random = np.random.default_rng(0)
+    labels = list(topics) * 50
+    texts = [" ".join(random.choice(topics[label], 5)) for label in labels]
+    model = fseb.Classifier(model=crates / "fseb-models/tests/encoders/bert", epochs=100).fit(texts, labels)
+    assert model.predict(["refund bill charge", "reset login password"]).tolist() == ["billing", "access"]
+    assert model.predict_frame(pd.Series(["rain song pizza joke", None, "refund bill"]))["abstain"][:2].all()
+
+
+def bitmap(channel, level):
+    pixel = bytes(level if index == channel else 40 for index in range(3))
+    return struct.pack("<2sI4xIIiiHH24x", b"BM", 54 + 192, 54, 40, 8, 8, 1, 24) + pixel * 64
+
+
+def test_photos_as_bytes_and_as_paths(tmp_path):
+    photos = [bitmap(index % 2, 150 + index) for index in range(40)]
+    labels = [index % 2 for index in range(40)]
+    model = fseb.Classifier(model="mlp", image_size=8, epochs=60).fit(photos, labels)
+    path = tmp_path / "photo.bmp"
+    path.write_bytes(photos[1])
+    assert model.predict([photos[0], path, str(path)]).tolist() == [0, 1, 1]
+    frame = model.predict_frame([path, b"no photo"])
+    assert frame["path"][0] == str(path) and frame["reason"][1].startswith("unreadable")
+    with pytest.raises(ValueError, match="position 1 is unreadable"):
+        model.predict([path, b"no photo"])
+    assert model.monitor(photos)["n"] == 40
+    assert all(labels[position] == label for position, label in model.audit()["label"].items())
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"epochs": -1}, "`epochs` cannot be -1"),
+        ({"max_error": 2}, "`max_error` must be between 0 and 1"),
+        ({"cost": {"huge": 2}}, '`cost` names "huge"'),
+        ({"method": "magic"}, "`method` cannot be"),
+        ({"ignore": "colour"}, 'no column "colour"'),
+        ({"numeric": "shop"}, "must hold numbers"),
+        ({"backend": "abacus"}, "abacus"),
+    ],
+)
+def test_errors_name_keywords_and_not_flags(settings, message, X, table):
+    with pytest.raises(ValueError, match=message) as error:
+        fseb.Classifier(**settings).fit(X, table["kind"])
+    assert "--" not in str(error.value)
+
+
+def test_bad_inputs_and_folders_are_named(classifier, X, tmp_path):
+    with pytest.raises(ValueError, match='no column "shop"'):
+        classifier.predict(X.drop(columns="shop"))
+    with pytest.raises(ValueError, match='"size" must hold numbers, but has the value "large"'):
+        classifier.predict(X.assign(size="large"))
+    with pytest.raises(OSError, match="nowhere"):
+        fseb.load(tmp_path / "nowhere")
+    classifier.save(tmp_path / "model")
+    with pytest.raises(OSError, match="force=True"):
+        classifier.save(tmp_path / "model")
+
+
+def test_training_shows_progress_lets_other_threads_run_and_stops_on_ctrl_c(X, table, monkeypatch):
+    has_progress = threading.Event()
+
+    class Log:
+        def write(self, text):
+            if text.endswith("%"):
+                has_progress.set()
+
+    monkeypatch.setattr("sys.stderr", Log())
+    threading.Thread(target=lambda: has_progress.wait() and _thread.interrupt_main(), daemon=True).start()
+    model = fseb.Classifier(ensemble=20, verbose=True)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, table["kind"])
+    assert not hasattr(model, "classes_")

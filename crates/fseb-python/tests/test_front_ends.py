@@ -1,0 +1,42 @@
+"""Python, the command and the server give the same predictions from one model."""
+
+import io
+import json
+import subprocess
+import urllib.request
+
+import pandas as pd
+import pytest
+
+import fseb
+
+pytestmark = pytest.mark.filterwarnings("ignore::fseb.ModelWarning")
+
+
+def served(command, folder, body):
+    with subprocess.Popen([command, "serve", folder, "--port", "0"], stderr=subprocess.PIPE, text=True) as server:
+        try:
+            address = next(line for line in server.stderr if line.startswith("listening")).split()[-1]
+            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            return json.load(opener.open(f"{address}/predict?explain=true", body.encode()))["predictions"]
+        finally:
+            server.terminate()
+
+
+@pytest.mark.parametrize("trainer", ["python", "command"])
+def test_one_model_predicts_the_same_everywhere(trainer, classifier, table, X, run, command, tmp_path):
+    folder, data = tmp_path / "model", tmp_path / "data.csv"
+    table.to_csv(data, index=False)
+    if trainer == "python":
+        classifier.save(folder)
+    else:
+        run("train", data, "--target", "price", "--epochs", "10", "--out", folder)
+
+    lines = run("predict", folder, data, "--explain", "--format", "jsonl")
+    by_command = pd.DataFrame(map(json.loads, io.StringIO(lines)))
+    rows = table.to_json(orient="records", date_format="iso")
+    by_server = pd.DataFrame(served(command, folder, f'{{"rows": {rows}}}'))
+    assert len(by_command) == len(X)
+    pd.testing.assert_frame_equal(by_server, by_command, atol=1e-5)
+    for frame in [table, pd.read_csv(data)]:
+        pd.testing.assert_frame_equal(fseb.load(folder).predict_frame(frame, explain=True), by_command, atol=1e-5)

@@ -1,0 +1,34 @@
+"""The estimators work within scikit-learn."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import fseb
+
+pytestmark = pytest.mark.filterwarnings("ignore::fseb.ModelWarning")
+
+# The checks that fail, each with its reason.
+EXCEPTIONS = {}
+
+
+@parametrize_with_checks(
+    [fseb.Classifier(epochs=20), fseb.Regressor(epochs=20)], expected_failed_checks=lambda _: EXCEPTIONS
+)
+def test_the_checks_of_scikit_learn(estimator, check):
+    check(estimator)
+
+
+def test_a_pipeline_is_cross_validated():
+    X, y = load_iris(return_X_y=True)
+    assert cross_val_score(make_pipeline(StandardScaler(), fseb.Classifier(epochs=60)), X, y, cv=3).min() > 0.85
+
+
+def test_a_grid_search_in_other_processes_finds_the_better_setting():
+    X = np.random.default_rng(0).normal(size=(200, 1))
+    search = GridSearchCV(fseb.Regressor(epochs=60), {"model": ["linear", "mlp"]}, cv=2, n_jobs=2)
+    assert search.fit(X, np.abs(X[:, 0])).best_params_ == {"model": "mlp"}

@@ -1,0 +1,36 @@
+"""The penalty for PyTorch."""
+
+import json
+
+import pytest
+
+torch = pytest.importorskip("torch")
+
+from fseb.torch import FunctionPrior, penalty  # noqa: E402
+
+
+def test_the_penalty_and_its_gradient_are_those_of_the_oracle(crates):
+    cases = json.loads((crates / "fseb-kernel/tests/vectors/penalty.json").read_text())
+    assert cases
+    for case in cases:
+        features, outputs, gradient = (torch.tensor(case[key], dtype=torch.float64) for key in ("h", "f", "gradient"))
+        value = penalty(features, outputs.requires_grad_(), case["tau_f"], case["feature_scale"], case["bias"])
+        (3 * value).backward()
+        assert value.item() == pytest.approx(case["penalty"], rel=1e-6), case["name"]
+        torch.testing.assert_close(outputs.grad, 3 * gradient, rtol=1e-5, atol=1e-5)
+
+
+def test_the_prior_is_frozen_and_sets_its_batch_norms_once():
+    torch.manual_seed(0)
+    body = torch.nn.Sequential(torch.nn.Linear(2, 8), torch.nn.BatchNorm1d(8), torch.nn.ReLU())
+    prior = FunctionPrior(body, strength=0.5)
+    contexts, outputs = 100 + torch.randn(16, 2), torch.randn(16, 3)
+    first = prior(contexts, outputs)
+    features = prior.frozen(contexts)
+    assert features.max() < 4
+    kernel = 0.2 * features @ features.T / features.square().sum(1).mean() + torch.eye(16)
+    torch.testing.assert_close(first, 0.5 / 16 / 2 * (outputs * torch.linalg.solve(kernel, outputs)).sum())
+
+    torch.nn.init.zeros_(body[0].weight)
+    prior(-contexts, outputs)
+    assert prior(contexts, outputs) == first

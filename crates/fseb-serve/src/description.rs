@@ -1,0 +1,73 @@
+//! What the server says of its model and of itself.
+
+use fseb::data::table::Kind;
+use fseb::rows::{ColumnKind, PredictionRows};
+use fseb::{Model, Policy};
+use serde_json::{Map, Value, json};
+
+use crate::limits::Limits;
+
+/// The answer to `GET /model`.
+pub(crate) fn model(model: &Model, policy: &Policy, limits: &Limits) -> Value {
+    json!({
+        "input": if model.takes_photos() { "photo" } else { "table" },
+        "task": if model.classes().is_some() { "classify" } else { "regress" },
+        "target": model.target(),
+        "classes": model.classes(),
+        "columns": model.input_columns(),
+        "coverage": policy.coverage,
+        "abstain_rate": policy.abstain_rate,
+        "decision": model.decision(),
+        "held_out_scores": model.summary().scores,
+        "can_explain": model.check(&policy.with_explanations(true)).is_ok(),
+        "limits": {
+            "body_bytes": limits.body_bytes,
+            "rows": limits.rows,
+            "waiting": limits.waiting,
+            "connections": limits.connections,
+            "timeout_seconds": limits.timeout.as_secs_f64(),
+        },
+    })
+}
+
+/// The OpenAPI document, with the columns of this model.
+pub(crate) fn openapi(model: &Model, limits: &Limits) -> serde_json::Result<Value> {
+    let mut document: Value = serde_json::from_str(include_str!("openapi.json"))?;
+    document["info"]["version"] = env!("CARGO_PKG_VERSION").into();
+    document["paths"]["/predict"]["post"]["requestBody"]["content"] = request_content(model, limits);
+    document["components"]["schemas"]["Prediction"]["properties"] = prediction_properties(model).into();
+    Ok(document)
+}
+
+fn request_content(model: &Model, limits: &Limits) -> Value {
+    if model.takes_photos() {
+        return json!({ "image/*": { "schema": { "type": "string", "format": "binary" } } });
+    }
+    let mut properties = Map::new();
+    for column in model.input_columns() {
+        let schema = match column.kind {
+            Kind::Number => json!({ "type": ["number", "string", "boolean", "null"] }),
+            Kind::Date => {
+                json!({ "type": ["string", "null"], "description": "A date, perhaps with a time, as in ISO 8601." })
+            }
+            Kind::Time => json!({ "type": ["string", "null"], "description": "A time of day, such as 14:30." }),
+            _ => json!({ "type": ["string", "number", "boolean", "null"] }),
+        };
+        properties.insert(column.name.into(), schema);
+    }
+    let rows =
+        json!({ "type": "array", "maxItems": limits.rows, "items": { "type": "object", "properties": properties } });
+    json!({ "application/json": { "schema": { "type": "object", "required": ["rows"], "properties": { "rows": rows } } } })
+}
+
+fn prediction_properties(model: &Model) -> Map<String, Value> {
+    let schema = |kind| match kind {
+        ColumnKind::Count => json!({ "type": "integer" }),
+        ColumnKind::Number => json!({ "type": ["number", "null"] }),
+        ColumnKind::Boolean => json!({ "type": "boolean" }),
+        ColumnKind::Text => json!({ "type": ["string", "null"] }),
+        ColumnKind::Names => json!({ "type": ["array", "null"], "items": { "type": "string" } }),
+    };
+    let columns = PredictionRows::new(model.classes(), true).columns(model.takes_photos());
+    columns.into_iter().map(|column| (column.name, schema(column.kind))).collect()
+}

@@ -1,0 +1,41 @@
+//! Monitoring new inputs that are in memory or are photos. [`OpenTable`](super::table_file::OpenTable) does so for a file.
+
+use std::path::PathBuf;
+
+use fseb_data::table::Frame;
+
+use super::Model;
+use crate::error::Result;
+use crate::monitor::findings::Monitored;
+use crate::monitor::tally::{Reference, Tally};
+use crate::prediction::Policy;
+
+impl Model {
+    /// Compares the rows of a frame with those of training. They need no labels.
+    pub fn monitor_frame(&self, frame: &Frame, policy: &Policy) -> Result<Monitored> {
+        let mut tally = self.tally()?;
+        let columns = self.columns_of(frame)?;
+        let values: Vec<_> = columns.iter().map(|column| column.values()).collect();
+        tally.add(&values, &self.predict_columns(&values, frame.rows(), policy)?);
+        tally.finish(policy, Vec::new())
+    }
+
+    /// Compares the photos in these files with those of training. One that cannot be read is left out with a warning.
+    pub fn monitor_photo_files(&self, paths: &[PathBuf], policy: &Policy) -> Result<Monitored> {
+        let mut tally = self.tally()?;
+        let mut warnings = Vec::new();
+        let predictions: Vec<_> = self.predict_or_warn(paths, policy, &mut warnings)?.into_iter().flatten().collect();
+        tally.add(&[], &predictions);
+        tally.finish(policy, warnings)
+    }
+
+    pub(super) fn tally(&self) -> Result<Tally<'_>> {
+        Ok(Tally::new(Reference {
+            task: &self.manifest.task,
+            schema: self.table_networks().ok().map(|networks| &networks.schema),
+            record: self.record("monitoring")?,
+            calibration: &self.calibration,
+            rule: &self.rule,
+        }))
+    }
+}

@@ -1,0 +1,178 @@
+//! Predictions as the rows of a table. The command, the server and the Python module all give these columns.
+
+use std::borrow::Cow;
+
+use serde::{Serialize, Serializer};
+
+use crate::explanation::Explanation;
+use crate::prediction::{Answer, Prediction, Reason};
+
+/// One value of a row. In JSON, a number that is not finite is `null`.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Cell<'a> {
+    /// There is no value.
+    Missing,
+    /// The number of a row.
+    Count(u64),
+    /// A number, and how a text format should write it.
+    Number(f64, Digits),
+    /// Yes or no.
+    Boolean(bool),
+    /// Text, which may come from a user's file.
+    Text(Cow<'a, str>),
+    /// A list of classes.
+    Names(Vec<&'a str>),
+}
+
+/// How many digits of a number are worth writing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Digits {
+    /// This many after the point.
+    Decimals(usize),
+    /// Enough to tell a small probability from 0.
+    Probability,
+    /// All that it has.
+    All,
+}
+
+/// What the cells of a column are, unless they are missing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ColumnKind {
+    /// [`Cell::Count`].
+    Count,
+    /// [`Cell::Number`].
+    Number,
+    /// [`Cell::Boolean`].
+    Boolean,
+    /// [`Cell::Text`].
+    Text,
+    /// [`Cell::Names`].
+    Names,
+}
+
+/// The name and the kind of a column.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Column {
+    /// Its name.
+    pub name: String,
+    /// What its cells are.
+    pub kind: ColumnKind,
+}
+
+/// Lays out the predictions of one model.
+#[derive(Debug, Clone, Copy)]
+#[must_use]
+pub struct PredictionRows<'a> {
+    classes: Option<&'a [String]>,
+    quantiles: &'a [f64],
+    explains: bool,
+}
+
+impl<'a> PredictionRows<'a> {
+    /// Takes the [classes](crate::Model::classes) of the model. With `explains`, there is a column `because`.
+    pub fn new(classes: Option<&'a [String]>, explains: bool) -> Self {
+        Self { classes, quantiles: &[], explains }
+    }
+
+    /// For a number, adds a column for the quantile at each of these levels.
+    pub fn with_quantiles(self, quantiles: &'a [f64]) -> Self {
+        Self { quantiles, ..self }
+    }
+
+    /// The columns. The first is `row`, or `path` for a photo's file.
+    pub fn columns(&self, has_paths: bool) -> Vec<Column> {
+        let mut columns = Vec::new();
+        let mut add = |name: &str, kind| columns.push(Column { name: name.into(), kind });
+        if has_paths {
+            add("path", ColumnKind::Text)
+        } else {
+            add("row", ColumnKind::Count)
+        }
+        add("prediction", if self.classes.is_some() { ColumnKind::Text } else { ColumnKind::Number });
+        add("uncertainty", ColumnKind::Number);
+        add("abstain", ColumnKind::Boolean);
+        add("reason", ColumnKind::Text);
+        if let Some(classes) = self.classes {
+            add("confidence", ColumnKind::Number);
+            add("set", ColumnKind::Names);
+            classes.iter().for_each(|class| add(&format!("p_{class}"), ColumnKind::Number));
+        } else {
+            ["std", "lower", "upper"].into_iter().for_each(|name| add(name, ColumnKind::Number));
+            self.quantiles.iter().for_each(|level| add(&format!("q_{level}"), ColumnKind::Number));
+        }
+        if self.explains {
+            add("because", ColumnKind::Text);
+        }
+        columns
+    }
+
+    /// Adds the cells of a prediction, for every column but the first.
+    ///
+    /// # Panics
+    ///
+    /// If the prediction is of a model with more classes.
+    pub fn add_cells(&self, prediction: &Prediction, cells: &mut Vec<Cell<'a>>) {
+        let text = |text: Option<String>| text.map_or(Cell::Missing, |text| Cell::Text(text.into()));
+        let doubt = [
+            Cell::Number(prediction.uncertainty, Digits::Decimals(6)),
+            Cell::Boolean(prediction.abstain.is_some()),
+            text(reason(prediction)),
+        ];
+        let classes = self.classes.unwrap_or_default();
+        match &prediction.answer {
+            Answer::Class { class, probabilities, set } => {
+                let probability = |&probability: &f64| Cell::Number(probability, Digits::Probability);
+                cells.push(Cell::Text(classes[*class].as_str().into()));
+                cells.extend(doubt);
+                cells.push(probability(&probabilities[*class]));
+                cells.push(Cell::Names(set.iter().map(|&class| classes[class].as_str()).collect()));
+                cells.extend(probabilities.iter().map(probability));
+            }
+            &Answer::Value { mean, std, lower, upper, ref distribution, .. } => {
+                // Values are written down to a ten-thousandth of the standard deviation, however large they are.
+                let decimals = (4.0 - std.log10().floor()).max(0.0) as usize;
+                let number = |value| Cell::Number(value, Digits::Decimals(decimals));
+                cells.push(number(mean));
+                cells.extend(doubt);
+                cells.extend([std, lower, upper].map(number));
+                cells.extend(self.quantiles.iter().map(|&level| number(distribution.quantile(level))));
+            }
+        }
+        if self.explains {
+            cells.push(text(prediction.because.as_ref().map(ToString::to_string)));
+        }
+    }
+
+    /// Adds the same cells for an input that could not be read at all, for this cause.
+    pub fn add_unreadable(&self, cause: impl std::fmt::Display, cells: &mut Vec<Cell<'a>>) {
+        let end = cells.len() + self.columns(false).len() - 1;
+        let reason = Cell::Text(format!("unreadable: {cause}").into());
+        cells.extend([Cell::Missing, Cell::Missing, Cell::Boolean(true), reason]);
+        cells.resize(end, Cell::Missing);
+    }
+}
+
+/// The reason to abstain, with the columns at fault if an explanation found them.
+fn reason(prediction: &Prediction) -> Option<String> {
+    match (prediction.abstain.as_ref()?, &prediction.because) {
+        (reason @ Reason::Unfamiliar, Some(Explanation::Unfamiliar { causes })) => {
+            let columns: Vec<_> = causes.iter().map(|cause| cause.column.as_str()).collect();
+            Some(format!("{reason} in {}", columns.join(", ")))
+        }
+        (reason, _) => Some(reason.to_string()),
+    }
+}
+
+impl Serialize for Cell<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Missing => serializer.serialize_none(),
+            Self::Count(count) => count.serialize(serializer),
+            Self::Number(value, _) => value.serialize(serializer),
+            Self::Boolean(value) => value.serialize(serializer),
+            Self::Text(text) => text.serialize(serializer),
+            Self::Names(names) => names.serialize(serializer),
+        }
+    }
+}
