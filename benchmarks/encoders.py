@@ -121,7 +121,7 @@ def compare(title: str, name: str, request: object, peers: list[Callable[..., ob
 
 def compare_photos() -> None:
     module = PhotoFeatures().eval()
-    peers = [on_onnx_runtime(module, (pattern(2, 14 * GRID),), [0]), module]
+    peers: list[Callable[..., object]] = [on_onnx_runtime(module, (pattern(2, 14 * GRID),), [0]), module]
     for title, sizes in [("Photos, in batches of 16", [16] * 3), ("One photo", [1] * 16)]:
         request = {"images": {"batches": sizes, "grid": GRID, "patch": 16}}
         compare(title, PHOTO_ENCODER, request, peers, [(pattern(size, 14 * GRID),) for size in sizes])
@@ -129,7 +129,7 @@ def compare_photos() -> None:
 
 def compare_texts(sentences: list[list[int]]) -> None:
     module = TextFeatures().eval()
-    peers = [on_onnx_runtime(module, padded(sentences[:2]), [0, 1]), module]
+    peers: list[Callable[..., object]] = [on_onnx_runtime(module, padded(sentences[:2]), [0, 1]), module]
     # Sorting by length spares the peers most of their padding.
     by_length = sorted(sentences, key=len)
     batched = [by_length[start : start + 32] for start in range(0, len(by_length), 32)]

@@ -84,7 +84,7 @@ def linear(split: Split) -> np.ndarray:
     last = linear_model.LogisticRegression(max_iter=1000) if split.classify else linear_model.RidgeCV()
     model = pipeline.make_pipeline(compose.make_column_transformer(categories, remainder=numbers), last)
     model.fit(split.inputs(split.train), split.train[split.target])
-    return (model.predict_proba if split.classify else model.predict)(split.inputs(split.test))
+    return np.asarray((model.predict_proba if split.classify else model.predict)(split.inputs(split.test)))
 
 
 def peer_figures(split: Split) -> Figures:

@@ -5,9 +5,16 @@ mod common;
 
 use std::ops::Range;
 
-use common::{Desk, Row, spread};
+use common::{Desk, Row};
 use fseb::Model;
+use fseb::data::Seed;
+use rand::RngExt;
 use serde_json::{Value, json};
+
+/// An independent draw from `[0, 1)` for each row and purpose. The promises that are tested need independent rows.
+fn draw(row: usize, purpose: &str) -> f64 {
+    Seed::new(0).at(row).stream(purpose).random()
+}
 
 /// The chance of leaving rises with the bill and on a monthly plan. The height and the day have no part in it.
 struct Customer {
@@ -20,16 +27,16 @@ struct Customer {
 }
 
 fn customer(row: usize) -> Customer {
-    let bill = (1000.0 * spread(row, 2.0)).round() / 10.0;
-    let is_monthly = spread(row, 3.0) < 0.5;
+    let bill = (1000.0 * draw(row, "bill")).round() / 10.0;
+    let is_monthly = draw(row, "plan") < 0.5;
     let log_odds = (bill - 70.0) / 10.0 + 2.0 * f64::from(is_monthly);
     Customer {
         bill,
         plan: if is_monthly { "monthly" } else { "yearly" },
-        height: format!("{:.1}", 150.0 + 40.0 * spread(row, 5.0)),
-        day: format!("2024-03-{:02}", 1 + (28.0 * spread(row, 11.0)) as usize),
-        leaves: spread(row, 7.0) < 1.0 / (1.0 + (-log_odds).exp()),
-        spend: 3.0 * bill + bill * (spread(row, 13.0) - 0.5),
+        height: format!("{:.1}", 150.0 + 40.0 * draw(row, "height")),
+        day: format!("2024-03-{:02}", 1 + (28.0 * draw(row, "day")) as usize),
+        leaves: draw(row, "leaves") < 1.0 / (1.0 + (-log_odds).exp()),
+        spend: 3.0 * bill + bill * (draw(row, "spend") - 0.5),
     }
 }
 
@@ -138,8 +145,13 @@ fn explanations_and_the_ranking_name_the_true_causes() {
 fn an_unfamiliar_row_names_the_columns_that_do_not_fit() {
     let desk = Desk::new();
     let line = |row| {
-        let [size, other] = [2.0, 3.0].map(|step| 100.0 * spread(row, step));
-        format!("{size:.1},{:.1},{:.1},{other:.1},{}\n", size + spread(row, 5.0), size + spread(row, 7.0), other > 50.0)
+        let [size, other] = ["size", "other"].map(|purpose| 100.0 * draw(row, purpose));
+        format!(
+            "{size:.1},{:.1},{:.1},{other:.1},{}\n",
+            size + draw(row, "width"),
+            size + draw(row, "depth"),
+            other > 50.0
+        )
     };
     desk.write("old.csv", format!("length,width,depth,other,kind\n{}", (0..600).map(line).collect::<String>()));
     desk.exits(0, "train old.csv --target kind --epochs 60 --out model");

@@ -244,8 +244,10 @@ fn the_latest_rows_are_held_out_and_a_later_date_is_no_reason_to_abstain() {
     let desk = Desk::new();
     desk.write("days.csv", format!("day,x,y\n{}", (0..250).rev().map(row).collect::<String>()));
     let [scores, said] = desk.exits(0, "train days.csv --target y --time day --epochs 30 --out model");
-    let rmse: f64 =
-        scores.lines().find_map(|line| line.strip_prefix("rmse")?.split_whitespace().next()?.parse().ok()).unwrap();
+    let rmse: f64 = scores
+        .lines()
+        .find_map(|line| line.strip_prefix("root mean squared error")?.split_whitespace().next()?.parse().ok())
+        .unwrap();
     assert!(said.contains("held out 50 rows: the latest") && rmse > 9.0, "{said}{scores}");
 
     desk.write(

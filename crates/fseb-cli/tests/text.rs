@@ -42,9 +42,9 @@ fn free_text_is_used_unasked_and_off_topic_text_is_turned_away() {
     let scores = desk.json("evaluate model new.csv --json");
     assert!(scores["accuracy"] == 1.0 && scores["abstain_rate"] < 0.15, "{scores:?}");
 
-    desk.write("one.csv", "message\nplease help my refund\n");
+    desk.write("one.csv", "message\nmy refund invoice bill login\n");
     let because = &desk.rows("predict model one.csv --explain")[0]["because"];
-    assert!(because.starts_with("“refund” raises billing"), "{because}");
+    assert!(because.contains("“login” lowers billing") && because.contains("” raises billing"), "{because}");
     let off_topic = |row| if row % 3 == 0 { format!("rain song pizza {}", message(row)) } else { message(row) };
     desk.write("mixed.csv", table("message", 300..500, off_topic));
     desk.exits(3, "monitor model mixed.csv --fail-on-drift");

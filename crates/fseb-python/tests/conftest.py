@@ -1,4 +1,4 @@
-"""The tests run on an installed wheel. FSEB_COMMAND may name the `fseb` command, which is otherwise that of the checkout."""
+"""The tests run on an installed wheel. They take the `fseb` command from FSEB_COMMAND, or else from the checkout."""
 
 import os
 import subprocess

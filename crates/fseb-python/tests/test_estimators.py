@@ -86,7 +86,7 @@ def test_reasons_drift_and_wrong_labels(classifier, X, table):
     assert not classifier.monitor(X)["drift"]
     assert classifier.monitor(X.assign(shop="south"))["columns"] == ["shop"]
     labels = table["kind"].copy()
-    position = int(X["size"].argmin())
+    position = int(X.query("shop == 'south' and 2 < size < 3").index[0])
     labels[position] = "big"
     worst = fseb.Classifier(epochs=40).fit(X, labels).audit().head(1)
     assert list(worst.index) == [position]

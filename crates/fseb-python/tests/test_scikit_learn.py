@@ -12,13 +12,8 @@ import fseb
 
 pytestmark = pytest.mark.filterwarnings("ignore::fseb.ModelWarning")
 
-# The checks that fail, each with its reason.
-EXCEPTIONS = {}
 
-
-@parametrize_with_checks(
-    [fseb.Classifier(epochs=20), fseb.Regressor(epochs=20)], expected_failed_checks=lambda _: EXCEPTIONS
-)
+@parametrize_with_checks([fseb.Classifier(epochs=20), fseb.Regressor(epochs=20)])
 def test_the_checks_of_scikit_learn(estimator, check):
     check(estimator)
 

@@ -188,7 +188,8 @@ fn trained_parameters(model: &impl Module) -> Vec<f32> {
     values.0
 }
 
-#[cfg(all(test, feature = "cpu"))]
+#[cfg(test)]
+#[cfg(feature = "cpu")]
 mod tests {
     use super::*;
 

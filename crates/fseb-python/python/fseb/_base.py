@@ -78,8 +78,10 @@ class Estimator(BaseEstimator):
         self.summary_: dict[str, Any] = description["summary"]
         self.report_ = model.report()
         for name in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
-        vars(self).update(inputs.attributes())
+            if hasattr(self, name):
+                delattr(self, name)
+        for name, value in inputs.attributes().items():
+            setattr(self, name, value)
         return self
 
     def _label_of(self, name: str) -> Any:
@@ -192,3 +194,5 @@ class Estimator(BaseEstimator):
 def check_lengths(inputs: int, targets: int) -> None:
     if inputs != targets:
         raise ValueError(f"X has {inputs} examples, and y has {targets}")
+    if inputs == 1:
+        raise ValueError("X has only one sample, which is too few to train on")

@@ -27,8 +27,8 @@ class Classifier(ClassifierMixin, Estimator):
     Each parameter means what the flag of `fseb train` or `fseb predict` with its name does, and `random_state` is the
     seed. One that is None is chosen from the data. With `verbose`, training prints its choices and its progress.
 
-    After `fit`, `classes_` has the sorted labels, `summary_` the notes and held-out scores of training, and `report_` its
-    report as HTML.
+    After `fit`, `classes_` has the sorted labels, `summary_` the notes and held-out scores of training, and `report_`
+    its report as HTML.
     """
 
     def __init__(
@@ -216,8 +216,8 @@ def name_of_target(y: Any) -> str:
 def load(folder: str | os.PathLike[str], *, backend: str = "cpu") -> Classifier | Regressor:
     """Load a model folder, whether `save` or the command `fseb train` wrote it.
 
-    A folder keeps the names of its classes as text. They become integers if all are written as integers, and booleans if
-    they are `False` and `True`.
+    A folder keeps the names of its classes as text. They become integers if all are written as integers, and booleans
+    if they are `False` and `True`.
     """
     model = _native.Model.load(folder, backend)
     description = json.loads(model.describe())

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 # A name, a kind, and either the bytes of float64 numbers or a list.
@@ -19,7 +20,7 @@ TEXT = "text"
 
 def read_table(X: Any) -> tuple[list[str] | None, list[Any]]:
     """Return the names of a table's columns, if it has any, and a source of each column for `to_column`."""
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not issparse(X):
         X = pd.DataFrame(X)
     if isinstance(X, pd.DataFrame):
         names = list(X.columns) if all(isinstance(name, str) for name in X.columns) else None
@@ -54,7 +55,7 @@ def to_column(name: str, source: Any) -> Column:
     kind = values.type
     if values.null_count == len(values):
         return name, "category", [None] * len(values)
-    if pa.types.is_dictionary(kind):
+    if pa.types.is_dictionary(kind) or pa.types.is_boolean(kind):
         return name, "category", [None if value is None else name_of(value) for value in values.to_pylist()]
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
         return name, "strings", values.to_pylist()
@@ -66,7 +67,7 @@ def to_column(name: str, source: Any) -> Column:
         return name, "time", days(values.cast(pa.time64("ns")))
     if pa.types.is_duration(kind):
         return name, "number", (floats(values.cast(pa.int64())) * 86_400 / TICKS_A_DAY[kind.unit]).tobytes()
-    is_numeric = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
+    is_numeric = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
     if not any(is_kind(kind) for is_kind in is_numeric):
         raise TypeError(f"the column {name!r} holds {kind}, which is no number, date, time, category or text")
     numbers = floats(values)

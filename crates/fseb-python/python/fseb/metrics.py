@@ -38,7 +38,7 @@ def regression(targets: ArrayLike, mean: ArrayLike, std: ArrayLike) -> dict[str,
 
 
 def detection(inside: ArrayLike, outside: ArrayLike) -> dict[str, float]:
-    """Score how well an uncertainty tells out-of-distribution inputs from ordinary ones: `auroc`, `aupr` and `fpr95`."""
+    """Score how well an uncertainty tells out-of-distribution inputs from others: `auroc`, `aupr` and `fpr95`."""
     return dict(json.loads(_native.detection_scores(vector(inside, "inside"), vector(outside, "outside"))))
 
 

@@ -51,7 +51,7 @@ class FunctionPrior:
         return penalty(features, outputs, self.strength / len(contexts), self.feature_scale, self.bias)
 
     def _set_batch_norms(self, contexts: Tensor) -> None:
-        """Give the batch norms that have never seen data the statistics of these points. Pretrained ones keep theirs."""
+        """Give batch norms that have never seen data the statistics of these points. Pretrained ones keep theirs."""
         norms = (module for module in self.frozen.modules() if isinstance(module, nn.modules.batchnorm._BatchNorm))
         fresh = [norm for norm in norms if norm.running_mean is not None and not norm.running_mean.any()]
         for norm in fresh:

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::words::{number, percent};
+use crate::words::{counted, number, percent};
 
 /// The condition under which the estimated accuracy or error is right.
 pub(super) const ASSUMPTION: &str = "The estimate assumes that the model is still calibrated: the same inputs have the \
@@ -60,7 +60,7 @@ impl Monitored {
     /// The finding, in one sentence.
     pub fn verdict(&self) -> String {
         let finding = if self.drift { "The data has drifted" } else { "No drift was found" };
-        format!("{finding}. Inputs compared with training: {}.", self.n)
+        format!("{finding}, in a comparison of {} with the training data.", counted(self.n, "input"))
     }
 
     /// Rows of a name, its figure for the new inputs, and its figure in training. They are the abstain rate, the

@@ -130,8 +130,8 @@ fn groups_of_copies(columns: &TableColumns, log: &Log) -> RowGroups {
         RowGroups::new(rows)
     } else if targets_of_repeats_differ(&groups.of_rows(), &columns.target.truths) {
         log.note(format!(
-            "rows with the inputs of another, of which there are {}, often have another target, so they are no copies, and splits do not keep them \
-             together; if they are of one person or thing, name that with {}",
+            "rows that repeat the inputs of another row: {}. Their targets often differ, so they are no copies, and splits \
+             do not keep them together. If they are of one person or thing, name its column with {}",
             rows - distinct,
             log.wording.name("group")
         ));
