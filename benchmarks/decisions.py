@@ -139,23 +139,21 @@ def drift(folder: Path) -> None:
 
 
 def unseen(folder: Path) -> None:
-    banking = [read(folder / f"text/banking-{part}.csv") for part in ("train", "test")]
-    clothing = [photos(folder / "clothing" / part) for part in ("train", "test")]
-    for name, (training, test), target, size in [
-        ("texts", banking, "category", 500),
-        ("photos", clothing, "kind", 200),
-    ]:
-        new_classes = sorted(set(training[target]))[1::4]
-        train(training[~training[target].isin(new_classes)], target)
-        is_new = test[target].isin(new_classes)
-        known, new = test[~is_new], test[is_new]
+    """The training and test sets of these sources differ, so each source is pooled and divided anew."""
+    banking = pd.concat([read(folder / f"text/banking-{part}.csv") for part in ("train", "test")], ignore_index=True)
+    clothing = pd.concat([photos(folder / "clothing" / part) for part in ("train", "test")], ignore_index=True)
+    sources = [("texts", banking, "category", 500, 20), ("photos", clothing, "kind", 200, 4)]
+    for name, table, target, size, samples in sources:
+        is_new = table[target].isin(sorted(set(table[target]))[1::4])
+        training, known = split(table[~is_new], 0.4, 0)
+        train(training, target)
         false_alarms, alarms = 0, 0
-        for seed in range(5):
-            ordinary = known.sample(min(size, len(known)), random_state=seed)
+        for seed in range(samples):
+            ordinary = known.sample(size, random_state=seed)
             false_alarms += ask("monitor", ordinary)["drift"]
-            mixed = pd.concat([ordinary.head(size * 4 // 5), new.sample(size // 5, random_state=seed)])
+            mixed = pd.concat([ordinary.head(size * 4 // 5), table[is_new].sample(size // 5, random_state=seed)])
             alarms += ask("monitor", mixed)["drift"]
-        print(f"unseen: in 5 samples of {name}, {alarms} alarms with a fifth of unseen classes, {false_alarms} without")
+        print(f"unseen: of {samples} samples of {name}, {alarms} alarm with unseen classes, and {false_alarms} without")
 
 
 def main() -> None:

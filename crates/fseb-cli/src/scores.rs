@@ -61,6 +61,9 @@ pub(crate) fn write_summary(out: &mut impl Write, summary: &Summary) -> Result<(
         rows.push(row(Scores::plain_name(name).unwrap_or(name), &|_, scores| score_named(scores, name)));
     }
     write_aligned(out, &rows)?;
+    if summary.scores.mean_cost.is_some() {
+        writeln!(out, "Only the model heeds the costs, for which it gives up some accuracy.")?;
+    }
     Ok(writeln!(out, "The baseline ignores the inputs.")?)
 }
 

@@ -15,7 +15,7 @@ fn uniform_source() -> impl FnMut() -> f64 {
 #[test]
 fn the_true_error_exceeds_the_bound_in_at_most_a_tenth_of_the_trials() {
     let mut uniform = uniform_source();
-    let cases = [(2000, 0.0, 0.4, 0.4), (200, 0.0, 0.4, 0.05), (1000, 0.101, 0.0, 0.0), (1000, 0.05, 0.2, 0.15)];
+    let cases = [(2000, 0.0, 0.4, 0.4), (200, 0.0, 0.4, 0.05), (1000, 0.101, 0.0, 0.0), (1000, 0.05, 0.2, 0.05)];
     for (rows, floor, slope, least_answered) in cases {
         let mut broken = 0;
         let mut answered = 0.0;

@@ -3,6 +3,7 @@
 import _thread
 import datetime
 import pickle
+import signal
 import struct
 import threading
 
@@ -69,10 +70,21 @@ def test_labels_keep_their_type_through_a_pickle_and_a_folder(labels, tmp_path):
         np.testing.assert_array_equal(copy.predict_proba(X), model.predict_proba(X))
 
 
+def test_large_codes_and_ranges_are_categories_and_names_need_not_be_strings(X):
+    codes = 2**60 + X.index % 2
+    frame = pd.DataFrame({"code": codes, "range": pd.cut(X["size"], [0, 5, 10]), 0: X["weight"]})
+    y = pd.Series((codes % 2 == 1) & (X["size"] > 5), dtype="boolean")
+    model = fseb.Classifier(categorical="code", epochs=40).fit(frame, y)
+    assert model.classes_.dtype == bool and model.score(frame.iloc[:, ::-1], y.astype(bool)) == 1
+    row = {"code": 2**60 + 1, "range": "(5, 10]", "0": 0.0}
+    assert "range = (5, 10] raises True" in model.predict_frame(row, explain=True)["because"][0]
+
+
 def test_a_decision_can_be_changed_after_training_and_is_saved(classifier, X, tmp_path):
     costly = pickle.loads(pickle.dumps(classifier)).set_params(cost={"big": 50})
     assert (costly.predict(X) == "big").sum() > (classifier.predict(X) == "big").sum() + 10
     assert list(classifier.predict_frame(X, cost={"big": 50})["prediction"]) == list(costly.predict(X))
+    assert list(costly.predict_frame(X, cost={})["prediction"]) == list(classifier.predict(X))
     costly.save(tmp_path / "model")
     assert fseb.load(tmp_path / "model").cost == {"big": 50}
     assert classifier.predict_frame(X, max_error=0.03)["reason"].str.startswith("risky").any()
@@ -101,6 +113,7 @@ def test_text(crates):
     model = fseb.Classifier(model=crates / "fseb-models/tests/encoders/bert", epochs=100).fit(texts, labels)
     assert model.predict(["refund bill charge", "reset login password"]).tolist() == ["billing", "access"]
     assert model.predict_frame(pd.Series(["rain song pizza joke", None, "refund bill"]))["abstain"][:2].all()
+    assert model.predict_frame([None])["reason"][0].startswith("missing value")
 
 
 def bitmap(channel, level):
@@ -154,6 +167,8 @@ def test_bad_inputs_and_folders_are_named(classifier, X, tmp_path):
 
 
 def test_training_shows_progress_lets_other_threads_run_and_stops_on_ctrl_c(X, table, monkeypatch):
+    # A process that a shell started in the background ignores Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     has_progress = threading.Event()
 
     class Log:

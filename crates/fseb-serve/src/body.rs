@@ -82,7 +82,8 @@ impl HeldBody {
             rows: Vec<Row>,
         }
 
-        let form = r#"the body must be JSON of the form {"rows": [{"COLUMN": VALUE, ...}, ...]}"#;
+        let form =
+            r#"the body must be JSON of the form {"rows": [{"COLUMN": VALUE, ...}, ...]}, with null and not NaN"#;
         let read: Result<Rows<Row>, _> = serde_json::from_slice(&self.bytes);
         read.map(|body| body.rows).map_err(|cause| Failure::bad_request(format!("{form}: {cause}")))
     }

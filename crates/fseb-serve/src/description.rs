@@ -9,6 +9,7 @@ use crate::limits::Limits;
 
 /// The answer to `GET /model`.
 pub(crate) fn model(model: &Model, policy: &Policy, limits: &Limits) -> Value {
+    let has_rate = *model.decision() == model.decision().clone().abstaining_by_rate();
     json!({
         "input": if model.takes_photos() { "photo" } else { "table" },
         "task": if model.classes().is_some() { "classify" } else { "regress" },
@@ -16,9 +17,9 @@ pub(crate) fn model(model: &Model, policy: &Policy, limits: &Limits) -> Value {
         "classes": model.classes(),
         "columns": model.input_columns(),
         "coverage": policy.coverage,
-        "abstain_rate": policy.abstain_rate,
+        "abstain_rate": has_rate.then_some(policy.abstain_rate),
         "decision": model.decision(),
-        "held_out_scores": model.summary().scores,
+        "training_scores": model.summary().scores,
         "can_explain": model.check(&policy.with_explanations(true)).is_ok(),
         "limits": {
             "body_bytes": limits.body_bytes,

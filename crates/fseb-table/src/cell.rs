@@ -73,6 +73,10 @@ impl Marks {
             || !self.numbers.is_empty() && parse_number(cell).is_some_and(|number| self.numbers.contains(&number.any()))
     }
 
+    pub(super) fn is_declared_number(&self, number: f64) -> bool {
+        self.numbers.contains(&number)
+    }
+
     pub(super) fn is_missing_among_numbers(&self, cell: &str) -> bool {
         self.is_among(&MISSING_AMONG_NUMBERS, cell)
     }

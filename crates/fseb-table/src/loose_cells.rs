@@ -76,11 +76,29 @@ impl Series {
         (0..self.rows()).any(|row| !self.values.number(row).is_nan())
     }
 
-    /// Reads categories or text as numbers, dates or times, in the way that the cells of a file are read. Any other
-    /// column, or any other `kind`, leaves the column as it is.
+    /// The categories that a file of this format would take for missing values, such as `NA`.
+    pub fn categories_like_missing(&self, format: &Format) -> Vec<String> {
+        let (Values::Names { names, .. }, Kind::Category) = (&self.values, self.kind) else { return Vec::new() };
+        let marks = Marks::new(format);
+        names.iter().filter(|name| marks.is_missing(name)).cloned().collect()
+    }
+
+    /// Reads the column as the cells of a file are read. Strings become numbers, dates or times if that is the `kind`,
+    /// and the format's marks become missing values. Any other change of kind is left to [`as_kind`](Self::as_kind).
     pub fn parsed(&self, kind: Kind, notation: Notation, format: &Format) -> Result<Self, FrameError> {
-        let (Values::Names { names, codes }, Kind::Number | Kind::Date | Kind::Time) = (&self.values, kind) else {
-            return Ok(self.clone());
+        let marks = Marks::new(format);
+        let (names, codes) = match (&self.values, kind) {
+            (Values::Names { names, codes }, Kind::Number | Kind::Date | Kind::Time) => (names, codes),
+            (Values::Names { .. }, Kind::Category) => {
+                let cells =
+                    (0..self.rows()).map(|row| self.values.name(row).filter(|name| !marks.is_missing(trim(name))));
+                return Ok(Self::categories(&self.name, cells));
+            }
+            (Values::Numbers(numbers), Kind::Number | Kind::Category) if self.kind == Kind::Number => {
+                let numbers = numbers.iter().map(|&number| (!marks.is_declared_number(number)).then_some(number));
+                return Ok(Self::numbers(&self.name, numbers));
+            }
+            _ => return Ok(self.clone()),
         };
         let distinct: Vec<_> = names.iter().map(|name| Value::from(name.as_str())).collect();
         let read = Column::from_json(&self.name, kind, notation, format, &distinct);

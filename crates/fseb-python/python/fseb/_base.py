@@ -97,10 +97,10 @@ class Estimator(BaseEstimator):
         abstain_rate = self.abstain_rate if abstain_rate is None else abstain_rate
         return _native.Policy(coverage, abstain_rate, sets == "per-class", explain)
 
-    def _decided(self) -> _native.Model:
+    def _decided(self, **changes: Any) -> _native.Model:
         """Return the model under the estimator's decision, which `set_params` may have changed since training."""
         check_is_fitted(self)
-        decision = to_json({name: getattr(self, name, None) for name in DECISION})
+        decision = to_json({name: getattr(self, name, None) for name in DECISION} | changes)
         if self.abstain_rate is not None:
             # The library refuses a rate beside a setting that takes its place.
             self._model.overruled(decision, True)
@@ -155,7 +155,7 @@ class Estimator(BaseEstimator):
         for this call.
         """
         decision = to_json({"max_error": max_error, "tolerance": tolerance, "cost": cost, "abstain_cost": abstain_cost})
-        model = self._decided().overruled(decision, abstain_rate is not None)
+        model = self._decided(**({} if cost is None else {"cost": cost})).overruled(decision, abstain_rate is not None)
         if len(quantiles) and hasattr(self, "classes_"):
             raise ValueError("`quantiles` is for a Regressor")
         policy = self._policy(coverage, abstain_rate, explain)

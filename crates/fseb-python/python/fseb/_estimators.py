@@ -97,9 +97,9 @@ class Classifier(ClassifierMixin, Estimator):
             labels = pd.Series(labels).infer_objects().to_numpy()
         check_classification_targets(labels)
         classes, indices = np.unique(labels, return_inverse=True)
-        names = [name_of(label).strip() for label in classes]
+        names = [" ".join(name_of(label).split()) for label in classes]
         if "" in names or len(set(names)) < len(names):
-            raise ValueError("y has a blank label, or labels that differ only in the spaces around them")
+            raise ValueError("y has a blank label, or labels that differ only in their spaces")
         self._fit(X, (name_of_target(y), "category", [names[index] for index in indices]), len(labels), "classify")
         return self._with_classes(classes, names)
 
@@ -205,7 +205,8 @@ class Regressor(RegressorMixin, Estimator):
 def target_of(y: Any, estimator: Estimator) -> Any:
     if y is None:
         raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None")
-    return column_or_1d(y, warn=True)
+    # scikit-learn would turn pandas' nullable integers and booleans into floats.
+    return column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
 
 
 def name_of_target(y: Any) -> str:
@@ -216,8 +217,8 @@ def name_of_target(y: Any) -> str:
 def load(folder: str | os.PathLike[str], *, backend: str = "cpu") -> Classifier | Regressor:
     """Load a model folder, whether `save` or the command `fseb train` wrote it.
 
-    A folder keeps the names of its classes as text. They become integers if all are written as integers, and booleans
-    if they are `False` and `True`.
+    A folder keeps the names of its classes as text. They become numbers if all are whole numbers, and booleans if they
+    are false and true.
     """
     model = _native.Model.load(folder, backend)
     description = json.loads(model.describe())
@@ -225,9 +226,11 @@ def load(folder: str | os.PathLike[str], *, backend: str = "cpu") -> Classifier 
     if description["classes"] is None:
         return Regressor(backend=backend, **description["decision"])._adopt(model, inputs)
     names = sorted(description["classes"])
-    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names):
-        names.sort(key=int)
-        classes = np.array([int(name) for name in names])
+    if all(re.fullmatch(r"(0|-?[1-9][0-9]{0,14})(\.0)?", name) for name in names):
+        names.sort(key=float)
+        classes = np.array([json.loads(name) for name in names])
+    elif [name.lower() for name in names] == ["false", "true"]:
+        classes = np.array([False, True])
     else:
-        classes = np.array([False, True]) if names == ["False", "True"] else np.array(names, dtype=object)
+        classes = np.array(names, dtype=object)
     return Classifier(backend=backend, **description["decision"])._adopt(model, inputs)._with_classes(classes, names)

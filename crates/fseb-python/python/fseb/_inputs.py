@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ._messages import warn
 from ._tables import TEXT, Column, is_texts, positional_names, read_table, to_column
 
 
@@ -30,16 +31,18 @@ class Inputs:
     def of_table(cls, X: Any, settings: Mapping[str, Any]) -> tuple[Self, list[Column]]:
         """Describe the X of training, and convert its columns."""
         given, sources = read_table(X)
-        if not sources:
-            raise ValueError("X has no columns")
         is_text = is_texts(X)
         names = given or ([TEXT] if is_text else positional_names(len(sources)))
         ignored = as_list(settings["ignore"])
+        categories = as_list(settings["categorical"]) + as_list(settings["group"])
         texts = [TEXT] if is_text else as_list(settings["text"])
         columns: list[Column] = []
         for name, source in zip(names, sources, strict=True):
             # An ignored column may be of a type that cannot be converted.
-            _, kind, values = (name, "category", [None] * len(source)) if name in ignored else to_column(name, source)
+            if name in ignored:
+                columns.append((name, "category", [None] * len(source)))
+                continue
+            _, kind, values = to_column(name, source, name in categories)
             columns.append((name, "text" if name in texts and kind == "strings" else kind, values))
         return cls(names=names, is_named=given is not None, rows=len(sources[0])), columns
 
@@ -63,6 +66,8 @@ class Inputs:
         names, sources = read_table(X)
         if self.names is None:
             names = names if names and kinds.keys() <= set(names) else positional_names(len(sources))
+            if names[-1] not in kinds and names == positional_names(len(names)):
+                warn(f"the model does not read the last of {len(names)} columns; check that X is as in training")
         elif names is None or not self.is_named:
             if len(sources) != len(self.names):
                 expected = len(self.names)
@@ -75,7 +80,7 @@ class Inputs:
         columns: list[Column] = []
         for name, source in zip(names, sources, strict=True):
             if name in kinds or not has_all:
-                _, kind, values = to_column(name, source)
+                _, kind, values = to_column(name, source, kinds.get(name) == "category")
                 # Strings stay as they are until the model reads them as the kind that it needs.
                 columns.append((name, "text" if kind == "strings" else kind, values))
         return columns

@@ -20,10 +20,15 @@ TEXT = "text"
 
 def read_table(X: Any) -> tuple[list[str] | None, list[Any]]:
     """Return the names of a table's columns, if it has any, and a source of each column for `to_column`."""
+    if isinstance(X, str | bytes):
+        raise TypeError("X must hold several inputs, so put a single text or photo in a list")
     if isinstance(X, Mapping) and not issparse(X):
-        X = pd.DataFrame(X)
+        is_one_row = all(map(pd.api.types.is_scalar, X.values()))
+        X = pd.DataFrame([X] if is_one_row else X)
+    if len(getattr(X, "columns", [None])) == 0:
+        raise ValueError("X has no columns")
     if isinstance(X, pd.DataFrame):
-        names = list(X.columns) if all(isinstance(name, str) for name in X.columns) else None
+        names = None if pd.api.types.is_integer_dtype(X.columns) else [str(name) for name in X.columns]
         return names, [column for _, column in X.items()]
     if hasattr(X, "__arrow_c_stream__") and (hasattr(X, "schema") or hasattr(X, "columns")):
         table = pa.RecordBatchReader.from_stream(X).read_all()
@@ -40,22 +45,24 @@ def read_table(X: Any) -> tuple[list[str] | None, list[Any]]:
 
 
 def is_texts(X: Any) -> bool:
-    """Whether X is a flat sequence of strings, of which some may be missing."""
+    """Whether X is a flat sequence of strings, of which any may be missing."""
     is_flat = isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
-    return is_flat and pd.api.types.infer_dtype(list(X), skipna=True) == "string"
+    return is_flat and all(isinstance(item, str) or pd.isna(item) is True for item in X)
 
 
 def positional_names(count: int) -> list[str]:
     return [f"column{number}" for number in range(1, count + 1)]
 
 
-def to_column(name: str, source: Any) -> Column:
-    """Convert a pandas series or an Arrow array. Its type decides the kind."""
+def to_column(name: str, source: Any, is_category: bool) -> Column:
+    """Convert a pandas series or an Arrow array. Its type decides the kind, unless it is known to hold categories."""
     values = to_arrow(source) if isinstance(source, pd.Series) else source
     kind = values.type
     if values.null_count == len(values):
         return name, "category", [None] * len(values)
-    if pa.types.is_dictionary(kind) or pa.types.is_boolean(kind):
+    # As floats, large codes would lose their last digits.
+    is_codes = is_category and pa.types.is_integer(kind)
+    if is_codes or pa.types.is_dictionary(kind) or pa.types.is_boolean(kind):
         return name, "category", [None if value is None else name_of(value) for value in values.to_pylist()]
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
         return name, "strings", values.to_pylist()
@@ -77,6 +84,9 @@ def to_column(name: str, source: Any) -> Column:
 
 
 def to_arrow(series: Any) -> Any:
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        names = pa.array([name_of(category) for category in series.cat.categories], type=pa.string())
+        return pa.DictionaryArray.from_arrays(series.cat.codes.to_numpy(), names, mask=series.isna().to_numpy())
     try:
         return pa.array(series, from_pandas=True)
     except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError):

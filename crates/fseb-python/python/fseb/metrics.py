@@ -49,6 +49,9 @@ def error_threshold(
 
     The arguments describe held-out examples. The result is None if those cannot keep the bound with this confidence.
     """
+    for name, share in {"max_error": max_error, "confidence": confidence}.items():
+        if not 0 < share < 1:
+            raise ValueError(f"`{name}` must be between 0 and 1, and is {share}")
     is_wrong = [bool(value) for value in vector(wrong, "wrong")]
     return _native.bounded_threshold(vector(uncertainty, "uncertainty"), is_wrong, max_error, confidence)
 

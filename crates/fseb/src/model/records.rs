@@ -63,8 +63,8 @@ impl Model {
         self.predict_read_columns(&columns, records.len(), policy)
     }
 
-    /// Returns the columns of a frame that the model reads. Where the model needs numbers, dates or times and the frame
-    /// has strings, they are read as the cells of a file are.
+    /// Returns the columns of a frame that the model needs, read as the cells of a file are. Strings become numbers, dates
+    /// or times where the model needs those, and the model's marks of missing values apply.
     pub fn parse_frame(&self, frame: &Frame) -> Result<Frame> {
         let schema = &self.table_networks()?.schema;
         let format = format_of(schema);

@@ -89,7 +89,7 @@ fn errors_among_answers(task: &Task, held_out: &HeldOut) -> Panel {
         (percent as f64 / 100.0, if is_classifier { mean_loss } else { mean_loss.sqrt() })
     };
     let curve: Vec<_> = (5..=100).map(point).collect();
-    let risks = curve.iter().map(|&(_, risk)| risk).chain([0.0]);
+    let risks = curve.iter().map(|&(_, risk)| risk).chain([0.0, if is_classifier { 0.01 } else { 0.0 }]);
     let up = Axis::around(if is_classifier { "share wrong" } else { "RMSE" }, risks);
     Panel::new("Errors among the answers", Axis::new("share answered", 0.0..1.0), up).line("", 1, curve)
 }

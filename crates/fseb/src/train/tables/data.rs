@@ -99,11 +99,15 @@ impl TableData {
         let TableColumns { inputs, target, .. } = &self.columns;
         let knots = knots_per_column(plan.rows_per_network(), inputs.len());
         let not_text: Vec<_> = inputs.iter().filter(|input| input.series.kind() != Kind::Text).collect();
+        // A frame can have a category such as `NA`, which must then stay one when the model predicts a file.
+        let format = &self.settings.format;
+        let mut not_missing = format.not_missing.clone();
+        not_missing.extend(inputs.iter().flat_map(|input| input.series.categories_like_missing(format)));
         Schema {
             target: target.name.clone(),
             target_notation: target.notation,
             missing: self.settings.format.missing.clone(),
-            not_missing: self.settings.format.not_missing.clone(),
+            not_missing,
             features: describe_columns(&not_text, rows, knots, log),
             texts: Vec::new(),
         }
