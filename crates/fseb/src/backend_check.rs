@@ -8,7 +8,7 @@ use burn::tensor::{Device, Tensor};
 use fseb_context::UniformBox;
 use fseb_data::{Dataset, Images, Seed, Source};
 use fseb_models::{Architecture, ImageModel};
-use fseb_objectives::{Categorical, Objective, Sigma};
+use fseb_objectives::{Categorical, Objective};
 use fseb_train::{Backend, Ensemble, Fit, Method, MethodConfig, Optimizer, Schedule, TrainConfig};
 use rand::RngExt;
 use serde::Serialize;
@@ -114,7 +114,6 @@ impl BackendCheck {
 
         let mut config = MethodConfig::new(method, Categorical);
         config.tau_theta = 1e-4;
-        config.sigma = Sigma::Learned(0.001);
         config.prior.context_points = self.batch;
         config.prediction_draws = 2;
         let network = architecture.init(IMAGE, CLASSES, SEED, device)?;
