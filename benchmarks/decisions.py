@@ -95,6 +95,21 @@ def churn(folder: Path) -> None:
     print(f"explain: {time.perf_counter() - start:.1f} s for 10,000 rows")
 
 
+def pooled(folder: Path) -> None:
+    """Five folds make every row of telco a test row, which leaves less to chance than one split does."""
+    table = read(folder / "tables/telco.csv").sample(frac=1, random_state=0)
+    for fold in range(5):
+        test = table.iloc[fold::5]
+        train(table.drop(test.index).drop(columns="chance", errors="ignore"), "Churn")
+        table.loc[test.index, "chance"] = predict(test).p_Yes.to_numpy()
+    chances, left = table.chance.to_numpy(), table.Churn.eq("Yes").to_numpy()
+    cost, *others = (np.mean(np.where(chances >= cut, ~left, 5 * left)) for cut in [1 / 6, *chances])
+    print(f"pooled: a cost of {cost:.4f}, and {min(others):.4f} in hindsight")
+    is_recent = table.tenure.lt(12).to_numpy()
+    estimate, truth = np.maximum(chances, 1 - chances)[is_recent].mean(), ((chances > 0.5) == left)[is_recent].mean()
+    print(f"pooled: an estimate of {estimate:.3f}, and truly {truth:.3f}, on {is_recent.sum()} recent customers")
+
+
 def photos(folder: Path) -> pd.DataFrame:
     paths = sorted(folder.glob("*/*"))
     return pd.DataFrame({"path": paths, "kind": [path.parent.name for path in paths]})
@@ -157,7 +172,7 @@ def unseen(folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (churn, audit, drift, unseen, trials)}
+    parts = {part.__name__: part for part in (churn, pooled, audit, drift, unseen, trials)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", help=f"some of {', '.join(parts)}; by default all")
