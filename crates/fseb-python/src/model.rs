@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use fseb::rows::{Cell, PredictionRows};
-use fseb::{Backend, Decision, Error, Model, Policy, Promise};
+use fseb::{Backend, Error, Model, Policy, Promise};
 use pyo3::prelude::*;
 use serde_json::json;
 
@@ -86,11 +86,7 @@ impl NativeModel {
     }
 
     fn deciding(&self, py: Python<'_>, decision: &str) -> PyResult<Self> {
-        let decide = || {
-            let decision: Decision = from_json(decision)?;
-            if decision == *self.0.decision() { Ok(self.0.clone()) } else { self.0.deciding(decision) }
-        };
-        detached(py, decide).map(Self)
+        detached(py, || self.0.deciding(from_json(decision)?)).map(Self)
     }
 
     fn overruled(&self, py: Python<'_>, decision: &str, by_rate: bool) -> PyResult<Self> {

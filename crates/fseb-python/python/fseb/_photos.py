@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from ._tables import is_flat
+
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 BYTES = (bytes, bytearray, memoryview)
 
 
 def listed(X: Any) -> list[Any] | None:
     """Return the items of a flat sequence, or None for anything else."""
-    if not isinstance(X, list | tuple) and len(getattr(X, "shape", ())) != 1:
+    if not is_flat(X):
         return None
     # NumPy's own strings of bytes lose the zeros at their ends.
     if isinstance(X, np.ndarray) and X.dtype.kind == "S":

@@ -44,10 +44,14 @@ def read_table(X: Any) -> tuple[list[str] | None, list[Any]]:
     return None, [pd.Series(column) for column in array.T]
 
 
+def is_flat(X: Any) -> bool:
+    """Whether X is a list, a tuple, or an array or series of one dimension."""
+    return isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
+
+
 def is_texts(X: Any) -> bool:
     """Whether X is a flat sequence of strings, of which any may be missing."""
-    is_flat = isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
-    return is_flat and all(isinstance(item, str) or pd.isna(item) is True for item in X)
+    return is_flat(X) and all(isinstance(item, str) or pd.isna(item) is True for item in X)
 
 
 def positional_names(count: int) -> list[str]:

@@ -186,6 +186,9 @@ impl Model {
     /// If the held-out examples cannot keep the bound on errors, the model abstains on every input, and
     /// [`shortfalls`](Self::shortfalls) names the lowest bound that they can keep.
     pub fn deciding(&self, decision: Decision) -> Result<Self> {
+        if decision == *self.decision() {
+            return Ok(self.clone());
+        }
         let rule = Rule::new(decision, &self.manifest.task, self.record.as_deref(), self.wording)?;
         Ok(Self { rule, ..self.clone() })
     }
@@ -198,8 +201,7 @@ impl Model {
             return Err(Error::Setting(format!("{rate} does not go with {bound} or {cost}, which take its place")));
         }
         let own = if by_rate { self.decision().clone().abstaining_by_rate() } else { self.decision().clone() };
-        let decision = own.overruled_by(by);
-        if decision == *self.decision() { Ok(self.clone()) } else { self.deciding(decision) }
+        self.deciding(own.overruled_by(by))
     }
 
     /// Makes the errors of [`deciding`](Self::deciding) and of saving name their settings in this way.

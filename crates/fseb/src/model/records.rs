@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::Model;
 use crate::error::Result;
-use crate::inputs::table::schema::{Coding, Schema};
+use crate::inputs::table::schema::Coding;
 use crate::prediction::{Policy, Prediction};
 
 /// A column that a model reads.
@@ -53,7 +53,7 @@ impl Model {
     /// that cannot be read abstains, for the reason [`Reason::Unreadable`](crate::Reason::Unreadable).
     pub fn predict_records(&self, records: &[&Map<String, Value>], policy: &Policy) -> Result<Vec<Prediction>> {
         let schema = &self.table_networks()?.schema;
-        let format = format_of(schema);
+        let format = schema.with_marks(Format::default());
         let names = self.columns();
         let mut columns = Vec::new();
         for column in schema.columns() {
@@ -67,21 +67,13 @@ impl Model {
     /// or times where the model needs those, and the model's marks of missing values apply.
     pub fn parse_frame(&self, frame: &Frame) -> Result<Frame> {
         let schema = &self.table_networks()?.schema;
-        let format = format_of(schema);
+        let format = schema.with_marks(Format::default());
         let mut columns = Vec::new();
         for column in schema.columns() {
             columns.push(frame.column(column.name)?.parsed(column.kind, column.notation, &format)?);
         }
         Ok(Frame::new(columns)?)
     }
-}
-
-/// The marks of missing values that the model was trained with.
-fn format_of(schema: &Schema) -> Format {
-    let mut format = Format::default();
-    format.missing.clone_from(&schema.missing);
-    format.not_missing.clone_from(&schema.not_missing);
-    format
 }
 
 /// Finds a column as in a file, where its spelling may differ. The key of another of the model's `columns` never counts.

@@ -50,9 +50,7 @@ impl Model {
         bad_cells: BadCells,
     ) -> Result<OpenTable<'_>> {
         let networks = self.table_networks()?;
-        let mut format = format.clone();
-        format.missing.extend_from_slice(&networks.schema.missing);
-        format.not_missing.extend_from_slice(&networks.schema.not_missing);
+        let format = networks.schema.with_marks(format.clone());
         let file = TableFile::open_with_long_cells(path, &format, &self.columns())?;
 
         // A single absent column is reported below, with the nearest name in the file.

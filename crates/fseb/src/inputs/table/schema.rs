@@ -1,6 +1,6 @@
 //! What a model knows of each column of its table. These types are part of the model format.
 
-use fseb_data::table::{CategoryIndex, Kind, Notation, Values};
+use fseb_data::table::{CategoryIndex, Format, Kind, Notation, Values};
 use ndarray::{Array2, s};
 use serde::{Deserialize, Serialize};
 
@@ -136,6 +136,13 @@ impl Categories {
 }
 
 impl Schema {
+    /// Adds to a format what training took for missing values, and what it did not.
+    pub(crate) fn with_marks(&self, mut format: Format) -> Format {
+        format.missing.extend_from_slice(&self.missing);
+        format.not_missing.extend_from_slice(&self.not_missing);
+        format
+    }
+
     pub(crate) fn columns(&self) -> impl Iterator<Item = NeededColumn<'_>> {
         let features = self.features.iter().map(|Feature { name, kind, notation, .. }| NeededColumn {
             name,
