@@ -14,7 +14,6 @@ use crate::words::{counted, listed};
 const MOST_COMMON_CATEGORIES: usize = 256;
 /// The columns of a wider table than this are summed up in one note.
 const MOST_COLUMNS_TOLD: usize = 12;
-const MAY_BE_YEARS: &str = "if they are years";
 /// Quantiles are taken from about this many rows.
 const QUANTILE_SAMPLE: usize = 50_000;
 /// A number beyond this counts as infinite, and is left out of a column's scale.
@@ -25,7 +24,15 @@ struct Description {
     coding: Coding,
     /// The number of rows that have a value.
     present: usize,
+    /// Whether these are numbers that could be years.
+    may_be_years: bool,
     in_words: String,
+}
+
+/// What the log says of one column.
+struct Note {
+    text: String,
+    may_be_years: bool,
 }
 
 /// Describes columns from these rows, and says what it found. The numbers of each get about this many `knots` at most.
@@ -33,18 +40,14 @@ pub(super) fn describe_columns(inputs: &[&InputColumn], rows: &[usize], knots: u
     let (features, notes): (Vec<_>, Vec<_>) =
         inputs.iter().map(|input| describe_column(input, rows, knots, log)).unzip();
     if features.len() <= MOST_COLUMNS_TOLD {
-        notes.into_iter().for_each(|note| log.note(note));
+        notes.into_iter().for_each(|note| log.note(note.text));
         return features;
     }
     let count = |is_counted: fn(&Feature) -> bool| features.iter().filter(|feature| is_counted(feature)).count();
-    let years: Vec<_> = features
-        .iter()
-        .zip(&notes)
-        .filter(|(_, note)| note.contains(MAY_BE_YEARS))
-        .map(|(feature, _)| &feature.name)
-        .collect();
+    let years: Vec<_> =
+        features.iter().zip(&notes).filter(|(_, note)| note.may_be_years).map(|(feature, _)| &feature.name).collect();
     if !years.is_empty() {
-        log.note(format!("{}: {MAY_BE_YEARS}, {} lets later ones pass", listed(&years), log.wording.name("date")));
+        log.note(format!("{}: {}", listed(&years), advice_on_years(log)));
     }
     log.note(format!(
         "the inputs are {} columns: {} of numbers, {} of categories and {} of dates; {} with missing values",
@@ -54,20 +57,20 @@ pub(super) fn describe_columns(inputs: &[&InputColumn], rows: &[usize], knots: u
         count(|feature| matches!(feature.coding, Coding::Date { .. })),
         count(|feature| feature.has_missing),
     ));
-    notes.into_iter().for_each(|note| log.detail(note));
+    notes.into_iter().for_each(|note| log.detail(note.text));
     features
 }
 
 /// Returns the column's description, and a note that says the same in words.
-fn describe_column(input: &InputColumn, rows: &[usize], knots: usize, log: &Log) -> (Feature, String) {
+fn describe_column(input: &InputColumn, rows: &[usize], knots: usize, log: &Log) -> (Feature, Note) {
     let series = &input.series;
-    let Description { coding, present, in_words } = match series.values() {
+    let Description { coding, present, may_be_years, in_words } = match series.values() {
         Values::Numbers(numbers) => describe_numbers(input, rows.iter().map(|&row| numbers[row]).collect(), knots, log),
         Values::Names { names, codes } => describe_categories(names, rows.iter().filter_map(|&row| codes[row])),
     };
     let name = series.name();
     let missing = rows.len() - present;
-    let note =
+    let text =
         if missing > 0 { format!("{name}: {in_words}, {missing} missing") } else { format!("{name}: {in_words}") };
     (
         Feature {
@@ -77,8 +80,12 @@ fn describe_column(input: &InputColumn, rows: &[usize], knots: usize, log: &Log)
             has_missing: missing > 0,
             coding,
         },
-        note,
+        Note { text, may_be_years },
     )
+}
+
+fn advice_on_years(log: &Log) -> String {
+    format!("if they are years, {} lets later ones pass", log.wording.name("date"))
 }
 
 fn describe_numbers(input: &InputColumn, mut values: Vec<f64>, knots: usize, log: &Log) -> Description {
@@ -102,12 +109,9 @@ fn describe_numbers(input: &InputColumn, mut values: Vec<f64>, knots: usize, log
     warn_of_missing_marks(name, &sample, log);
     let [low, high] = scale.range;
     let may_be_years = low > 1900.0 && high < 2100.0 && !has_fractions;
-    let hint = if may_be_years {
-        format!(" ({MAY_BE_YEARS}, {} lets later ones pass)", log.wording.name("date"))
-    } else {
-        String::new()
-    };
-    Description { coding: Coding::Number(scale), present, in_words: format!("numbers from {low} to {high}{hint}") }
+    let hint = if may_be_years { format!(" ({})", advice_on_years(log)) } else { String::new() };
+    let in_words = format!("numbers from {low} to {high}{hint}");
+    Description { coding: Coding::Number(scale), present, may_be_years, in_words }
 }
 
 fn scale_of(values: &[f64], sorted_sample: &[f64], knots: usize) -> Scale {
@@ -153,7 +157,7 @@ fn describe_dates(kind: Kind, scale: Scale, has_hours: bool, present: usize) -> 
     }
     let things = if kind == Kind::Time { "times" } else { "dates" };
     let in_words = format!("{things}, used for {}", uses.join(", "));
-    Description { coding: Coding::Date { scale, cycles }, present, in_words }
+    Description { coding: Coding::Date { scale, cycles }, present, may_be_years: false, in_words }
 }
 
 struct CategoryCount<'a> {
@@ -183,5 +187,5 @@ fn describe_categories(names: &[String], codes: impl Iterator<Item = u32>) -> De
     }
     let keys = counts.into_iter().map(|count| count.name.clone()).collect();
     let list = CategoryList { keys, common, closed, seen_once: seen_once as f64 / usize::max(present, 1) as f64 };
-    Description { coding: Coding::Category(list.into()), present, in_words }
+    Description { coding: Coding::Category(list.into()), present, may_be_years: false, in_words }
 }
