@@ -83,14 +83,22 @@ fn plan<E: Experiment>(arguments: &Arguments) -> Result<Planned<'_>> {
     let written = written.map_or(Ok(entries.clone()), |rows| rows.iter().map(Settings::entry).collect())?;
 
     let titles: Vec<_> = entries.iter().map(Entry::title).collect();
-    if let Some(title) = arguments.row.iter().find(|title| !titles.contains(title)) {
+    // The label may be left out, so that a command still works after its row has been given one.
+    let names_row = |title: &String, index: usize| {
+        if titles.contains(title) {
+            titles[index] == *title
+        } else {
+            titles[index] == format!("{title}, {}", entries[index].label)
+        }
+    };
+    if let Some(title) = arguments.row.iter().find(|title| !(0..rows.len()).any(|index| names_row(title, index))) {
         return Err(Usage(format!("{source} has no row {title:?}; give --row one of {titles:?}")).into());
     }
     // `--set` can make rows the same.
     let mut seen = HashSet::new();
     let is_wanted = |&index: &usize| {
         (arguments.method.is_empty() || arguments.method.contains(&entries[index].method))
-            && (arguments.row.is_empty() || arguments.row.contains(&titles[index]))
+            && (arguments.row.is_empty() || arguments.row.iter().any(|title| names_row(title, index)))
             && seen.insert(&entries[index].settings)
     };
     let wanted: Vec<_> = (0..rows.len()).filter(is_wanted).collect();

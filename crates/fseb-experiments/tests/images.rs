@@ -119,6 +119,19 @@ fn the_ablation_has_its_baselines_and_its_figure() {
 }
 
 #[test]
+fn a_row_is_found_without_its_label_unless_another_has_that_title() {
+    let folder = with_data();
+    let flags = "--row fs-vi,~cifar-100 --row eb-map,~scramble --row ps-map";
+    succeed(
+        folder.path(),
+        &format!("reproduce cifar-10 {flags} --set train.max_steps=1 --set setup.corrupted_images=0"),
+    );
+    let rows = rows(folder.path(), "cifar-10");
+    let networks = Vec::from_iter(rows.iter().map(|row| &row["settings"]["setup"]["network"]));
+    assert_eq!(networks, ["speedrun", "speedrun-narrow", "speedrun-narrow"]);
+}
+
+#[test]
 fn cifar_10_c_sets_out_the_runs_of_cifar_10() {
     let folder = with_data();
     succeed(folder.path(), "reproduce cifar-10 --row eb-map,~cifar-100 --set train.max_steps=1");
