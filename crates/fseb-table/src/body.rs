@@ -5,14 +5,16 @@ use std::collections::VecDeque;
 use super::error::{Problem, quoted};
 use super::header::Header;
 use super::number::parse_number;
+use super::record::{Record, Records};
 use super::remedy::Remedy;
-use super::{Record, Records};
 
 const TOTALS: [&str; 6] = ["total", "totals", "grand total", "sum", "summe", "gesamt"];
 /// These may also be categories, so they begin a footer only after a gap.
 const STATISTICS: [&str; 10] = ["mean", "average", "avg", "median", "min", "minimum", "max", "maximum", "count", "std"];
 /// A longer run of odd records is not a footer.
 const LONGEST_FOOTER: usize = 50;
+/// Nor is a record of more bytes than this.
+const LONGEST_FOOTER_LINE: usize = 1 << 20;
 
 /// What was passed over.
 #[derive(Debug, Clone, Default)]
@@ -24,10 +26,13 @@ pub(super) struct Skipped {
     pub footer: Vec<Record>,
     /// The first row that is named like a total, and was not skipped.
     pub subtotal: Option<Record>,
+    /// The first line with a cell whose own lines look like rows.
+    pub line_that_may_hold_rows: Option<usize>,
 }
 
 impl Skipped {
-    pub(super) fn notes(&self, header: &Header) -> Vec<String> {
+    /// Says in words what was passed over. Without `quotes_cells`, the notes have nothing that a row holds.
+    pub(super) fn notes(&self, header: &Header, quotes_cells: bool) -> Vec<String> {
         let counted = [
             (self.above, format!("above the header, which is on line {}", header.line)),
             (self.empty, "with only empty cells".into()),
@@ -41,14 +46,21 @@ impl Skipped {
         });
         let footer = self.footer.first().map(|first| {
             let text = quoted(&first.filled().map(|cell| cell.1).collect::<Vec<_>>().join(" "));
-            format!("skipped {} below the table, from line {}: {text}", lines(self.footer.len()), first.line)
+            let text = if quotes_cells { format!(": {text}") } else { String::new() };
+            format!("skipped {} below the table, from line {}{text}", lines(self.footer.len()), first.line)
         });
         let subtotal = self.subtotal.as_ref().map(|row| {
-            let name = quoted(first_cell(row));
-            format!("line {}, {name}, is read as a row; if it is a total, remove it and those like it", row.line)
+            let name = if quotes_cells { format!(", {},", quoted(first_cell(row))) } else { String::new() };
+            format!("line {}{name} is read as a row; if it is a total, remove it and those like it", row.line)
         });
+        let units = header.units_line.map(|line| format!("skipped line {line}, which seems to hold units"));
+        let like_rows = self
+            .line_that_may_hold_rows
+            .map(|line| format!("a quoted cell on line {line} has lines that look like rows; it is read as one text"));
         counted
             .map(|(count, what)| format!("skipped {} {what}", lines(count)))
+            .chain(units)
+            .chain(like_rows)
             .chain(footer)
             .chain(subtotal)
             .chain(shifted)
@@ -98,7 +110,8 @@ impl<'a> Body<'a> {
         let sparse = filled == 1 && (columns > 2 || apart && columns == 2) || filled == 2 && apart && columns > 4;
         let summary = is_among(&TOTALS, first) && self.skipped.subtotal.is_none()
             || is_among(&STATISTICS, first) && (apart || !self.last_was_named);
-        self.is_short(record) || sparse && !is_value && parse_number(first).is_none() || columns > 1 && summary
+        let is_odd = self.is_short(record) || sparse && !is_value && parse_number(first).is_none();
+        record.bytes() <= LONGEST_FOOTER_LINE && (is_odd || columns > 1 && summary)
     }
 
     fn check(&self, record: Record) -> Result<Record, Problem> {
@@ -138,11 +151,14 @@ impl Iterator for Body<'_> {
             let is_blank = record.filled().next().is_none();
             let is_name = |(name, place): &(String, usize)| record.cell(*place) == name;
             let is_comment = record.cell(0).starts_with('#') && record.cells.len() != self.header.width;
-            if record.line <= self.header.line {
+            if record.may_hold_rows {
+                self.skipped.line_that_may_hold_rows.get_or_insert(record.line);
+            }
+            if record.line <= self.header.line || Some(record.line) == self.header.units_line {
                 self.skipped.above += usize::from(record.line < self.header.line && !is_blank);
             } else if is_blank && self.layout == Layout::Text && self.header.width == 1 && record.cells.len() == 1 {
                 // In a file of one column this is a missing value, since a line with nothing on it makes no record.
-                if record.cells.as_slice().is_empty() {
+                if record.cells.as_slice().is_empty() || self.skipped.footer.len() >= LONGEST_FOOTER {
                     self.ready.extend(self.skipped.footer.drain(..).chain([record]));
                 } else {
                     self.skipped.footer.push(record);

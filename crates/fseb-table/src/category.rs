@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use unicode_normalization::UnicodeNormalization;
 
+use super::cell::narrowed;
+
 /// A text without what no reader can see: its spacing, and how an accent is encoded.
 pub(super) fn spelling_key(text: &str) -> String {
     if text.bytes().all(|byte| byte.is_ascii_graphic()) {
@@ -13,8 +15,10 @@ pub(super) fn spelling_key(text: &str) -> String {
     if key.is_ascii() { key } else { key.nfc().collect() }
 }
 
-/// What two spellings of one category share: letter case, spacing and how an accent is encoded do not count, and `1.0` is `1`.
+/// What two spellings of one category share. Letter case, spacing, the width of letters and how an accent is encoded do not
+/// count, and `1.0` is `1`.
 pub fn category_key(text: &str) -> String {
+    let text = &*narrowed(text);
     if let Some((whole, fraction)) = text.split_once(['.', ','])
         && whole.parse::<i64>().is_ok()
         && !matches!(fraction.len(), 0 | 3)
@@ -22,7 +26,7 @@ pub fn category_key(text: &str) -> String {
     {
         return whole.into();
     }
-    // A workbook's 1.125 is read as 1.1250.
+    // A model of format 2 that was trained on a workbook has the category 1.125 as 1.1250.
     let padded = text.parse::<f64>().is_ok() && text.split_once('.').is_some_and(|parts| parts.1.len() == 4);
     let text = text.strip_suffix('0').filter(|_| padded).unwrap_or(text);
     spelling_key(&text.to_lowercase())

@@ -1,12 +1,35 @@
-//! The text of one cell: its blanks, and whether it is missing.
+//! One cell: its type, its blanks, and whether it is missing.
+
+use std::borrow::Cow;
 
 use super::Format;
 use super::number::parse_number;
 
 /// Missing in any column, in any letter case.
-const ALWAYS_MISSING: [&str; 16] = [
-    "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "?", "\\n", "#n/a", "#nv", "#div/0!", "#value!", "#ref!",
-    "#num!", "#name?",
+const ALWAYS_MISSING: [&str; 23] = [
+    "na",
+    "n/a",
+    "n.a.",
+    "<na>",
+    "nan",
+    "nat",
+    "null",
+    "?",
+    "\\n",
+    "#n/a",
+    "#nv",
+    "#div/0!",
+    "#value!",
+    "#ref!",
+    "#num!",
+    "#name?",
+    "#null!",
+    "#spill!",
+    "#calc!",
+    "#field!",
+    "#blocked!",
+    "#unknown!",
+    "#error!",
 ];
 
 /// Missing among numbers and dates. As a category, "none" or "-" may well be a value.
@@ -29,6 +52,60 @@ const MISSING_AMONG_NUMBERS: [&str; 17] = [
     "n.d.",
     "(blank)",
 ];
+
+/// The type that a file gives to a cell.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum CellType {
+    /// The format has no types, as CSV has none.
+    Untyped,
+    /// Text, or a date or a time in ISO 8601. It is read as a cell with no type is.
+    String,
+    Integer,
+    Float,
+    Boolean,
+    /// Its text is a number of seconds.
+    Duration,
+}
+
+/// The value of a cell as text, which has one meaning if the cell has a type.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Cell<'a> {
+    pub text: &'a str,
+    pub stored_as: CellType,
+}
+
+impl<'a> Cell<'a> {
+    pub(super) const EMPTY: Self = Self::string("");
+
+    pub(super) const fn string(text: &'a str) -> Self {
+        Self { text, stored_as: CellType::String }
+    }
+
+    /// A number that is stored as one never has a decimal comma or a thousands separator.
+    #[inline]
+    pub(super) fn number(self) -> Option<Reading> {
+        match self.stored_as {
+            CellType::Untyped | CellType::String => parse_number(self.text),
+            CellType::Integer | CellType::Float => self.text.parse().ok().map(Reading::Same),
+            CellType::Boolean | CellType::Duration => None,
+        }
+    }
+
+    /// The seconds of a cell that is stored as a duration.
+    pub(super) fn stored_seconds(self) -> Option<f64> {
+        (self.stored_as == CellType::Duration).then(|| self.text.parse().ok())?
+    }
+}
+
+/// Replaces the full-width digits, letters and signs of East Asian text by those of ASCII.
+pub(super) fn narrowed(text: &str) -> Cow<'_, str> {
+    let is_wide = |character: char| ('！'..='～').contains(&character);
+    if text.is_ascii() || !text.contains(is_wide) {
+        return text.into();
+    }
+    let narrow = |wide: char| char::from((u32::from(wide) - u32::from('！')) as u8 + b'!');
+    text.chars().map(|character| if is_wide(character) { narrow(character) } else { character }).collect()
+}
 
 /// Without the blanks around it, and the quotes that a space after the separator hides from a CSV parser.
 pub(super) fn trim(cell: &str) -> &str {

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use super::category::{category_key, parse_boolean, spelling_key};
-use super::cell::Marks;
+use super::cell::{Cell, Marks};
 use super::date::{parse_date, parse_time, utc_offset};
-use super::number::parse_number;
+use super::duration::{SECONDS_A_DAY, parse_duration};
+use super::error::shortened;
 use super::{DateOrder, Decimal, Kind, Request};
 
 /// Some rows of a file.
@@ -26,7 +27,7 @@ pub struct Column {
     pub name: String,
     /// One value for each row.
     pub values: Values,
-    /// The row and the text of each cell that is not of the column's kind. See [`BadCells`](crate::BadCells).
+    /// The row and the beginning of each cell that is not of the column's kind. See [`BadCells`](crate::BadCells).
     pub unreadable: Vec<(usize, String)>,
 }
 
@@ -96,14 +97,14 @@ impl Builder {
         Self { request, known: HashMap::new(), values, unreadable: Vec::new() }
     }
 
-    pub(super) fn push(&mut self, cell: &str, marks: &Marks) {
+    pub(super) fn push(&mut self, typed: Cell, marks: &Marks) {
         let request = &self.request;
-        let cell = Some(cell).filter(|cell| request.kind == Kind::Text || !marks.is_missing(cell));
+        let cell = Some(typed.text).filter(|cell| request.kind == Kind::Text || !marks.is_missing(cell));
         match &mut self.values {
             Values::Numbers(numbers) => {
-                let value = cell.and_then(|cell| request.number(cell));
+                let value = cell.and_then(|_| request.number(typed));
                 if let Some(cell) = cell.filter(|cell| value.is_none() && !marks.is_missing_among_numbers(cell)) {
-                    self.unreadable.push((numbers.len(), cell.into()));
+                    self.unreadable.push((numbers.len(), shortened(cell)));
                 }
                 numbers.push(value.unwrap_or(f64::NAN));
             }
@@ -133,7 +134,7 @@ impl Builder {
                 codes.len() - 1
             }
         };
-        self.unreadable.push((row, cell.into()));
+        self.unreadable.push((row, shortened(cell)));
     }
 
     pub(super) fn into_column(self, name: &str) -> Column {
@@ -143,8 +144,9 @@ impl Builder {
 
 impl Request {
     /// The number, date or time in a cell.
-    fn number(&self, cell: &str) -> Option<f64> {
-        let number = || Some(parse_number(cell)?.value(self.notation.decimal == Some(Decimal::Comma)));
+    fn number(&self, typed: Cell) -> Option<f64> {
+        let cell = typed.text;
+        let number = || Some(typed.number()?.value(self.notation.decimal == Some(Decimal::Comma)));
         match self.kind {
             Kind::Date => match parse_date(cell) {
                 Some(date) => {
@@ -156,8 +158,17 @@ impl Request {
                     Some(self.in_own_zone(way.days(number()?)?, way.utc_offset()))
                 }
             },
-            Kind::Time => Some(self.in_own_zone(parse_time(cell)?, utc_offset(cell)).rem_euclid(1.0)),
-            _ => number().or_else(|| parse_boolean(cell).map(f64::from)),
+            Kind::Time => match typed.stored_seconds() {
+                Some(seconds) => Some(seconds / SECONDS_A_DAY),
+                None => Some(self.in_own_zone(parse_time(cell)?, utc_offset(cell)).rem_euclid(1.0)),
+            },
+            _ if self.notation.is_duration => {
+                let seconds_of_unit = if self.counts_days { SECONDS_A_DAY } else { 1.0 };
+                let on_clock = || Some((parse_time(cell)? * SECONDS_A_DAY).round());
+                let plain = || Some(number()? * seconds_of_unit);
+                typed.stored_seconds().or_else(|| parse_duration(cell)).or_else(plain).or_else(on_clock)
+            }
+            _ => number().or_else(|| typed.stored_seconds()).or_else(|| parse_boolean(cell).map(f64::from)),
         }
     }
 

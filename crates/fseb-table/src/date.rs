@@ -2,7 +2,7 @@
 
 use jiff::civil::{Date, date};
 
-use super::cell::Reading;
+use super::cell::{Reading, narrowed};
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -20,10 +20,18 @@ const MONTHS: [&str; 12] = [
 ];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
+/// No longer cell is a date or a time.
+const MOST_BYTES: usize = 96;
+const MILLISECONDS_A_DAY: f64 = 86_400_000.0;
+
 /// The value with the day first, and with the month first. It is the time on the clock, whatever its zone.
 pub(super) fn parse_date(cell: &str) -> Option<Reading> {
-    if cell.len() > 64 {
+    if cell.len() > MOST_BYTES {
         return None;
+    }
+    let cell = &*narrowed(cell);
+    if let Some(start) = start_of_period(cell) {
+        return Some(start);
     }
     let (day, time) = match cell.find(':') {
         Some(colon) => {
@@ -62,8 +70,23 @@ pub(super) fn parse_date(cell: &str) -> Option<Reading> {
     })
 }
 
+/// The first day of a quarter such as `2024Q1`, or of a week such as `2024-01-01/2024-01-07`, as pandas writes them.
+fn start_of_period(cell: &str) -> Option<Reading> {
+    match cell.as_bytes() {
+        [_, _, _, _, b'Q', quarter @ b'1'..=b'4'] => {
+            days(cell.get(..4)?, Some(3 * (quarter - b'1') as i8 + 1), Some(1)).map(Reading::Same)
+        }
+        bytes if bytes.len() == 21 && bytes[10] == b'/' => parse_date(&cell[11..]).and(parse_date(&cell[..10])),
+        _ => None,
+    }
+}
+
 /// `18:30`, `6:30:15 PM`, `18:30:15.25+02:00` or `18.30.15`.
 pub(super) fn parse_time(cell: &str) -> Option<f64> {
+    if cell.len() > MOST_BYTES {
+        return None;
+    }
+    let cell = &*narrowed(cell);
     let (clock, rest) = cell.split_at(cell.find(|c: char| !matches!(c, '0'..='9' | ':' | '.')).unwrap_or(cell.len()));
     let parts: Vec<_> = if clock.contains(':') { clock.split(':').collect() } else { clock.split('.').collect() };
     let (hour, minute, second) = match parts[..] {
@@ -100,13 +123,19 @@ pub(super) fn utc_offset(cell: &str) -> Option<i16> {
     Some(if offset.starts_with('-') { -minutes } else { minutes })
 }
 
+/// Writes an offset from UTC in minutes, as in `+09:00`.
+pub fn show_utc_offset(minutes: i16) -> String {
+    let sign = if minutes < 0 { '-' } else { '+' };
+    format!("{sign}{:02}:{:02}", minutes.unsigned_abs() / 60, minutes.unsigned_abs() % 60)
+}
+
 /// Whether a cell has a day or a year and a word between them, as a date with a month in another language does.
 pub(super) fn looks_like_date(cell: &str) -> bool {
     let is_number = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
     let is_word = |part: &str| part.len() >= 3 && part.chars().all(char::is_alphabetic);
     let is_year = |part: &str| part.len() == 4 && part.parse().is_ok_and(|year: u16| (1800..2200).contains(&year));
     let parts = || cell.split([' ', '-', '/', '.', ',']).filter(|part| !part.is_empty());
-    cell.len() <= 64
+    cell.len() <= MOST_BYTES
         && parts().any(is_year)
         && parts().any(|part| part.len() <= 2 && is_number(part))
         && (1..=2).contains(&parts().filter(|part| is_word(part)).count())
@@ -122,27 +151,35 @@ pub(super) enum DateNumber {
     /// These count from 1970-01-01, as Unix does.
     Seconds,
     Milliseconds,
+    Microseconds,
+    Nanoseconds,
 }
 
 impl DateNumber {
     /// The one way in which numbers from `low` to `high` are dates.
+    ///
+    /// A Unix time may be negative or near 0, so the number that is furthest from 1970 shows the unit.
     pub(super) fn of_range(low: f64, high: f64) -> Option<Self> {
-        let ranges = [
-            (Self::Serial, 1e4..8e4),
-            (Self::Packed, 1.9e7..2.2e7),
-            (Self::Seconds, 3e8..5e9),
-            (Self::Milliseconds, 3e11..5e12),
-        ];
-        ranges.into_iter().find(|(_, range)| range.contains(&low) && range.contains(&high)).map(|(way, _)| way)
+        let lie_within = |range: std::ops::Range<f64>| range.contains(&low) && range.contains(&high);
+        let are_midnights = [low, high].iter().all(|end| end % MILLISECONDS_A_DAY == 0.0);
+        match high.max(-low) {
+            _ if lie_within(1e4..8e4) => Some(Self::Serial),
+            _ if lie_within(1.9e7..2.2e7) => Some(Self::Packed),
+            3e7..5e9 if !are_midnights => Some(Self::Seconds),
+            3e7..5e12 => Some(Self::Milliseconds),
+            3e13..5e15 => Some(Self::Microseconds),
+            3e16..5e18 => Some(Self::Nanoseconds),
+            _ => None,
+        }
     }
 
     pub(super) fn are_unix_times(low: f64, high: f64) -> bool {
-        matches!(Self::of_range(low, high), Some(Self::Seconds | Self::Milliseconds))
+        Self::of_range(low, high).is_some_and(|way| way.utc_offset().is_some())
     }
 
     /// Unix counts in UTC. The others have no zone.
     pub(super) fn utc_offset(self) -> Option<i16> {
-        matches!(self, Self::Seconds | Self::Milliseconds).then_some(0)
+        (!matches!(self, Self::Serial | Self::Packed)).then_some(0)
     }
 
     pub(super) fn days(self, number: f64) -> Option<f64> {
@@ -153,7 +190,9 @@ impl DateNumber {
                 days(&(whole / 10_000).to_string(), Some((whole / 100 % 100) as i8), Some((whole % 100) as i8))
             }
             Self::Seconds => Some(number / 86_400.0),
-            Self::Milliseconds => Some(number / 86_400_000.0),
+            Self::Milliseconds => Some(number / MILLISECONDS_A_DAY),
+            Self::Microseconds => Some(number / 1e3 / MILLISECONDS_A_DAY),
+            Self::Nanoseconds => Some(number / 1e6 / MILLISECONDS_A_DAY),
         }
     }
 }

@@ -7,13 +7,14 @@ use super::encoding::TextFile;
 use super::error::{Problem, quoted};
 use super::names::find_name;
 use super::number::parse_number;
-use super::quotes::swallows_rows;
-use super::{Format, MAX_COLUMNS, Record, Records};
+use super::quotes::{CellLines, judge_lines};
+use super::record::{Record, Records, take_batch};
+use super::{Format, MAX_COLUMNS, MAX_ROW_BYTES};
 
 /// In the order in which they win a tie: a comma is the likeliest to be part of a value.
 const SEPARATORS: [u8; 4] = *b"\t;|,";
-/// Past this, a record is not worth reading to its end.
-pub(super) const MAX_RECORD_BYTES: usize = 1 << 24;
+/// This many records at the start of a file show its separator.
+const START_RECORDS: usize = 200;
 
 #[derive(Debug, Clone)]
 pub(super) struct Delimited {
@@ -26,7 +27,7 @@ pub(super) struct Delimited {
 impl Delimited {
     pub(super) fn open(file: &TextFile, format: &Format, expected: &[&str]) -> Result<Self, Problem> {
         let found = Self::with_separator(file, format, expected)?;
-        let first_row = found.records()?.take(200).map_while(Result::ok).find(|record| record.cells.len() > 1);
+        let first_row = found.start().into_iter().find(|record| record.cells.len() > 1);
         let ends_in_comma = first_row.is_some_and(|record| record.cells.as_slice().ends_with(','));
         Ok(Self { has_stray_commas: ends_in_comma && found.separator != b',', ..found })
     }
@@ -39,10 +40,10 @@ impl Delimited {
         }
         let (mut best, mut most) = (b',', 0);
         for separator in SEPARATORS {
-            let agreeing = with(separator).agreeing_records()?;
+            let agreeing = with(separator).agreeing_records();
             (best, most) = if agreeing > most { (separator, agreeing) } else { (best, most) };
         }
-        let start = Vec::from_iter(with(b'\t').records()?.take(200).map_while(Result::ok));
+        let start = with(b'\t').start();
         let is_number = |record: &Record| record.cells.len() == 1 && parse_number(record.cell(0)).is_some();
         // One name over numbers such as 12,5 is one column.
         if start.len() > 1 && !start[0].cell(0).contains(',') && start[1..].iter().all(is_number) {
@@ -56,21 +57,26 @@ impl Delimited {
             return Ok(with(b'\t'));
         }
         // Spaces are the last resort, and must split nearly every line alike.
-        let lines = with(b',').records()?.take(200).count();
-        Ok(with(if 2 * most < lines && 10 * with(b' ').agreeing_records()? >= 9 * lines { b' ' } else { best }))
+        let lines = with(b',').start().len();
+        Ok(with(if 2 * most < lines && 10 * with(b' ').agreeing_records() >= 9 * lines.max(1) { b' ' } else { best }))
+    }
+
+    /// The first records, up to any that cannot be read.
+    fn start(&self) -> Vec<Record> {
+        take_batch(&mut self.records().take_while(Result::is_ok), START_RECORDS).unwrap_or_default()
     }
 
     /// How many of the first records have the most usual number of cells, if that is over one.
-    fn agreeing_records(&self) -> Result<usize, Problem> {
+    fn agreeing_records(&self) -> usize {
         let mut widths = BTreeMap::<usize, usize>::new();
-        for record in self.records()?.take(200).map_while(Result::ok).filter(|record| record.cells.len() > 1) {
+        for record in self.start().iter().filter(|record| record.cells.len() > 1) {
             *widths.entry(record.cells.len()).or_default() += 1;
         }
-        Ok(widths.into_values().max().unwrap_or(0))
+        widths.into_values().max().unwrap_or(0)
     }
 
-    pub(super) fn records(&self) -> Result<Records<'static>, Problem> {
-        let text = self.file.read()?;
+    pub(super) fn records(&self) -> Records<'static> {
+        let text = self.file.read();
         let has_stray_commas = self.has_stray_commas;
         let (separator, mut builder) = (self.separator, csv::ReaderBuilder::new());
         let lines = Lines {
@@ -83,7 +89,7 @@ impl Delimited {
         };
         let mut reader = builder.has_headers(false).flexible(true).delimiter(separator).from_reader(lines);
         let (mut cells, mut failed) = (csv::StringRecord::new(), false);
-        Ok(Box::new(std::iter::from_fn(move || {
+        Box::new(std::iter::from_fn(move || {
             let start = reader.position().line() as usize;
             let first_byte = reader.position().byte();
             reader.get_mut().unclaimed = 0;
@@ -99,7 +105,7 @@ impl Delimited {
             };
             failed = record.is_err();
             Some(if has_stray_commas { record.map(without_stray_commas) } else { record })
-        })))
+        }))
     }
 }
 
@@ -125,16 +131,19 @@ fn checked(
         let cause = format!("it has {} cells, and the limit is {MAX_COLUMNS} columns", cells.len());
         return Err(Problem::new(cause).at(line));
     }
-    let is_unclosed = |cell: &&str| swallows_rows(cell, cells.len(), separator, written);
-    if let Some(cell) = (breaks > 0 && separator != b' ').then(|| cells.iter().find(is_unclosed)).flatten() {
+    let judged = cells.iter().map(|cell| (judge_lines(cell, cells.len(), separator, written), cell));
+    let worst = (breaks > 0 && separator != b' ').then(|| judged.max()).flatten();
+    if let Some((CellLines::SwallowedRows, cell)) = worst {
         let cause = format!("a quote is opened before {} and not closed, so it swallows the next rows", quoted(cell));
         return Err(Problem::new(cause).at(line).help("close the quote, or remove it"));
     }
     // After a run of spaces at the end of a line, there is no cell.
     let kept = cells.len() - usize::from(separator == b' ' && cells.iter().next_back() == Some(""));
-    let mut cells = cells.clone();
-    cells.truncate(kept);
-    Ok(Record { line, cells })
+    let may_hold_rows = matches!(worst, Some((CellLines::LikeRows, _)));
+    // A clone would be as large as the longest record so far.
+    let mut copy = csv::StringRecord::with_capacity(cells.as_slice().len(), kept);
+    copy.extend(cells.iter().take(kept));
+    Ok(Record { line, cells: copy, types: Vec::new(), may_hold_rows })
 }
 
 /// Text whose lines all end in `\n`, so that they can be counted.
@@ -172,8 +181,8 @@ impl<R: Read> Lines<R> {
         loop {
             let (read, mut kept) = (self.text.read(buffer)?, 0);
             self.unclaimed += read;
-            if self.unclaimed > MAX_RECORD_BYTES {
-                let cause = format!("the row is over the limit of {MAX_RECORD_BYTES} bytes; is a quote not closed?");
+            if self.unclaimed > MAX_ROW_BYTES {
+                let cause = format!("the row is over the limit of {MAX_ROW_BYTES} bytes; is a quote not closed?");
                 return Err(io::Error::other(cause));
             }
             if !self.spaces && self.last != b'\r' && !buffer[..read].contains(&b'\r') {

@@ -1,6 +1,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::contents::STANDARD_INPUT;
 use super::remedy::Remedy;
 use super::request::Kind;
 use super::wording::Wording;
@@ -56,7 +57,8 @@ impl TableError {
 impl fmt::Display for TableError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Problem { line, column, cause, remedy } = &*self.problem;
-        write!(f, "{}", self.path.display())?;
+        let file = if self.path == Path::new(STANDARD_INPUT) { Path::new("standard input") } else { &self.path };
+        write!(f, "{}", file.display())?;
         line.map_or(Ok(()), |line| write!(f, ", line {line}"))?;
         column.as_ref().map_or(Ok(()), |column| write!(f, ", column {}", quoted(column)))?;
         write!(f, ": {cause}")?;
@@ -154,6 +156,12 @@ impl Problem {
         Self { column: Some(name.into()), ..self }
     }
 
+    /// Names the file of a folder in which the cause lies.
+    #[cfg(feature = "parquet")]
+    pub(super) fn in_part(self, part: &Path) -> Self {
+        Self { cause: format!("{}: {}", part.display(), self.cause), ..self }
+    }
+
     /// Adds advice that involves no setting.
     pub(super) fn help(self, advice: impl Into<String>) -> Self {
         self.remedy(Remedy::Advice(advice.into()))
@@ -172,6 +180,11 @@ impl From<std::io::Error> for Problem {
     fn from(error: std::io::Error) -> Self {
         Self::new(error)
     }
+}
+
+/// The note on a column that holds lists or objects.
+pub(super) fn nested_column_note(name: &str) -> String {
+    format!("the column {} is left out, as it is nested", quoted(name))
 }
 
 /// A user's text for a message: in quotes, without control characters, and cut short if it is long.

@@ -23,12 +23,27 @@ pub struct Guess {
     pub whole_numbers: bool,
     /// Whether its cells are numbers that repeat and are spelt like codes, such as `007` or `3.10`.
     pub codes: bool,
-    /// Whether its numbers could be Unix seconds or milliseconds, which [`TableFile::request_known`] reads as dates.
+    /// Whether it spells one number in two ways, as versions do with `1.3` and `1.30`.
+    pub may_be_versions: bool,
+    /// Whether its numbers could be Unix times, which [`TableFile::request_known`] reads as dates.
     pub unix_times: bool,
     /// Whether it seems to hold dates that cannot all be read.
     pub unreadable_dates: bool,
     /// Whether it holds many different sentences, even if they repeat as categories do.
     pub sentences: bool,
+}
+
+/// The type that holds every value of a column as the file has it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum StoredType {
+    /// Whole numbers of 64 bits with a sign.
+    Integer,
+    /// Floats. Only a format that has types stores those.
+    Float,
+    /// True and false, likewise.
+    Boolean,
+    /// Any other column. A date or a time is in ISO 8601, if the file gives it a type.
+    Text,
 }
 
 /// Why a column is of no use to a model.
@@ -70,7 +85,35 @@ impl TableFile {
     ///
     /// If there is no such column.
     pub fn guess(&self, column: usize) -> Guess {
-        let (name, survey) = (&self.header.columns[column].0, &self.surveys[column]);
+        Guess::of(&self.header.columns[column].0, &self.surveys[column])
+    }
+
+    /// The type in which to write the column at this index again.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such column.
+    pub fn stored_type(&self, column: usize) -> StoredType {
+        let survey = &self.surveys[column];
+        let filled = self.rows() - survey.missing.count;
+        match filled {
+            0 => StoredType::Text,
+            _ if survey.stored_booleans == filled => StoredType::Boolean,
+            _ if survey.stored_floats == 0 && survey.exact_integers == filled => StoredType::Integer,
+            _ if survey.stored_floats > 0 && survey.numbers.all.count == filled && survey.like_codes == 0 => {
+                if survey.stored_floats + survey.exact_integers >= filled {
+                    StoredType::Float
+                } else {
+                    StoredType::Text
+                }
+            }
+            _ => StoredType::Text,
+        }
+    }
+}
+
+impl Guess {
+    pub(super) fn of(name: &str, survey: &Survey) -> Self {
         let (values, distinct) = (survey.values(), survey.distinct());
         let mostly = |count: usize| {
             let others = values - count;
@@ -79,17 +122,15 @@ impl TableFile {
         let whole_numbers = survey.numbers.all.count == values && !survey.fractions;
         let seldom_repeats = seldom_repeats(distinct, survey.counted);
         let is_padded = survey.plain_digits == values && survey.like_codes > 0 && !seldom_repeats;
-        let has_versions = survey.numbers.all.count == values && survey.has_versions();
+        let has_versions = survey.has_versions();
         let codes = is_padded || has_versions;
         let unix_times = whole_numbers && survey.range.is_some_and(|(low, high)| DateNumber::are_unix_times(low, high));
-        // pandas writes a date in JSON as Unix milliseconds.
-        let is_date_of_pandas = unix_times && self.is_json() && survey.range.is_some_and(|(low, _)| low > 1e11);
         let kind = match () {
             _ if has_versions || (is_padded && !fills_its_range(survey)) => Kind::Category,
-            _ if is_date_of_pandas && !is_key(name) => Kind::Date,
+            _ if whole_numbers && is_unix_milliseconds(name, survey) => Kind::Date,
             _ if whole_numbers && is_key(name) && distinct > 2 => Kind::Category,
             _ if whole_numbers && is_packed_date(name, survey) => Kind::Date,
-            _ if mostly(survey.numbers.all.count) => Kind::Number,
+            _ if mostly(survey.numbers.all.count) || mostly(survey.lengths_of_time()) => Kind::Number,
             _ if mostly(survey.dates.all.count) => Kind::Date,
             _ if mostly(survey.times.count) => Kind::Time,
             _ => Kind::Category,
@@ -107,16 +148,19 @@ impl TableFile {
             }
             Kind::Category if seldom_repeats && survey.words >= 2 * values => Some(Unused::FreeText),
             Kind::Category if seldom_repeats => Some(Unused::Identifier),
-            Kind::Number if !survey.fractions && numbers_rows(name, survey) => Some(Unused::Identifier),
+            Kind::Number if !survey.fractions && survey.lengths_of_time() == 0 && numbers_rows(name, survey) => {
+                Some(Unused::Identifier)
+            }
             _ => None,
         };
         let sentences = kind == Kind::Category && distinct >= 30 && survey.words >= 4 * values;
-        Guess { sentences, kind, unused, distinct, whole_numbers, codes, unix_times, unreadable_dates }
+        let may_be_versions = survey.may_be_versions();
+        Self { sentences, kind, unused, distinct, whole_numbers, codes, may_be_versions, unix_times, unreadable_dates }
     }
 }
 
 /// Whether so many `values` have too many `distinct` ones to be categories.
-pub(super) fn seldom_repeats(distinct: usize, values: usize) -> bool {
+fn seldom_repeats(distinct: usize, values: usize) -> bool {
     distinct > MAX_CATEGORIES || distinct >= 10 && 2 * distinct > values
 }
 
@@ -143,6 +187,16 @@ fn fills_its_range(survey: &Survey) -> bool {
 fn is_packed_date(name: &str, survey: &Survey) -> bool {
     let in_range = survey.counted_range.is_some_and(|(low, high)| low > 19_000_000.0 && high < 22_000_000.0);
     in_range && ["date", "day", "datum"].contains(&last_word(name).as_str())
+}
+
+/// Whether whole numbers are dates as pandas writes them in JSON. Their size alone does not show that, so they must have
+/// the name of a date, or all be whole minutes.
+fn is_unix_milliseconds(name: &str, survey: &Survey) -> bool {
+    let is_named_so =
+        ["at", "date", "datetime", "timestamp", "created", "modified"].contains(&last_word(name).as_str());
+    let are_whole_minutes = !survey.splits_minutes && survey.distinct() >= 10;
+    let in_range = survey.range.is_some_and(|(low, high)| (1e11..5e12).contains(&high.max(-low)));
+    in_range && (is_named_so || are_whole_minutes)
 }
 
 /// Whether whole numbers never repeat, though their name or their narrow range says that measurements would.

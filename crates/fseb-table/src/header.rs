@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::MAX_COLUMNS;
 use super::error::{Problem, quoted};
 use super::names::name_key;
 use super::number::parse_number;
+use super::record::Record;
 use super::remedy::Remedy;
-use super::{MAX_COLUMNS, Record};
+use super::units::begin_with_units;
 
 #[derive(Debug, Clone)]
 pub(super) struct Header {
@@ -18,6 +20,8 @@ pub(super) struct Header {
     pub width: usize,
     /// Whether the first cell of a row is under no name.
     pub shifted: bool,
+    /// The line of the units under the names, if there is one.
+    pub units_line: Option<usize>,
 }
 
 impl Header {
@@ -31,7 +35,8 @@ impl Header {
         if let Some(repeated) = names.iter().find(|&name| !known.insert(name)) {
             return Err(Problem::new(format!("two columns are named {}", quoted(repeated))).help("rename one"));
         }
-        Ok(Self { line: 0, columns: names.iter().cloned().zip(0..).collect(), width: names.len(), shifted: false })
+        let columns = names.iter().cloned().zip(0..).collect();
+        Ok(Self { line: 0, columns, width: names.len(), shifted: false, units_line: None })
     }
 
     /// From the first records that are not empty. `expected` are names that the header probably has.
@@ -41,7 +46,7 @@ impl Header {
         let index = match line {
             Some(0) => {
                 let columns = (0..width).map(|place| (format!("column{}", place + 1), place)).collect();
-                return Ok(Self { line: 0, columns, width, shifted: false });
+                return Ok(Self { line: 0, columns, width, shifted: false, units_line: None });
             }
             Some(line) => start.iter().position(|record| record.line == line).ok_or_else(|| {
                 Problem::new("there are no names on this line").at(line).remedy(Remedy::ChooseHeaderLine)
@@ -70,7 +75,9 @@ impl Header {
             }
             columns.push((name, place));
         }
-        Ok(Self { line: names.line, width: columns.last().map_or(0, |last| last.1 + 1), columns, shifted: shift > 0 })
+        let width = columns.last().map_or(0, |last| last.1 + 1);
+        let units_line = begin_with_units(rows).then(|| rows[0].line);
+        Ok(Self { line: names.line, width, columns, shifted: shift > 0, units_line })
     }
 }
 

@@ -1,16 +1,16 @@
-//! Reading cells that come from no file, such as those of a web request or the strings of a data frame.
+//! Reading cells that come from no file, such as those of a web request or the columns of a data frame.
 
-use std::collections::HashSet;
+use serde_json::value::RawValue;
 
-use serde_json::Value;
-
-use super::cell::{Marks, Reading, trim};
+use super::cell::{Cell, CellType, Marks, Reading, trim};
 use super::columns::{Builder, Column, Values};
 use super::date::{DateNumber, parse_date};
 use super::error::FrameError;
-use super::guess::seldom_repeats;
+use super::guess::{Guess, Unused};
+use super::json_object::cell_of;
 use super::series::Series;
-use super::{Decimal, Format, Kind, Notation, Request};
+use super::survey::Survey;
+use super::{Format, Kind, Notation, Request};
 
 impl Column {
     /// Reads JSON values as a column of a known kind, such as one that a model was trained on.
@@ -23,57 +23,90 @@ impl Column {
         kind: Kind,
         notation: Notation,
         format: &Format,
-        values: impl IntoIterator<Item = &'a Value>,
+        values: impl IntoIterator<Item = &'a RawValue>,
     ) -> Self {
         let marks = Marks::new(format);
-        let request = Request { column: 0, kind, notation, keeps_spellings: true, date_number: None };
-        let mut builder = Builder::new(request, 0);
+        let mut builder = Builder::new(Request::new(0, kind, notation).keeping_spellings(), 0);
         for value in values {
-            builder.request = request;
-            match value {
-                Value::Null => builder.push("", &marks),
-                Value::Array(_) | Value::Object(_) => builder.push_unreadable(&value.to_string()),
-                Value::String(text) => {
-                    let is_unsettled = kind == Kind::Date && notation.date_order.is_none();
-                    if is_unsettled && matches!(parse_date(trim(text)), Some(Reading::Either(..))) {
-                        builder.push_unreadable(text);
-                    } else {
-                        builder.push(trim(text), &marks);
-                    }
-                }
-                Value::Bool(_) | Value::Number(_) => {
-                    builder.request.notation.decimal = Some(Decimal::Point);
-                    builder.request.date_number =
-                        value.as_f64().and_then(|number| DateNumber::of_range(number, number));
-                    builder.push(&value.to_string(), &marks);
-                }
+            match cell_of(value) {
+                Some((text, stored_as)) => push_alone(&mut builder, Cell { text: trim(&text), stored_as }, &marks),
+                None => builder.push_unreadable(value.get()),
             }
         }
         builder.into_column(name)
     }
 }
 
+/// Adds a cell, without regard to the others of its column.
+fn push_alone(builder: &mut Builder, cell: Cell, marks: &Marks) {
+    let request = &mut builder.request;
+    if request.kind == Kind::Date {
+        if request.notation.date_order.is_none() && matches!(parse_date(cell.text), Some(Reading::Either(..))) {
+            return builder.push_unreadable(cell.text);
+        }
+        request.date_number = cell.number().and_then(|number| DateNumber::of_range(number.any(), number.any()));
+    }
+    builder.push(cell, marks);
+}
+
 impl Series {
-    /// Makes a column from strings whose kind is not known.
+    /// Gives a column the kind that it would be taken for in a file, and keeps the [`guess`](Self::guess).
     ///
-    /// They are dates if all can be read as dates. Otherwise they are categories, unless they seldom repeat. Those are
-    /// numbers if all can be read as numbers, and else text.
-    pub fn strings<S: AsRef<str>>(name: impl Into<String>, cells: &[Option<S>]) -> Self {
-        let cells = || cells.iter().map(|cell| cell.as_ref().map(S::as_ref));
-        let texts = Self::texts(name, cells());
-        let read_as = |kind| texts.parsed(kind, Notation::default(), &Format::default()).ok();
-        let distinct = cells().flatten().collect::<HashSet<_>>().len();
-        if let Some(dates) = read_as(Kind::Date).filter(Self::has_numbers) {
-            dates
-        } else if seldom_repeats(distinct, cells().flatten().count()) {
-            read_as(Kind::Number).unwrap_or(texts)
-        } else {
-            Self::categories(texts.name, cells())
+    /// Text may become numbers, dates, times or categories, and whole numbers may become categories or dates. A column that
+    /// is already of another kind keeps it.
+    #[must_use]
+    pub fn guessed(self, format: &Format) -> Self {
+        let Some(survey) = self.survey(format) else { return self };
+        let guess = Guess::of(&self.name, &survey);
+        let is_text = matches!(guess.unused, Some(Unused::FreeText | Unused::Identifier));
+        let series = match (self.kind, guess.kind) {
+            (Kind::Category, _) => self,
+            (Kind::Text, Kind::Category) if is_text => self,
+            (Kind::Text, _) if guess.may_be_versions => self.to_categories(),
+            (_, Kind::Category) => self.to_categories(),
+            (_, kind) => {
+                let mut notation = Notation::shown_by(&survey, kind);
+                notation.utc_offset = notation.utc_offset.or((kind == Kind::Date && guess.unix_times).then_some(0));
+                match self.parsed(kind, notation, format) {
+                    Ok(parsed) => parsed,
+                    Err(_) if 2 * guess.distinct <= self.rows() => self.to_categories(),
+                    // The few cells that are not numbers or dates have made free text of it.
+                    Err(_) => return self,
+                }
+            }
+        };
+        Self { guess: Some(guess), ..series }
+    }
+
+    /// Reads a column of text as this kind, in the notation that its cells show.
+    pub fn read_as(&self, kind: Kind, format: &Format) -> Result<Self, FrameError> {
+        match self.survey(format).filter(|_| self.kind != Kind::Number) {
+            Some(survey) => self.parsed(kind, Notation::shown_by(&survey, kind), format),
+            None => Ok(self.clone()),
         }
     }
 
-    fn has_numbers(&self) -> bool {
-        (0..self.rows()).any(|row| !self.values.number(row).is_nan())
+    /// Surveys a column of names or of whole numbers. Any other leaves nothing to guess.
+    fn survey(&self, format: &Format) -> Option<Survey> {
+        let marks = Marks::new(format);
+        let mut survey = Survey::default();
+        match &self.values {
+            Values::Names { .. } => {
+                for row in 0..self.rows() {
+                    survey.add(Cell::string(trim(self.values.name(row).unwrap_or_default())), row, &marks);
+                }
+            }
+            Values::Numbers(numbers) => {
+                let are_whole = numbers.iter().all(|number| number.is_nan() || number.fract() == 0.0);
+                if self.kind != Kind::Number || self.notation.is_duration || !are_whole {
+                    return None;
+                }
+                for (row, number) in numbers.iter().enumerate() {
+                    survey.add(Cell { text: &number.to_string(), stored_as: CellType::Float }, row, &marks);
+                }
+            }
+        }
+        Some(survey)
     }
 
     /// The categories that a file of this format would take for missing values, such as `NA`.
@@ -83,12 +116,25 @@ impl Series {
         names.iter().filter(|name| marks.is_missing(name)).cloned().collect()
     }
 
-    /// Reads the column as the cells of a file are read. Strings become numbers, dates or times if that is the `kind`,
-    /// and the format's marks become missing values. Any other change of kind is left to [`as_kind`](Self::as_kind).
+    /// Reads the column as the cells of a file are read. Strings become numbers, dates or times if that is the `kind`, numbers
+    /// become dates, and the format's marks become missing values. Any other change of kind is left to
+    /// [`as_kind`](Self::as_kind).
     pub fn parsed(&self, kind: Kind, notation: Notation, format: &Format) -> Result<Self, FrameError> {
         let marks = Marks::new(format);
-        let (names, codes) = match (&self.values, kind) {
-            (Values::Names { names, codes }, Kind::Number | Kind::Date | Kind::Time) => (names, codes),
+        let mut builder = Builder::new(Request::new(0, kind, notation), 0);
+        let codes = match (&self.values, kind) {
+            (Values::Names { names, codes }, Kind::Number | Kind::Date | Kind::Time) => {
+                names.iter().for_each(|name| push_alone(&mut builder, Cell::string(trim(name)), &marks));
+                codes.clone()
+            }
+            (Values::Numbers(numbers), Kind::Date) if self.kind == Kind::Number => {
+                let [low, high] = [f64::min, f64::max].map(|pick| numbers.iter().copied().fold(f64::NAN, pick));
+                builder.request.date_number = DateNumber::of_range(low, high);
+                for number in numbers {
+                    builder.push(Cell { text: &number.to_string(), stored_as: CellType::Float }, &marks);
+                }
+                (0..numbers.len() as u32).map(Some).collect()
+            }
             (Values::Names { .. }, Kind::Category) => {
                 let cells =
                     (0..self.rows()).map(|row| self.values.name(row).filter(|name| !marks.is_missing(trim(name))));
@@ -96,16 +142,15 @@ impl Series {
             }
             (Values::Numbers(numbers), Kind::Number | Kind::Category) if self.kind == Kind::Number => {
                 let numbers = numbers.iter().map(|&number| (!marks.is_declared_number(number)).then_some(number));
-                return Ok(Self::numbers(&self.name, numbers));
+                return Ok(Self { notation: self.notation, ..Self::numbers(&self.name, numbers) });
             }
             _ => return Ok(self.clone()),
         };
-        let distinct: Vec<_> = names.iter().map(|name| Value::from(name.as_str())).collect();
-        let read = Column::from_json(&self.name, kind, notation, format, &distinct);
+        let read = builder.into_column(&self.name);
         if let Some((_, value)) = read.unreadable.first() {
             return Err(FrameError::Unreadable { column: self.name.clone(), value: value.clone(), wanted: kind });
         }
         let numbers = codes.iter().map(|code| code.map(|code| read.values.number(code as usize)));
-        Ok(Self { kind, ..Self::numbers(&self.name, numbers) })
+        Ok(Self { kind, notation, ..Self::numbers(&self.name, numbers) })
     }
 }

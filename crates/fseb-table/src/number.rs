@@ -1,8 +1,10 @@
 //! Numbers as people write them: `1,234.5`, `1.234,5`, `1 234`, `$12`, `(12)`, `12%`.
 
-use super::cell::Reading;
+use super::cell::{Reading, narrowed};
 
-const CURRENCIES: [char; 10] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '¢'];
+/// No longer cell is a number.
+const MOST_BYTES: usize = 400;
+const CURRENCIES: [char; 11] = ['$', '€', '£', '¥', '￥', '₹', '₩', '₽', '₺', '₪', '¢'];
 const GROUPING: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 const POWERS_OF_TEN: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 const MINUS: [char; 3] = ['-', '−', '–'];
@@ -12,6 +14,10 @@ pub(super) fn parse_number(cell: &str) -> Option<Reading> {
     if let Some(reading) = plain_decimal(cell) {
         return Some(reading);
     }
+    if cell.len() > MOST_BYTES {
+        return None;
+    }
+    let cell = &*narrowed(cell);
     if let Ok(value) = cell.parse::<f64>() {
         match cell.split_once('.') {
             _ if value.is_nan() => return None,

@@ -18,6 +18,8 @@ pub enum Remedy {
     RenameColumn,
     /// Add a header, or say that there is none.
     AddHeader,
+    /// Name the encoding of a file that may be UTF-16.
+    SetEncoding,
     /// Say which decimal mark the numbers have.
     SetDecimal,
     /// Say whether dates begin with the day or the month.
@@ -47,6 +49,10 @@ impl Remedy {
             Self::AddHeader => {
                 let no_header = wording.with_value("header_line", "0");
                 format!("add a line of names; or pass {no_header} to call the columns column1, column2 and so on")
+            }
+            Self::SetEncoding => {
+                let encodings = ["utf-16le", "utf-16be"].map(|label| wording.with_value("encoding", label));
+                format!("if it is UTF-16, pass {}; or save it as CSV or xlsx", encodings.join(" or "))
             }
             Self::SetDecimal => say_which("decimal", "point", "comma"),
             Self::SetDateOrder => say_which("date_order", "day-first", "month-first"),

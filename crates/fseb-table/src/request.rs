@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::date::DateNumber;
+use super::body::Layout;
+use super::date::{DateNumber, show_utc_offset};
 use super::error::{Problem, quoted, shortened};
 use super::remedy::Remedy;
 use super::survey::{Readings, Survey};
@@ -38,6 +39,9 @@ pub struct Notation {
     /// A time that has an offset from UTC is converted to this one, in minutes. With none, its clock is read as it is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub utc_offset: Option<i16>,
+    /// Whether the numbers are lengths of time, in seconds.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_duration: bool,
 }
 
 /// A column of a [`TableFile`] whose every cell is known to read as its kind.
@@ -50,6 +54,8 @@ pub struct Request {
     pub(super) keeps_spellings: bool,
     /// How a number among dates is read.
     pub(super) date_number: Option<DateNumber>,
+    /// Whether a plain number among lengths of time counts days, as in a spreadsheet, and not seconds.
+    pub(super) counts_days: bool,
 }
 
 /// What becomes of a cell that is not of the kind of its column.
@@ -62,6 +68,10 @@ pub enum BadCells {
 }
 
 impl Request {
+    pub(super) fn new(column: usize, kind: Kind, notation: Notation) -> Self {
+        Self { column, kind, notation, keeps_spellings: false, date_number: None, counts_days: false }
+    }
+
     /// The notation that was settled on.
     pub fn notation(&self) -> Notation {
         self.notation
@@ -81,12 +91,15 @@ impl TableFile {
     /// column shows, or the rest of the file; or else as is `usual`, such as in the file that a model was trained on.
     /// If nothing settles it, that is an error.
     pub fn request(&self, column: usize, kind: Kind, usual: Notation) -> Result<Request, TableError> {
-        self.settle(column, kind, usual, |survey| check_cells(survey, kind, false))
+        let has_durations =
+            self.surveys.get(column).is_some_and(|survey| 2 * survey.lengths_of_time() > survey.values());
+        let usual = Notation { is_duration: usual.is_duration || has_durations, ..usual };
+        self.settle(column, kind, usual, |survey| check_cells(survey, kind, usual, false))
     }
 
     /// Requests a column that is known to be of this kind, as one that a model was trained on is.
     ///
-    /// Numbers among dates are then read as a spreadsheet's days, as 20240305, or as Unix seconds or milliseconds, if only
+    /// Numbers among dates are then read as a spreadsheet's days, as 20240305, or as Unix times, if only
     /// one of these fits them all. Categories keep their spellings.
     pub fn request_known(
         &self,
@@ -98,7 +111,7 @@ impl TableFile {
         let range = self.surveys.get(column).and_then(|survey| survey.range);
         let date_number = range.filter(|_| kind == Kind::Date).and_then(|(low, high)| DateNumber::of_range(low, high));
         let request = self.settle(column, kind, usual, |survey| match bad_cells {
-            BadCells::Refuse => check_cells(survey, kind, date_number.is_some()),
+            BadCells::Refuse => check_cells(survey, kind, usual, date_number.is_some()),
             BadCells::List => Ok(()),
         })?;
         Ok(Request { date_number, ..request.keeping_spellings() })
@@ -118,11 +131,37 @@ impl TableFile {
         check(survey).map_err(in_column)?;
         let mut notation = Notation { utc_offset: usual.utc_offset, ..Notation::default() };
         match kind {
-            Kind::Number => notation.decimal = self.decimal(survey, usual).map_err(in_column)?,
+            Kind::Number => {
+                notation.decimal = self.decimal(survey, usual).map_err(in_column)?;
+                notation.is_duration = usual.is_duration;
+            }
             Kind::Date => notation.date_order = self.date_order(survey, usual).map_err(in_column)?,
             Kind::Time | Kind::Category | Kind::Text => {}
         }
-        Ok(Request { column, kind, notation, keeps_spellings: false, date_number: None })
+        Ok(Request { counts_days: self.layout() == Layout::Sheet, ..Request::new(column, kind, notation) })
+    }
+
+    /// Says in words what had to be assumed to read a column as it was written in another file, such as that of training.
+    pub fn assumption(&self, request: &Request) -> Option<String> {
+        let survey = self.surveys.get(request.column)?;
+        let name = &self.header.columns[request.column].0;
+        if request.notation.is_duration && survey.numbers.all.count > 0 {
+            let unit = if request.counts_days { "days" } else { "seconds" };
+            return Some(format!("{name}: training had lengths of time, and its plain numbers are taken to be {unit}"));
+        }
+        if !matches!(request.kind, Kind::Date | Kind::Time) || survey.dates.all.count + survey.times.count == 0 {
+            return None;
+        }
+        match (request.notation.utc_offset, survey.utc_offsets.is_empty()) {
+            (Some(minutes), true) => Some(format!(
+                "{name}: its times have no offset from UTC, and are taken to be at {}, as in training",
+                show_utc_offset(minutes)
+            )),
+            (None, false) => Some(format!(
+                "{name}: its times have offsets from UTC, but the model reads the time on the clock, as in training"
+            )),
+            _ => None,
+        }
     }
 
     /// Refuses a column with more than [`MAX_CATEGORIES`] distinct values.
@@ -154,9 +193,10 @@ impl TableFile {
         // A file that commas separate hardly has decimal commas. Elsewhere 1.234 means what it seems to, unless it
         // stands beside 987, or in a file of semicolons.
         let plainly = dotted && self.separator() != Some(';') && either.count == survey.numbers.all.count;
+        let has_stored_numbers = self.layout() == Layout::Typed || survey.stored_floats > 0;
         let otherwise = (shown(columns, marks).or(point.filter(|_| by_commas && dotted)))
             .or(usual.decimal)
-            .or(point.filter(|_| by_commas || plainly));
+            .or(point.filter(|_| by_commas || plainly || has_stored_numbers));
         choose_convention(
             &survey.numbers,
             marks,
@@ -178,6 +218,21 @@ impl TableFile {
             "begin with its day or its month",
             Remedy::SetDateOrder,
         )
+    }
+}
+
+impl Notation {
+    /// What the cells of one column show of how they are written.
+    pub(super) fn shown_by(survey: &Survey, kind: Kind) -> Self {
+        let mut notation = Self::default();
+        if kind == Kind::Number {
+            notation.decimal = shown([&survey.numbers].into_iter(), [Decimal::Point, Decimal::Comma]);
+            notation.is_duration = 2 * survey.lengths_of_time() > survey.values();
+        } else {
+            notation.date_order = shown([&survey.dates].into_iter(), [DateOrder::DayFirst, DateOrder::MonthFirst]);
+            notation.utc_offset = survey.utc_offsets.first().copied();
+        }
+        notation
     }
 }
 
@@ -212,14 +267,15 @@ fn choose_convention<T: Copy>(
 }
 
 /// Checks that every value of the column is of this kind.
-fn check_cells(survey: &Survey, kind: Kind, numbers_are_dates: bool) -> Result<(), Problem> {
-    let Survey { numbers, dates, times, text, .. } = survey;
+fn check_cells(survey: &Survey, kind: Kind, usual: Notation, numbers_are_dates: bool) -> Result<(), Problem> {
+    let Survey { numbers, dates, times, durations, stored_durations, text, .. } = survey;
     let (what, others) = match kind {
         Kind::Number if survey.booleans == survey.values() => return Ok(()),
-        Kind::Number => ("a number", vec![&dates.all, times, text]),
-        Kind::Date if numbers_are_dates => ("a date", vec![times, text]),
-        Kind::Date => ("a date", vec![&numbers.all, times, text]),
-        Kind::Time => ("a time of day", vec![&numbers.all, &dates.all, text]),
+        Kind::Number if usual.is_duration => ("a length of time", vec![&dates.all, text]),
+        Kind::Number => ("a number", vec![&dates.all, times, durations, text]),
+        Kind::Date if numbers_are_dates => ("a date", vec![times, durations, stored_durations, text]),
+        Kind::Date => ("a date", vec![&numbers.all, times, durations, stored_durations, text]),
+        Kind::Time => ("a time of day", vec![&numbers.all, &dates.all, durations, text]),
         Kind::Category | Kind::Text => return Ok(()),
     };
     let Some((line, cell)) = others.iter().filter_map(|sort| sort.first.as_ref()).min() else { return Ok(()) };

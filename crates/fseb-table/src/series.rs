@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use super::category::spelling_key;
 use super::columns::Values;
 use super::error::FrameError;
+use super::guess::Guess;
 use super::request::{Kind, Notation};
 
 /// A column of a [`Frame`](crate::Frame): a name, a kind, and one value or none for each row.
@@ -15,13 +16,23 @@ pub struct Series {
     pub(super) kind: Kind,
     pub(super) notation: Notation,
     pub(super) values: Values,
+    pub(super) guess: Option<Guess>,
 }
 
 impl Series {
+    fn new(name: String, kind: Kind, values: Values) -> Self {
+        Self { name, kind, notation: Notation::default(), values, guess: None }
+    }
+
     /// Makes a column of numbers. NaN and `None` are missing values.
     pub fn numbers(name: impl Into<String>, numbers: impl IntoIterator<Item: Into<Option<f64>>>) -> Self {
         let numbers = numbers.into_iter().map(|number| number.into().unwrap_or(f64::NAN)).collect();
-        Self { name: name.into(), kind: Kind::Number, notation: Notation::default(), values: Values::Numbers(numbers) }
+        Self::new(name.into(), Kind::Number, Values::Numbers(numbers))
+    }
+
+    /// Makes a column of numbers that are lengths of time, from their seconds.
+    pub fn durations(name: impl Into<String>, seconds: impl IntoIterator<Item: Into<Option<f64>>>) -> Self {
+        Self { notation: Notation { is_duration: true, ..Notation::default() }, ..Self::numbers(name, seconds) }
     }
 
     /// Makes a column of dates, from days since 1970-01-01. The fraction of a day is its time.
@@ -50,8 +61,7 @@ impl Series {
             let text = cell.as_ref().map(|cell| cell.as_ref().trim());
             codes.push(text.filter(|text| !text.is_empty()).map(&mut code_of));
         }
-        let values = Values::Names { names, codes };
-        Self { name: name.into(), kind: Kind::Category, notation: Notation::default(), values }
+        Self::new(name.into(), Kind::Category, Values::Names { names, codes })
     }
 
     /// Makes a column of free text. `None` is an empty text.
@@ -65,12 +75,7 @@ impl Series {
             })
         };
         let codes = cells.into_iter().map(|cell| Some(code_of(cell.map(Into::into).unwrap_or_default()))).collect();
-        Self {
-            name: name.into(),
-            kind: Kind::Text,
-            notation: Notation::default(),
-            values: Values::Names { names, codes },
-        }
+        Self::new(name.into(), Kind::Text, Values::Names { names, codes })
     }
 
     /// The name of the column.
@@ -86,6 +91,11 @@ impl Series {
     /// How its values were written, if they were read from a file.
     pub fn notation(&self) -> Notation {
         self.notation
+    }
+
+    /// What it seems to hold, if it was [`guessed`](Self::guessed).
+    pub fn guess(&self) -> Option<Guess> {
+        self.guess
     }
 
     /// The value of each row.
@@ -114,7 +124,7 @@ impl Series {
                 Values::Names { names: names.clone(), codes: rows.iter().map(|&row| codes[row]).collect() }
             }
         };
-        Self { name: self.name.clone(), kind: self.kind, notation: self.notation, values }
+        Self { name: self.name.clone(), values, ..*self }
     }
 
     /// Joins categories. `kept[code]` is the code of the name that stands for the name with this code from now on.

@@ -1,70 +1,52 @@
 //! Telling the formats apart by their content, and what each of them gives to a [`TableFile`](super::TableFile).
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::Path;
 
-use flate2::read::MultiGzDecoder;
-use tempfile::NamedTempFile;
-
+use super::Format;
 use super::body::{Body, Layout};
+use super::contents::{Contents, STANDARD_INPUT};
 use super::delimited::Delimited;
 use super::encoding::TextFile;
-use super::error::{Problem, quoted};
+use super::error::Problem;
 use super::header::Header;
-use super::json_lines::JsonLines;
+use super::json_file::JsonFile;
 #[cfg(feature = "parquet")]
-use super::parquet_file::ParquetFile;
+use super::parquet::ParquetTable;
+use super::record::{Record, Records, take_batch};
+use super::remedy::Remedy;
 use super::workbook::Sheet;
-use super::{Format, Record, Records};
 
-const GZIP: &[u8] = b"\x1f\x8b";
+/// This much of a text file's start shows what kind it is.
+const START_BYTES: u64 = 4096;
 
 #[derive(Debug)]
 pub(super) enum Source {
     Text(Delimited),
     Sheet(Sheet),
-    JsonLines(JsonLines),
+    Json(JsonFile),
     #[cfg(feature = "parquet")]
-    Parquet(ParquetFile),
-}
-
-/// Copies a pipe, which cannot be read twice, and unpacks a gzip file. An ordinary file needs no copy.
-pub(super) fn plain_copy(path: &Path) -> Result<Option<NamedTempFile>, Problem> {
-    let metadata = path.metadata()?;
-    if metadata.is_dir() {
-        return Err(Problem::new("this is a folder, not a table"));
-    }
-    let mut file = File::open(path)?;
-    let start = first_bytes(&mut file)?;
-    let mut whole = start.chain(file);
-    if start.starts_with(GZIP) {
-        let unpacked = copy_of(&mut MultiGzDecoder::new(whole));
-        unpacked.map(Some).map_err(|error| Problem::new(format!("the gzip file cannot be unpacked ({error})")))
-    } else if metadata.is_file() {
-        Ok(None)
-    } else {
-        Ok(Some(copy_of(&mut whole)?))
-    }
-}
-
-fn copy_of(bytes: &mut impl Read) -> io::Result<NamedTempFile> {
-    let mut copy = NamedTempFile::new()?;
-    io::copy(bytes, &mut copy)?;
-    Ok(copy)
-}
-
-fn first_bytes(file: &mut File) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    file.take(5).read_to_end(&mut bytes)?;
-    Ok(bytes)
+    Parquet(ParquetTable),
 }
 
 impl Source {
-    pub(super) fn open(path: &Path, format: &Format, expected: &[&str]) -> Result<Self, Problem> {
-        match first_bytes(&mut File::open(path)?)?[..] {
+    /// Returns the source, and the bytes that it takes on the disk.
+    pub(super) fn open(path: &Path, format: &Format, expected: &[&str]) -> Result<(Self, u64), Problem> {
+        if path != STANDARD_INPUT && path.is_dir() {
+            return std::cfg_select! {
+                feature = "parquet" => ParquetTable::open_folder(path).map(|(table, bytes)| (Self::Parquet(table), bytes)),
+                _ => Err(Problem::new("this is a folder, not a table")),
+            };
+        }
+        let contents = Contents::open(path)?;
+        let bytes = contents.given_bytes;
+        Ok((Self::of_contents(contents, format, expected)?, bytes))
+    }
+
+    fn of_contents(contents: Contents, format: &Format, expected: &[&str]) -> Result<Self, Problem> {
+        match contents.first_bytes()?[..] {
             [b'P', b'K', 3, 4, ..] => {
-                Sheet::open(path, format.sheet.as_deref(), expected.first().copied()).map(Self::Sheet)
+                Sheet::open(&contents, format.sheet.as_deref(), expected.first().copied()).map(Self::Sheet)
             }
             [0xd0, 0xcf, ..] => {
                 Err(Problem::new("this is an old or encrypted Excel file").help("save it as CSV or xlsx"))
@@ -72,17 +54,25 @@ impl Source {
             // The fifth byte tells Parquet from text whose first column is named PAR1.
             [b'P', b'A', b'R', b'1', next] if next.is_ascii_control() && !next.is_ascii_whitespace() => {
                 std::cfg_select! {
-                    feature = "parquet" => ParquetFile::open(path).map(Self::Parquet),
+                    feature = "parquet" => ParquetTable::open_file(contents).map(Self::Parquet),
                     _ => Err(Problem::new("this is a Parquet file, and this build lacks the feature `parquet`")),
                 }
             }
-            _ => {
-                let file = TextFile::open(path, format)?;
-                match JsonLines::open(&file)? {
-                    Some(lines) => Ok(Self::JsonLines(lines)),
-                    None => Delimited::open(&file, format, expected).map(Self::Text),
-                }
-            }
+            _ => Self::of_text(TextFile::open(contents, format)?, format, expected),
+        }
+    }
+
+    fn of_text(file: TextFile, format: &Format, expected: &[&str]) -> Result<Self, Problem> {
+        let mut start = Vec::new();
+        file.read().take(START_BYTES).read_to_end(&mut start)?;
+        start.retain(|byte| !byte.is_ascii_whitespace());
+        // Some programs fill a file up with zeros.
+        if start.iter().rev().skip_while(|&&byte| byte == 0).any(|&byte| byte == 0) {
+            Err(Problem::new("this is not a text file or an xlsx workbook").remedy(Remedy::SetEncoding))
+        } else if start.starts_with(b"{\"") || start.starts_with(b"[{\"") {
+            JsonFile::open(file, start[0] == b'[').map(Self::Json)
+        } else {
+            Delimited::open(&file, format, expected).map(Self::Text)
         }
     }
 
@@ -96,45 +86,40 @@ impl Source {
 
     pub(super) fn header(&self, format: &Format, expected: &[&str]) -> Result<Header, Problem> {
         match self {
-            Self::JsonLines(lines) => Header::of_names(&lines.names),
+            Self::Json(file) => Header::of_names(&file.names),
             #[cfg(feature = "parquet")]
-            Self::Parquet(file) => Header::of_names(&file.names()),
+            Self::Parquet(table) => Header::of_names(&table.names),
             Self::Text(_) | Self::Sheet(_) => {
                 let is_blank = |record: &Record| record.filled().next().is_none();
-                let filled = self.records()?.filter(|record| !record.as_ref().is_ok_and(is_blank));
-                let start: Vec<_> =
-                    filled.take(200 + format.header_line.unwrap_or(0).min(10_000)).collect::<Result<_, _>>()?;
+                let mut filled = self.records().filter(|record| !record.as_ref().is_ok_and(is_blank));
+                let start = take_batch(&mut filled, 200 + format.header_line.unwrap_or(0).min(10_000))?;
                 Header::find(&start, format.header_line, expected)
             }
         }
     }
 
-    fn records(&self) -> Result<Records<'_>, Problem> {
+    fn records(&self) -> Records<'_> {
         match self {
             Self::Text(text) => text.records(),
-            Self::Sheet(sheet) => Ok(Box::new(sheet.records.iter().cloned().map(Ok))),
-            Self::JsonLines(lines) => lines.records(),
+            Self::Sheet(sheet) => Box::new(sheet.records.iter().cloned().map(Ok)),
+            Self::Json(file) => file.records(),
             #[cfg(feature = "parquet")]
-            Self::Parquet(file) => file.records(),
+            Self::Parquet(table) => table.records(),
         }
     }
 
-    pub(super) fn body<'a>(&'a self, header: &'a Header) -> Result<Body<'a>, Problem> {
-        Ok(Body::new(self.records()?, header, self.layout()))
+    pub(super) fn body<'a>(&'a self, header: &'a Header) -> Body<'a> {
+        Body::new(self.records(), header, self.layout())
     }
 
-    /// Says in words what of the file cannot be read as cells.
+    /// Says in words what of the file cannot be read as cells, or may not be read as it was meant.
     pub(super) fn notes(&self) -> Vec<String> {
-        let left_out = |nested: &[String]| {
-            let note = |name: &String| format!("the column {} is left out, as it is nested", quoted(name));
-            nested.iter().map(note).collect()
-        };
         match self {
             Self::Text(_) => Vec::new(),
             Self::Sheet(sheet) => sheet.notes(),
-            Self::JsonLines(lines) => left_out(&lines.nested),
+            Self::Json(file) => file.notes(),
             #[cfg(feature = "parquet")]
-            Self::Parquet(file) => left_out(&file.nested),
+            Self::Parquet(table) => table.notes.clone(),
         }
     }
 
@@ -142,7 +127,7 @@ impl Source {
         match self {
             Self::Text(text) => format!("{}, separated by {:?}", text.file.encoding.name(), char::from(text.separator)),
             Self::Sheet(sheet) => format!("sheet {:?}", sheet.name),
-            Self::JsonLines(_) => "JSON Lines".into(),
+            Self::Json(file) => if file.is_array { "a JSON array" } else { "JSON Lines" }.into(),
             #[cfg(feature = "parquet")]
             Self::Parquet(_) => "Parquet".into(),
         }

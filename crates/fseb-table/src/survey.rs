@@ -6,18 +6,22 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use super::MAX_CATEGORIES;
 use super::body::Body;
 use super::category::{parse_boolean, spelling_key};
-use super::cell::{Marks, Reading};
+use super::cell::{Cell, CellType, Marks, Reading};
 use super::date::{looks_like_date, parse_date, parse_time, utc_offset};
-use super::error::Problem;
+use super::duration::parse_duration;
+use super::error::{Problem, shortened};
 use super::header::Header;
-use super::number::parse_number;
+use super::record::take_batch;
+use super::swelling::check_rows;
 
 /// About this many cells are surveyed at a time.
 const BATCH_CELLS: usize = 1 << 15;
 /// A float holds any whole number of this many digits exactly.
 const EXACT_DIGITS: usize = 15;
 /// The spellings of a column's numbers are counted while there are at most this many.
-const MOST_SPELLINGS: usize = 100;
+const MOST_SPELLINGS: usize = 500;
+/// With more spellings than this, only the target can show that numbers are versions.
+const MOST_PLAIN_VERSIONS: usize = 100;
 
 /// How many cells are of some sort, and the first of them with its line.
 #[derive(Debug, Clone, Default)]
@@ -30,7 +34,7 @@ impl Seen {
     #[inline]
     fn add(&mut self, line: usize, cell: &str) {
         if self.count == 0 {
-            self.first = Some((line, cell.into()));
+            self.first = Some((line, shortened(cell)));
         }
         self.count += 1;
     }
@@ -64,7 +68,18 @@ pub(super) struct Survey {
     pub numbers: Readings,
     pub dates: Readings,
     pub times: Seen,
+    /// The lengths of time that are written as text, but not as a time of day is.
+    pub durations: Seen,
+    /// The cells that the file stores as lengths of time.
+    pub stored_durations: Seen,
     pub text: Seen,
+    /// The whole numbers that 64 bits hold, and that would be written again as they are.
+    pub exact_integers: usize,
+    /// The cells that the file stores as floats, and as booleans.
+    pub stored_floats: usize,
+    pub stored_booleans: usize,
+    /// Whether some number is no whole minute when it counts milliseconds.
+    pub splits_minutes: bool,
     pub words: usize,
     /// The cells of text that begin as a number does, such as "12 kg" or "<5".
     pub nearly_numbers: usize,
@@ -94,7 +109,8 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    pub(super) fn add(&mut self, cell: &str, line: usize, marks: &Marks) {
+    pub(super) fn add(&mut self, typed: Cell, line: usize, marks: &Marks) {
+        let cell = typed.text;
         if marks.is_missing(cell) {
             self.missing.count += 1;
             if !cell.is_empty() {
@@ -102,9 +118,11 @@ impl Survey {
             }
             return;
         }
-        let number = parse_number(cell);
+        let number = typed.number();
         if let Some(number) = number {
-            self.add_number(number, line, cell);
+            self.add_number(number, line, typed);
+        } else if typed.stored_as == CellType::Duration {
+            self.stored_durations.add(line, cell);
         } else if marks.is_missing_among_numbers(cell) {
             // Missing among numbers, and a value among categories: it says nothing of the kind.
         } else if let Some(date) = parse_date(cell) {
@@ -113,7 +131,10 @@ impl Survey {
         } else if parse_time(cell).is_some() {
             self.times.add(line, cell);
             self.add_offset(cell);
+        } else if parse_duration(cell).is_some() {
+            self.durations.add(line, cell);
         } else {
+            self.stored_booleans += usize::from(typed.stored_as == CellType::Boolean);
             self.text.add(line, cell);
             let unsigned = cell.trim_start_matches(['<', '>', '~', '≤', '≥', '-', ' ']);
             let rest = unsigned.trim_start_matches(|c: char| c.is_ascii_digit() || ".,:".contains(c));
@@ -134,7 +155,8 @@ impl Survey {
         }
     }
 
-    fn add_number(&mut self, reading: Reading, line: usize, cell: &str) {
+    fn add_number(&mut self, reading: Reading, line: usize, typed: Cell) {
+        let cell = typed.text;
         let number = reading.any();
         self.numbers.add(reading, line, cell);
         if !cell.ends_with(|c: char| c.is_ascii_digit()) && cell.contains('%') {
@@ -146,7 +168,12 @@ impl Survey {
         let (low, high) = self.range.unwrap_or((number, number));
         self.range = Some((low.min(number), high.max(number)));
 
-        if !self.fractions && cell.bytes().all(|byte| byte.is_ascii_digit()) {
+        self.splits_minutes = self.splits_minutes || number % 60_000.0 != 0.0;
+        self.stored_floats += usize::from(typed.stored_as == CellType::Float);
+        self.exact_integers += usize::from(typed.stored_as != CellType::String && is_exact_integer(cell));
+
+        let is_digits = !self.fractions && (cell.bytes().all(|byte| byte.is_ascii_digit()) || is_too_long(cell));
+        if is_digits && typed.stored_as != CellType::Float {
             self.plain_digits += 1;
             self.like_codes += usize::from(cell.len() > 1 && cell.starts_with('0') || is_too_long(cell));
         }
@@ -164,20 +191,33 @@ impl Survey {
         }
     }
 
-    /// Whether the numbers are versions, among which 3.1 and 3.10 are both usual.
-    pub(super) fn has_versions(&self) -> bool {
+    /// Whether the numbers may be versions, among which 3.1 and 3.10 are both usual. Prices in two styles look the same.
+    pub(super) fn may_be_versions(&self) -> bool {
         let is_version = |text: &str| {
             let is_count = |part: &str| part.parse::<u16>().is_ok_and(|count| count.to_string() == part);
             text.split_once('.').is_some_and(|(major, minor)| is_count(major) && is_count(minor))
         };
         let is_usual = |text: &str| self.spellings.get(text).is_some_and(|&count| count >= 3);
+        self.numbers.all.count == self.values()
+            && self.spellings.len() <= MOST_SPELLINGS
+            && self.spellings.keys().all(|text| is_version(text))
+            && self.spellings.keys().any(|text| is_usual(text) && is_usual(&format!("{text}0")))
+    }
+
+    /// Whether the spellings alone show that the numbers are versions.
+    pub(super) fn has_versions(&self) -> bool {
         // A version 3.50 comes after many others such as 3.41. A price of 3.50 needs none.
         let minors = || self.spellings.keys().filter_map(|text| text.split_once('.')?.1.parse::<u16>().ok());
         let counts_up = minors().all(|minor| minor <= 20) || minors().any(|minor| minor > 10 && minor % 5 != 0);
-        self.spellings.len() <= MOST_SPELLINGS
-            && self.spellings.keys().all(|text| is_version(text))
-            && self.spellings.keys().any(|text| is_usual(text) && is_usual(&format!("{text}0")))
-            && counts_up
+        self.spellings.len() <= MOST_PLAIN_VERSIONS && self.may_be_versions() && counts_up
+    }
+
+    /// The cells that are lengths of time. Beside those, what looks like a time of day is one too.
+    pub(super) fn lengths_of_time(&self) -> usize {
+        match self.durations.count + self.stored_durations.count {
+            0 => 0,
+            count => count + self.times.count,
+        }
     }
 
     /// The number of distinct values, or one more than [`MAX_CATEGORIES`].
@@ -187,7 +227,8 @@ impl Survey {
 
     /// The cells that hold a value of any sort.
     pub(super) fn values(&self) -> usize {
-        self.numbers.all.count + self.dates.all.count + self.times.count + self.text.count
+        let of_time = self.dates.all.count + self.times.count + self.durations.count + self.stored_durations.count;
+        self.numbers.all.count + of_time + self.text.count
     }
 }
 
@@ -196,23 +237,23 @@ pub(super) fn survey_rows(
     rows: &mut Body,
     header: &Header,
     marks: &Marks,
-    most_cell_bytes: usize,
+    file_bytes: u64,
 ) -> Result<(Vec<Survey>, usize), Problem> {
     let mut surveys = vec![Survey::default(); header.columns.len()];
     let mut count = 0;
     let batch_rows = BATCH_CELLS.div_ceil(header.columns.len().max(1));
-    let mut read_batch =
-        || rows.take(batch_rows).map(|record| record?.within_limit(most_cell_bytes)).collect::<Result<Vec<_>, _>>();
+    let mut read_batch = || take_batch(rows, batch_rows);
     let mut batch = read_batch()?;
     while !batch.is_empty() {
         let survey_batch = || {
             for record in &batch {
                 for (survey, (_, place)) in surveys.iter_mut().zip(&header.columns) {
-                    survey.add(record.cell(*place), record.line, marks);
+                    survey.add(record.typed_cell(*place), record.line, marks);
                 }
             }
         };
         count += batch.len();
+        check_rows(count as u64, file_bytes)?;
         batch = rayon::join(&mut read_batch, survey_batch).0?;
     }
     Ok((surveys, count))
@@ -220,5 +261,11 @@ pub(super) fn survey_rows(
 
 /// Whether a cell is a whole number that a float would round.
 fn is_too_long(cell: &str) -> bool {
-    cell.len() > EXACT_DIGITS && cell.bytes().all(|byte| byte.is_ascii_digit())
+    let digits = cell.strip_prefix('-').unwrap_or(cell);
+    digits.len() > EXACT_DIGITS && digits.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn is_exact_integer(cell: &str) -> bool {
+    let has_plain_start = cell == "0" || !cell.strip_prefix('-').unwrap_or(cell).starts_with(['0', '+']);
+    has_plain_start && cell.parse::<i64>().is_ok()
 }

@@ -1,42 +1,11 @@
 //! Tables as people save them.
-#![cfg(feature = "table")]
 
-use fseb_data::table::{
-    DateOrder, Decimal, Format, Kind, MAX_CELL_BYTES, MAX_COLUMNS, Notation, TableError, TableFile, Unused, Values,
-};
+mod common;
+
+use common::{cells, column, column_as, open_as, refusal};
+use fseb_table::{DateOrder, Decimal, Format, Kind, MAX_COLUMNS, MAX_ROW_BYTES, Notation, TableFile, Unused, Values};
 use rust_xlsxwriter::{ExcelDateTime, Workbook};
 use tempfile::NamedTempFile;
-
-fn open_as(bytes: impl AsRef<[u8]>, format: &Format) -> Result<(TableFile, NamedTempFile), TableError> {
-    let file = NamedTempFile::new().unwrap();
-    std::fs::write(&file, bytes).unwrap();
-    Ok((TableFile::open(&file, format, &[])?, file))
-}
-
-/// One column, read as it is guessed, with NaN and a missing name as "".
-fn column_as(bytes: impl AsRef<[u8]>, name: &str, format: &Format) -> Result<Vec<String>, TableError> {
-    let (file, _kept) = open_as(bytes, format)?;
-    let (index, kind) = file.find(name).map(|index| (index, file.guess(index).kind))?;
-    let values = file.read_all(&[file.request(index, kind, Notation::default())?])?.columns.remove(0).values;
-    let cell = |row| match values.number(row) {
-        number if number.is_nan() => values.name(row).unwrap_or_default().into(),
-        number => kind.show(number),
-    };
-    Ok((0..file.rows()).map(cell).collect())
-}
-
-fn column(bytes: impl AsRef<[u8]>, name: &str) -> Vec<String> {
-    column_as(bytes, name, &Format::default()).unwrap()
-}
-
-fn refusal(bytes: impl AsRef<[u8]>, name: &str) -> String {
-    column_as(bytes, name, &Format::default()).unwrap_err().to_string()
-}
-
-/// A column `x` of these cells, beside another.
-fn cells(cells: &[&str]) -> String {
-    format!("n\tx\n{}", cells.iter().map(|cell| format!("1\t{cell}\n")).collect::<String>())
-}
 
 const PLAIN: &str = "town,size,price\nZürich,3,1.5\nGenève,4,2.25\nBern,5,-3\n";
 
@@ -62,7 +31,8 @@ fn every_dialect_gives_the_same_table() {
         "\"town\",\"size\",\"price\"\n\"1\",Zürich,3,1.5\n\"2\",Genève,4,2.25\n\"3\",Bern,5,-3\n".into(),
     ];
     let latin = PLAIN.chars().map(|c| c as u8).collect();
-    let encoded = [latin, utf16(u16::to_le_bytes, PLAIN), utf16(u16::to_be_bytes, &format!("\u{feff}{PLAIN}"))];
+    let marked = format!("\u{feff}{PLAIN}");
+    let encoded = [latin, utf16(u16::to_le_bytes, &marked), utf16(u16::to_be_bytes, &marked)];
     for bytes in texts.map(String::into_bytes).into_iter().chain(encoded) {
         let shown = String::from_utf8_lossy(&bytes);
         assert_eq!(column(&bytes, "town"), ["Zürich", "Genève", "Bern"], "{shown}");
@@ -184,7 +154,7 @@ fn a_broken_file_is_refused_with_its_line() {
         ("k,x\n".into(), "no rows"),
         (String::new(), "the file is empty"),
         ("\u{1}\0\u{2}\u{3}\0\u{4}".into(), "not a text file"),
-        (format!("k,x\n{},1\n", "a".repeat(MAX_CELL_BYTES + 1)), "the limit is 131072"),
+        (format!("k,x\n{},1\n", "a".repeat(2 * MAX_ROW_BYTES)), "the limit of 16777216 bytes"),
         (format!("x{}\n", ",k".repeat(MAX_COLUMNS)), "the limit is 5000 columns"),
         ("k,xx1\na,1\n".into(), "the columns are \"k\", \"xx1\""),
     ];
@@ -229,7 +199,7 @@ fn texts_are_read_whole_whatever_their_lines_and_punctuation() {
     let texts = |bytes: &str| {
         let file = NamedTempFile::new().unwrap();
         std::fs::write(&file, bytes).unwrap();
-        let table = TableFile::open_with_long_cells(&file, &Format::default(), &["text"]).unwrap();
+        let table = TableFile::open(&file, &Format::default(), &["text"]).unwrap();
         assert_eq!(table.notes(), [""; 0]);
         let request = table.request(table.find("text").unwrap(), Kind::Text, Notation::default()).unwrap();
         let values = table.read_all(&[request]).unwrap().columns.remove(0).values;
@@ -242,7 +212,7 @@ fn texts_are_read_whole_whatever_their_lines_and_punctuation() {
     let sums = "paid\n1,200 on Monday\n3,400 on Tuesday\n5,600 \"late\"\n7,800 today";
     assert_eq!(texts(&format!("text,team\n\"{}\",a\n", sums.replace('"', "\"\""))), [sums]);
     assert_eq!(texts("text\none\n\"\"\n  \ntwo\n"), ["one", "", "", "two"]);
-    let long = "a".repeat(MAX_CELL_BYTES + 1);
+    let long = "a".repeat(200_000);
     assert_eq!(texts(&format!("text,team\n{long},a\n")), [long]);
 }
 

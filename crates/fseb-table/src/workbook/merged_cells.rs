@@ -2,36 +2,47 @@
 
 use calamine::Dimensions;
 
-use super::Record;
-use super::number::parse_number;
+use super::Memory;
+use crate::cell::Cell;
+use crate::error::Problem;
+use crate::number::parse_number;
+use crate::record::Record;
 
 /// Gives the value of a cell that was merged downward to each of its rows, and joins a header of two rows into one.
-pub(super) fn unmerge(records: &mut Vec<Record>, regions: &[Dimensions]) {
+pub(super) fn unmerge(records: &mut Vec<Record>, regions: &[Dimensions], memory: &mut Memory) -> Result<(), Problem> {
     for region in regions {
-        fill_downward(records, region);
+        fill_downward(records, region, memory)?;
     }
     // A title has a single cell.
-    let Some(top) = records.iter().position(|record| record.filled().count() > 1) else { return };
+    let Some(top) = records.iter().position(|record| record.filled().count() > 1) else { return Ok(()) };
     if let Some(names) = records.get(top + 1).and_then(|bottom| joined_names(&records[top], bottom, regions)) {
-        records[top + 1].cells = names.into();
+        records[top + 1] = Record { cells: names.into(), ..Record::on_line(records[top + 1].line) };
         records.remove(top);
     }
+    Ok(())
 }
 
-fn fill_downward(records: &mut [Record], region: &Dimensions) {
+fn fill_downward(records: &mut [Record], region: &Dimensions, memory: &mut Memory) -> Result<(), Problem> {
     let first_line = region.start.0 as usize + 1;
     let last_line = region.end.0 as usize + 1;
     let column = region.start.1 as usize;
-    let Ok(first) = records.binary_search_by_key(&first_line, |record| record.line) else { return };
-    let value = records[first].cell(column).to_owned();
-    if value.is_empty() {
-        return;
+    let Ok(first) = records.binary_search_by_key(&first_line, |record| record.line) else { return Ok(()) };
+    let (above, below) = records.split_at_mut(first + 1);
+    let value = above[first].typed_cell(column);
+    if value.text.is_empty() {
+        return Ok(());
     }
-    for record in records[first + 1..].iter_mut().take_while(|record| record.line <= last_line) {
+    for record in below.iter_mut().take_while(|record| record.line <= last_line) {
         let width = record.cells.len().max(column + 1);
-        let cell = |place| if place == column { value.as_str() } else { record.cell(place) };
-        record.cells = (0..width).map(cell).collect();
+        memory.take(width - record.cells.len() + 1, value.text.len())?;
+        let mut filled = Record::on_line(record.line);
+        for place in 0..width {
+            let cell: Cell = if place == column { value } else { record.typed_cell(place) };
+            filled.push(cell);
+        }
+        *record = filled;
     }
+    Ok(())
 }
 
 /// The names of a header whose `top` row has headings over several columns, such as "Size width" and "Size depth".
