@@ -45,9 +45,11 @@ fn a_file_is_downloaded_through_a_redirect_and_only_once() {
 
 #[test]
 fn a_failed_download_leaves_nothing_says_where_the_file_belongs_and_can_be_tried_again() {
+    // A download that breaks off is tried four times.
+    const CUT_SHORT: &str = "200 OK\r\nContent-Length: 3\r\n\r\nab";
     let cases: [(&'static [&'static str], &str); 3] = [
         (&["200 OK\r\nContent-Length: 3\r\n\r\nabd", GOOD], "SHA-256"),
-        (&["200 OK\r\nContent-Length: 3\r\n\r\nab", GOOD], "disconnected"),
+        (&[CUT_SHORT, CUT_SHORT, CUT_SHORT, CUT_SHORT, GOOD], "disconnected"),
         (&["404 Not Found\r\nContent-Length: 0\r\n\r\n", GOOD], "404"),
     ];
     for (answers, cause) in cases {

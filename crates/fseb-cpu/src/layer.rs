@@ -22,6 +22,13 @@ pub enum Activation {
     Gelu,
 }
 
+impl Activation {
+    /// Applies it by itself, with Burn's own operations. As part of a layer it is faster.
+    pub fn apply<const D: usize>(self, values: Tensor<D>) -> Tensor<D> {
+        crate::stock::activate(self, values)
+    }
+}
+
 /// The windows of a max-pool, as `[down, across]`. A window that would overhang the padding is dropped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]

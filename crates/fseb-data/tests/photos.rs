@@ -5,7 +5,8 @@ use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
 use fseb_data::photo::{ClassFolders, Listing, decode, read};
-use image::{DynamicImage, ImageBuffer, ImageFormat, Luma, Rgb, RgbImage, Rgba};
+use image::codecs::webp::WebPEncoder;
+use image::{DynamicImage, ImageBuffer, ImageEncoder, ImageFormat, Luma, Rgb, RgbImage, Rgba};
 use ndarray::{Array3, s};
 
 const RED: [u8; 3] = [255, 0, 0];
@@ -140,4 +141,37 @@ fn splits_are_known_by_their_subfolders_under_any_name() {
     assert_eq!(found(&["a/1.jpg", "b/1.jpg", "test/a/1.jpg"]), ["a b", "a"]);
     assert_eq!(found(&["bus/day/1.jpg", "toy_train/day/1.jpg"]), ["bus toy_train", ""]);
     assert_eq!(found(&["test_tube/1.jpg", "toy_train/1.jpg"]), ["test_tube toy_train", ""]);
+}
+
+#[test]
+fn exif_data_may_begin_as_that_of_a_jpeg() {
+    let top_is_red = RgbImage::from_fn(8, 8, |_, y| Rgb(if y < 4 { RED } else { [0; 3] }));
+    let mut bytes = Vec::new();
+    let mut encoder = WebPEncoder::new_lossless(&mut bytes);
+    // The one entry is the tag 0x0112 with the value 3, which turns a photo upside down.
+    encoder
+        .set_exif_metadata(b"Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x03\0\0\0\0\0\0".into())
+        .unwrap();
+    top_is_red.write_with_encoder(encoder).unwrap();
+    assert_pixel(&decode(&bytes, 8).unwrap(), [7, 0], RED);
+}
+
+#[test]
+fn what_would_look_blank_is_shown_or_refused_with_its_cause() {
+    let white_icon = ImageBuffer::from_fn(8, 8, |x, _| Rgba([255_u8, 255, 255, if x < 4 { 255 } else { 0 }]));
+    let icon = decode(&encoded(white_icon, ImageFormat::Png), 8).unwrap();
+    assert_pixel(&icon, [0, 0], [255; 3]);
+    assert_pixel(&icon, [0, 7], [0; 3]);
+
+    let dim = ImageBuffer::from_fn(8, 8, |x, _| Luma([100 + 10 * x as u16]));
+    let cause = decode(&encoded(dim, ImageFormat::Png), 8).unwrap_err().to_string();
+    assert!(cause.contains("span only 100 to 170"), "{cause}");
+}
+
+#[test]
+fn a_photo_of_a_phone_gets_advice_to_convert_it() {
+    for (brand, format) in [("heic", "HEIC"), ("avif", "AVIF")] {
+        let cause = decode(format!("\0\0\0\x18ftyp{brand}\0\0\0\0mif1{brand}").as_bytes(), 8).unwrap_err().to_string();
+        assert!(cause.contains(format) && cause.contains("convert it"), "{cause}");
+    }
 }

@@ -1,7 +1,8 @@
 #![doc = include_str!("../README.md")]
 
+use std::cell::Cell;
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Duration;
@@ -11,17 +12,30 @@ use ureq::config::RedirectAuthHeaders;
 use ureq::http::{HeaderMap, Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::WithoutBody;
-use ureq::{Agent, Body, Proxy, RequestBuilder};
+use ureq::{Agent, Body, Proxy, RequestBuilder, Timeout};
 
 const MOST_REDIRECTS: u32 = 10;
+/// After a failure that may pass, a request is sent again after each of these pauses.
+const PAUSES: [Duration; 3] = [Duration::from_millis(500), Duration::from_secs(1), Duration::from_secs(3)];
+/// A server may ask for a longer pause, up to this.
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// These errors show that a connection had been made.
+const BROKEN_OFF: [ErrorKind; 4] =
+    [ErrorKind::UnexpectedEof, ErrorKind::ConnectionReset, ErrorKind::ConnectionAborted, ErrorKind::BrokenPipe];
 
 /// Why a file could not be downloaded.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The server could not be reached, refused the request, or broke off.
+    /// No connection to the server could be made.
+    #[error(transparent)]
+    Unreachable(Box<dyn std::error::Error + Send + Sync>),
+    /// The server broke off, fell silent, or sent what is not HTTP.
     #[error(transparent)]
     Transfer(Box<dyn std::error::Error + Send + Sync>),
+    /// The server answered with this status of an error, other than 404.
+    #[error("the server refused the request (http status: {0})")]
+    Status(u16),
     /// The server has no such file.
     #[error("the server has no such file (http status: 404)")]
     NotFound,
@@ -51,18 +65,20 @@ pub struct Progress {
     pub total: Option<u64>,
 }
 
-/// A file on a server.
+/// A file on a server. A request is tried up to four times if the server is busy or breaks off.
 #[must_use]
 pub struct Download<'a> {
     url: &'a str,
     token: Option<String>,
     timeout: Duration,
+    /// The pause that the server last asked for.
+    retry_after: Cell<Duration>,
 }
 
 impl<'a> Download<'a> {
     /// Prepares a download that gives up after a minute of silence.
     pub fn new(url: &'a str) -> Self {
-        Self { url, token: None, timeout: Duration::from_secs(60) }
+        Self { url, token: None, timeout: Duration::from_secs(60), retry_after: Cell::default() }
     }
 
     /// Sends this bearer token, but not to another host that the server redirects to.
@@ -77,6 +93,21 @@ impl<'a> Download<'a> {
 
     /// Asks for the headers alone. A redirect is followed only if it is to a path on the same server.
     pub fn headers(&self) -> Result<HeaderMap, Error> {
+        self.with_retries(|| self.headers_once())
+    }
+
+    fn with_retries<T>(&self, mut attempt: impl FnMut() -> Result<T, Error>) -> Result<T, Error> {
+        for pause in PAUSES {
+            match attempt() {
+                Err(Error::Transfer(_) | Error::Status(408 | 429 | 500..)) => {}
+                settled => return settled,
+            }
+            std::thread::sleep(self.retry_after.take().clamp(pause, LONGEST_PAUSE));
+        }
+        attempt()
+    }
+
+    fn headers_once(&self) -> Result<HeaderMap, Error> {
         let uri = self.url.parse::<Uri>().map_err(|error| Error::Transfer(error.into()))?;
         let server =
             format!("{}://{}", uri.scheme_str().unwrap_or_default(), uri.authority().map_or("", |it| it.as_str()));
@@ -100,6 +131,15 @@ impl<'a> Download<'a> {
         path: &Path,
         sha256: Option<&str>,
         mut observer: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<(), Error> {
+        self.with_retries(|| self.save_once(path, sha256, &mut observer))
+    }
+
+    fn save_once(
+        &self,
+        path: &Path,
+        sha256: Option<&str>,
+        observer: &mut impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<(), Error> {
         let body = self.call(self.agent(MOST_REDIRECTS).get(self.url))?.into_body();
         let mut progress = Progress { bytes: 0, total: body.content_length() };
@@ -131,10 +171,19 @@ impl<'a> Download<'a> {
         if let Some(token) = &self.token {
             request = request.header("authorization", format!("Bearer {token}"));
         }
-        request.call().map_err(|error| match error {
-            ureq::Error::StatusCode(404) => Error::NotFound,
-            other => Error::Transfer(other.into()),
-        })
+        let response = request.call().map_err(|error| match &error {
+            ureq::Error::Io(cause) if BROKEN_OFF.contains(&cause.kind()) => Error::Transfer(error.into()),
+            ureq::Error::Timeout(Timeout::Resolve | Timeout::Connect) => Error::Unreachable(error.into()),
+            ureq::Error::Timeout(_) | ureq::Error::Protocol(_) => Error::Transfer(error.into()),
+            _ => Error::Unreachable(error.into()),
+        })?;
+        let seconds = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
+        self.retry_after.set(Duration::from_secs(seconds.unwrap_or(0)));
+        match response.status().as_u16() {
+            404 => Err(Error::NotFound),
+            status @ 400.. => Err(Error::Status(status)),
+            _ => Ok(response),
+        }
     }
 
     fn agent(&self, redirects: u32) -> Agent {
@@ -144,6 +193,7 @@ impl<'a> Download<'a> {
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
             .proxy(Proxy::try_from_env().filter(|_| !is_loopback))
             .max_redirects(redirects)
+            .http_status_as_error(false)
             .redirect_auth_headers(RedirectAuthHeaders::SameHost)
             .timeout_connect(Some(self.timeout))
             .timeout_per_read(Some(self.timeout))
@@ -174,13 +224,13 @@ mod tests {
     fn stalling_server() -> String {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/file", listener.local_addr().unwrap());
-        std::thread::spawn(move || {
-            let (mut connection, _) = listener.accept().unwrap();
+        let stall = |mut connection: std::net::TcpStream| {
             BufReader::new(&connection).lines().find(|line| line.as_ref().unwrap().is_empty());
             write!(connection, "HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nabc").unwrap();
             connection.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
             let _ = connection.read(&mut [0]);
-        });
+        };
+        std::thread::spawn(move || listener.incoming().flatten().take(1 + PAUSES.len()).for_each(stall));
         url
     }
 

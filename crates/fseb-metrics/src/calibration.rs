@@ -47,3 +47,19 @@ pub(crate) fn calibration_error(bins: &[Bin]) -> f64 {
     let gaps: f64 = bins.iter().map(|bin| bin.count as f64 * (bin.confidence - bin.accuracy).abs()).sum();
     gaps / bins.iter().map(|bin| bin.count).sum::<usize>() as f64
 }
+
+/// The [expected calibration error](crate::Evaluation::ece) of predictions of which only the confidence is kept.
+pub fn expected_calibration_error(
+    confidence: &[f64],
+    correct: &[bool],
+    binning: Binning,
+    count: usize,
+) -> Result<f64, crate::Error> {
+    if confidence.len() != correct.len() {
+        return Err(crate::Error::Lengths { predictions: confidence.len(), labels: correct.len() });
+    }
+    if count == 0 {
+        return Err(crate::Error::NoBins);
+    }
+    Ok(calibration_error(&bins(confidence, correct, binning, count)))
+}

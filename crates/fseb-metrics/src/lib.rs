@@ -32,7 +32,7 @@ mod regression;
 mod selective;
 mod temperature;
 
-pub use calibration::{Bin, Binning};
+pub use calibration::{Bin, Binning, expected_calibration_error};
 pub use classes::ClassScores;
 pub use conformal::{ConformalIntervals, ConformalSets, Promise};
 pub use costs::Costs;

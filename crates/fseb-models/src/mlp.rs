@@ -82,15 +82,40 @@ pub struct Mlp {
     activation: Activation,
 }
 
+/// An MLP in two halves, which meet at the weighted sums of its first layer. If few inputs change, those sums can be
+/// brought up to date for less than it costs to compute them again.
+impl Mlp {
+    /// The inputs of the first layer: the vectors of any embedding, column after column, and then the plain inputs.
+    pub fn first_layer_inputs(&self, rows: Tensor<2>) -> Tensor<2> {
+        match &self.embedding {
+            Some(embedding) => embedding.forward(rows),
+            None => rows,
+        }
+    }
+
+    /// The first hidden layer, or the head if there is none.
+    pub fn first_layer(&self) -> &Linear {
+        self.hidden.first().unwrap_or(&self.head)
+    }
+
+    /// The outputs of the network, from those of its first layer before the activation.
+    pub fn outputs_after_first_layer(&self, sums: Tensor<2>) -> Tensor<2> {
+        match self.hidden.split_first() {
+            Some((_, later)) => self.apply_head(self.through(later, self.activation.apply(sums))),
+            None => sums,
+        }
+    }
+
+    fn through(&self, layers: &[Linear], rows: Tensor<2>) -> Tensor<2> {
+        layers.iter().fold(rows, |rows, layer| Dense::new(layer).activation(self.activation).forward(rows))
+    }
+}
+
 impl Network for Mlp {
     type Input = Tensor<2>;
 
     fn features(&self, rows: Tensor<2>) -> Tensor<2> {
-        let rows = match &self.embedding {
-            Some(embedding) => embedding.forward(rows),
-            None => rows,
-        };
-        self.hidden.iter().fold(rows, |rows, layer| Dense::new(layer).activation(self.activation).forward(rows))
+        self.through(&self.hidden, self.first_layer_inputs(rows))
     }
 
     fn head(&self) -> &Linear {
@@ -102,7 +127,7 @@ impl Network for Mlp {
     }
 
     fn check(&self, rows: &Tensor<2>) -> Result<(), fseb_objectives::Error> {
-        let [first_width, _] = self.hidden.first().unwrap_or(&self.head).weight.dims();
+        let [first_width, _] = self.first_layer().weight.dims();
         check_rows(&rows.dims(), &[self.embedding.as_ref().map_or(first_width, Embedding::inputs)])
     }
 }

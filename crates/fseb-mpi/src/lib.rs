@@ -22,6 +22,14 @@ pub struct Job {
 }
 
 impl Job {
+    /// A process that works by itself, whatever started it.
+    pub fn alone() -> Self {
+        Self {
+            #[cfg(feature = "mpi")]
+            world: None,
+        }
+    }
+
     /// Joins the others. Call it once, on the main thread.
     ///
     /// It fails if `mpirun` started several processes and the feature `mpi` is off, or is for another MPI, since each
@@ -42,7 +50,11 @@ impl Job {
             Some(_) if cfg!(feature = "mpi") => {
                 Err(Error::Cluster("this mpirun is not of the MPI that the program was built with".into()))
             }
-            Some(_) => Err(Error::Cluster("this build has no MPI; build again with the cargo feature `mpi`".into())),
+            Some(_) => Err(Error::Cluster(
+                "this build has no MPI; build again with the cargo feature `mpi`, or to work alone, unset \
+                 OMPI_COMM_WORLD_SIZE and MPI_LOCALNRANKS"
+                    .into(),
+            )),
             None => Ok(job),
         }
     }

@@ -7,7 +7,7 @@ mod split_names;
 
 use std::path::PathBuf;
 
-pub use decode::{MAX_PIXELS, Unreadable, decode, read};
+pub use decode::{MAX_PIXELS, Unreadable, decode, decoding_memory, read};
 pub use folder::{ClassFolders, Listing, is_named_as_photo};
 pub use split_names::is_named_as_split;
 

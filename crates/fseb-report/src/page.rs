@@ -85,7 +85,7 @@ impl Report {
         };
         // Only a table of many columns is left to scroll, and the others wrap to fit a phone.
         self.with(html! {
-            div.scrolls { table.wide[table.header.len() > 4] {
+            div.scrolls tabindex="0" { p.more { "This table is wider than the screen. Scroll sideways to see all of it →" } table.wide[table.header.len() > 4] {
                 thead { tr { @for (column, name) in table.header.iter().enumerate() { th class=[class(column)] { (name) } } } }
                 tbody { @for (row, cells) in table.rows.iter().enumerate() {
                     tr { @for (column, cell) in cells.iter().enumerate() { td class=[class(column)] style=[style(row, column)] { (cell) } } }
@@ -110,7 +110,7 @@ impl Report {
 
     /// Adds preformatted text, folded under `summary`.
     pub fn details(self, summary: &str, text: &str) -> Self {
-        self.with(html! { details { summary { (summary) } pre.scrolls { (text) } } })
+        self.with(html! { details { summary { (summary) } pre { (text) } } })
     }
 
     /// The page as an HTML document.

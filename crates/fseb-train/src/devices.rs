@@ -1,5 +1,7 @@
 //! What this build can run on, on this machine.
 
+use std::path::PathBuf;
+
 use burn::tensor::Device;
 
 use crate::{Backend, Cluster, Error};
@@ -8,8 +10,10 @@ use crate::{Backend, Cluster, Error};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum DeviceKind {
-    /// A graphics card, or a processor's own graphics.
+    /// A graphics card.
     Gpu,
+    /// A processor's own graphics.
+    IntegratedGpu,
     /// The processor.
     Cpu,
     /// The processor, through a driver that imitates a GPU. It is good for tests, and far too slow for work.
@@ -62,7 +66,11 @@ impl Backend {
         let describe = |device: Device| {
             let identity = device.identity()?;
             let is_card = self == Self::Cuda || identity.physical.is_some();
-            let kind = if is_card { DeviceKind::Gpu } else { DeviceKind::SoftwareRenderer };
+            let kind = match is_card {
+                true if is_integrated(&device) => DeviceKind::IntegratedGpu,
+                true => DeviceKind::Gpu,
+                false => DeviceKind::SoftwareRenderer,
+            };
             Some(FoundDevice { backend: self, kind, name: identity.name, device })
         };
         // Burn panics when it cannot load a driver's library.
@@ -71,15 +79,16 @@ impl Backend {
     }
 
     /// The backend that is likely to be fastest here: `cuda` or else `wgpu` if it finds a GPU, and otherwise `cpu` or
-    /// else `ndarray`. A software renderer is never chosen.
+    /// else `ndarray`. A software renderer is never chosen, and nor is `cuda` without its toolkit.
     pub fn auto() -> Result<Self, Error> {
-        choose(|backend| backend.devices().into_iter().map(|found| found.kind).min())
+        choose(|backend| backend.devices().into_iter().map(|found| found.kind).min(), has_cuda_toolkit())
     }
 
-    /// The device for this process of `cluster`: the machine's GPUs are dealt out in turn.
+    /// The device for this process of `cluster`: the machine's graphics cards are dealt out in turn, or if it has none, its
+    /// integrated GPUs.
     pub fn device_in(self, cluster: &dyn Cluster) -> Result<Device, Error> {
         let mut gpus = if cluster.ranks() > 1 { self.devices() } else { Vec::new() };
-        gpus.retain(|found| found.kind == DeviceKind::Gpu);
+        keep_best_gpus(&mut gpus, |found| found.kind);
         match gpus.len() {
             0 => self.device(),
             count => Ok(gpus.swap_remove(cluster.local_rank() as usize % count).device),
@@ -87,13 +96,41 @@ impl Backend {
     }
 }
 
-fn choose(best_of: impl Fn(Backend) -> Option<DeviceKind>) -> Result<Backend, Error> {
-    let is_fit = |&backend: &Backend| best_of(backend).is_some_and(|kind| kind != DeviceKind::SoftwareRenderer);
+#[cfg(any(feature = "wgpu", feature = "cuda"))]
+fn is_integrated(device: &Device) -> bool {
+    std::cfg_select! {
+        // No machine has more processors with graphics of their own.
+        feature = "wgpu" => (0..8).any(|index| *device == Device::wgpu(burn::tensor::DeviceKind::IntegratedGpu(index))),
+        _ => { let _ = device; false }
+    }
+}
+
+/// Whether the headers that CUDA's kernels are compiled with are where Burn looks for them. The driver has none.
+fn has_cuda_toolkit() -> bool {
+    let usual = ["/usr/local/cuda", "/opt/cuda", "/usr", "C:/Program Files/NVIDIA GPU Computing Toolkit/CUDA"];
+    let folders = match std::env::var_os("CUDA_PATH") {
+        Some(folder) => vec![PathBuf::from(folder)],
+        None => usual.map(PathBuf::from).to_vec(),
+    };
+    folders.iter().any(|folder| folder.join("include/cuda_runtime.h").is_file())
+}
+
+/// Every rank waits for the slowest, so an integrated GPU is not used beside a graphics card.
+fn keep_best_gpus<T>(devices: &mut Vec<T>, kind_of: impl Fn(&T) -> DeviceKind) {
+    let best = devices.iter().map(&kind_of).min().filter(|&kind| kind < DeviceKind::Cpu);
+    devices.retain(|device| Some(kind_of(device)) == best);
+}
+
+fn choose(best_of: impl Fn(Backend) -> Option<DeviceKind>, has_cuda_toolkit: bool) -> Result<Backend, Error> {
+    let is_fit = |&backend: &Backend| {
+        let can_compile = backend != Backend::Cuda || has_cuda_toolkit;
+        can_compile && best_of(backend).is_some_and(|kind| kind != DeviceKind::SoftwareRenderer)
+    };
     [Backend::Cuda, Backend::Wgpu, Backend::Cpu, Backend::Ndarray].into_iter().find(is_fit).ok_or(Error::NoBackend)
 }
 
 /// Whether reading from `device` costs nothing, as far as this crate's features tell.
-pub(crate) fn is_host(device: &Device) -> bool {
+pub fn is_host(device: &Device) -> bool {
     let device = device.clone().without_autodiff();
     [Backend::Cpu, Backend::Ndarray].iter().any(|backend| backend.device().is_ok_and(|host| host == device))
 }
@@ -103,13 +140,32 @@ mod tests {
     use super::*;
 
     #[test]
+    fn cuda_is_chosen_only_with_its_toolkit() {
+        let chosen = [true, false].map(|has_toolkit| choose(|_| Some(DeviceKind::Gpu), has_toolkit).unwrap());
+        assert_eq!(chosen, [Backend::Cuda, Backend::Wgpu]);
+    }
+
+    #[test]
+    fn ranks_get_an_integrated_gpu_only_if_there_is_no_card() {
+        use DeviceKind::{Cpu, Gpu, IntegratedGpu, SoftwareRenderer};
+        let kept = |mut kinds: Vec<DeviceKind>| {
+            keep_best_gpus(&mut kinds, |&kind| kind);
+            kinds
+        };
+        assert_eq!(kept(vec![IntegratedGpu, Gpu, SoftwareRenderer, Gpu]), [Gpu, Gpu]);
+        assert_eq!(kept(vec![SoftwareRenderer, IntegratedGpu]), [IntegratedGpu]);
+        assert_eq!(kept(vec![Cpu, SoftwareRenderer]), []);
+    }
+
+    #[test]
     fn a_gpu_comes_first_and_a_software_renderer_never() {
         let among = |wgpu, cpu| {
-            choose(|backend| match backend {
+            let best_of = |backend| match backend {
                 Backend::Wgpu => Some(wgpu),
                 Backend::Cpu => cpu,
                 _ => None,
-            })
+            };
+            choose(best_of, true)
         };
         assert_eq!(among(DeviceKind::Gpu, Some(DeviceKind::Cpu)).unwrap(), Backend::Wgpu);
         assert_eq!(among(DeviceKind::SoftwareRenderer, Some(DeviceKind::Cpu)).unwrap(), Backend::Cpu);

@@ -30,7 +30,7 @@ pub use backend::Backend;
 pub use checkpoint::Checkpoint;
 pub use cluster::{Alone, Cluster};
 pub use config::TrainConfig;
-pub use devices::{DeviceKind, FoundDevice};
+pub use devices::{DeviceKind, FoundDevice, is_host};
 pub use ensemble::{Ensemble, Member};
 pub use error::Error;
 pub use method::{Fit, Method, MethodConfig};
