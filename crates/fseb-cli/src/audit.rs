@@ -22,7 +22,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     arguments.output.check()?;
     let model = Model::load(&arguments.model)?;
     let suspects = model.audit()?;
-    let source = if model.takes_photos() { ("path", ColumnKind::Text) } else { ("row", ColumnKind::Count) };
+    let source = match model.validation_file() {
+        _ if model.takes_photos() => ("path", ColumnKind::Text),
+        Some(_) => ("validation_row", ColumnKind::Count),
+        None => ("row", ColumnKind::Count),
+    };
     let of_target = if model.classes().is_some() { ColumnKind::Text } else { ColumnKind::Number };
     let columns = [source, ("label", of_target), ("prediction", of_target), ("suspicion", ColumnKind::Number)];
     let mut output = arguments.output.begin(&columns.map(|(name, kind)| Column { name: name.into(), kind }), &[])?;
@@ -42,6 +46,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         output.write(&[source, label, prediction, Cell::Number(suspect.suspicion, Digits::Decimals(6))])?;
     }
     output.finish()?;
-    say("", &format!("ranked the {} examples that training held out", suspects.len()));
+    let origin = model.validation_file().map(|name| format!(", which are those of {name}")).unwrap_or_default();
+    say("", &format!("ranked the {} examples that training held out{origin}", suspects.len()));
     Ok(())
 }

@@ -18,6 +18,7 @@ pub(crate) fn run() -> Result<()> {
         for found in devices {
             let kind = match found.kind {
                 DeviceKind::Gpu => "GPU",
+                DeviceKind::IntegratedGpu => "integrated GPU",
                 DeviceKind::SoftwareRenderer => "software renderer, too slow for work",
                 _ => "processor",
             };

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use fseb::{Error, Evaluated, Format};
 
-use crate::flags::{Asking, Reading, or_standard_input};
+use crate::flags::{Asking, Reading};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -73,7 +73,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 }
 
 pub(crate) fn score(ScoreArguments { predictions, ood, json, reading }: &ScoreArguments) -> Result<()> {
-    print(&fseb::score_file(or_standard_input(predictions), ood.as_deref(), &reading.over(Format::default()))?, *json)
+    print(&fseb::score_file(predictions, ood.as_deref(), &reading.over(Format::default()))?, *json)
 }
 
 fn print(evaluated: &Evaluated, json: bool) -> Result<()> {

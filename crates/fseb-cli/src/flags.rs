@@ -110,16 +110,16 @@ impl Deciding {
 pub(crate) struct ModelFlags {
     /// The model's folder
     model: PathBuf,
-    /// How often a set or an interval should hold the truth
-    #[arg(long, value_name = "SHARE", default_value_t = 0.9)]
-    coverage: f64,
+    /// How often a set or an interval should hold the truth [default: 0.9]
+    #[arg(long, value_name = "SHARE")]
+    coverage: Option<f64>,
     /// The share of ordinary inputs to abstain on; 0 answers every input [default: 0.05]
     #[arg(long, value_name = "SHARE")]
     abstain_rate: Option<f64>,
-    /// Whether sets keep their coverage for each class, or only overall, which makes them smaller
-    #[arg(long, value_name = "PROMISE", default_value = "per-class")]
+    /// Whether sets keep their coverage for each class, or only overall, which makes them smaller [default: per-class]
+    #[arg(long, value_name = "PROMISE")]
     #[arg(value_parser = one_of(&[("per-class", Promise::PerClass), ("overall", Promise::Overall)]))]
-    sets: Promise,
+    sets: Option<Promise>,
     /// cpu, ndarray, wgpu or cuda; or auto, which takes a GPU if there is one
     #[arg(long, default_value_t)]
     backend: Backend,
@@ -128,12 +128,19 @@ pub(crate) struct ModelFlags {
 }
 
 impl ModelFlags {
+    /// `policy`, overruled by the flags.
+    fn over(&self, mut policy: Policy) -> Policy {
+        policy.coverage = self.coverage.unwrap_or(policy.coverage);
+        policy.abstain_rate = self.abstain_rate.unwrap_or(policy.abstain_rate);
+        policy.promise = self.sets.unwrap_or(policy.promise);
+        policy
+    }
+
     /// Loads the model, and warns of what it cannot promise.
     pub(crate) fn open(&self) -> Result<(Model, Policy)> {
-        let mut policy = Policy::default().with_coverage(self.coverage).with_promise(self.sets);
-        policy.abstain_rate = self.abstain_rate.unwrap_or(policy.abstain_rate);
-        policy.check()?;
+        self.over(Policy::default()).check()?;
         let model = Model::load_on(&self.model, &self.backend.device()?)?;
+        let policy = self.over(model.default_policy());
         let model = model.overruled(self.deciding.decision(), self.abstain_rate.is_some())?;
         crate::terminal::warn_all(&model.shortfalls(&policy));
         Ok((model, policy))
@@ -145,7 +152,7 @@ impl ModelFlags {
 pub(crate) struct Asking {
     #[command(flatten)]
     model: ModelFlags,
-    /// A table (CSV, TSV, xlsx, Parquet or JSON Lines, perhaps gzipped), or - for standard input; or a photo, a folder of them or a table of their paths
+    /// A table (CSV, TSV, xlsx, Parquet or JSON, perhaps in gzip or zip), or - for standard input; or a photo, a folder of them or a table of their paths
     #[arg(help_heading = None)]
     data: PathBuf,
     /// Abstain on a row with a cell that cannot be read, in place of refusing the table
@@ -161,10 +168,10 @@ impl Asking {
     /// Loads the model, and warns of what it cannot promise.
     pub(crate) fn open(&self) -> Result<(Model, Policy, &Path)> {
         let (model, policy) = self.model.open()?;
-        Ok((model, policy, or_standard_input(&self.data)))
+        Ok((model, policy, &self.data))
     }
 }
 
-pub(crate) fn or_standard_input(path: &Path) -> &Path {
-    if path == "-" { Path::new("/dev/stdin") } else { path }
+pub(crate) fn is_standard_input(path: &Path) -> bool {
+    path == "-"
 }

@@ -73,8 +73,6 @@ enum Command {
 fn run(command: Command, cluster: &dyn Cluster) -> Result<()> {
     match command {
         Command::Train(arguments) => train::run(*arguments, cluster),
-        // Only training is shared out.
-        _ if cluster.rank() > 0 => Ok(()),
         Command::Devices => devices::run(),
         Command::Predict(arguments) => predict::run(&arguments),
         Command::Evaluate(arguments) => evaluate::run(&arguments),
@@ -96,23 +94,21 @@ fn run(command: Command, cluster: &dyn Cluster) -> Result<()> {
 }
 
 fn main() -> ExitCode {
-    let job = match Job::join() {
+    let command = Command::try_parse();
+    // Only training is shared out. Any other command does its own work, even if a launcher started it.
+    let is_training = std::env::args_os().nth(1).is_some_and(|name| name == "train");
+    let wants_help = command.as_ref().is_err_and(|mistake| !mistake.use_stderr());
+    let job = match if is_training && !wants_help { Job::join() } else { Ok(Job::alone()) } {
         Ok(job) => job,
         Err(error) => {
             terminal::say("error: ", &error.to_string());
             return ExitCode::FAILURE;
         }
     };
-    let done = match Command::try_parse() {
+    let done = match command {
         Ok(command) => run(command, job.cluster()),
-        Err(mistake) if mistake.use_stderr() => job.fail(2, |_| drop(mistake.print())),
-        Err(help) => {
-            if job.cluster().rank() == 0 {
-                help.print().map_err(Into::into)
-            } else {
-                Ok(())
-            }
-        }
+        Err(help) if wants_help => help.print().map_err(Into::into),
+        Err(mistake) => job.fail(2, |_| drop(mistake.print())),
     };
     // A broken pipe means that the reader, such as `head`, has all that it wants.
     let is_harmless = |error: &anyhow::Error| {

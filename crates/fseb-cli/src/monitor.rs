@@ -59,7 +59,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     }
     let (model, policy, data) = arguments.asking.open()?;
     let found = if model.takes_photos() {
-        model.monitor_photo_files(&list_photos(&arguments.reading, &model, data, &[])?.0, &policy)?
+        model.monitor_photo_files(&list_photos(&arguments.reading, &model, data, &[])?.paths, &policy)?
     } else {
         let format = arguments.reading.over(Format::default());
         model.open_table_with(data, &format, arguments.asking.bad_cells())?.monitor(&policy)?
@@ -70,15 +70,16 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         std::fs::write(page, found.html(&source)).with_context(|| page.display().to_string())?;
     }
     let mut stdout = std::io::stdout().lock();
-    if arguments.json {
-        writeln!(stdout, "{}", crate::output::json(&serde_json::to_value(&found)?))?;
+    let written = if arguments.json {
+        writeln!(stdout, "{}", crate::output::json(&serde_json::to_value(&found)?)).map_err(Into::into)
     } else {
-        write_text(&mut stdout, &found)?;
-    }
+        write_text(&mut stdout, &found)
+    };
+    // The exit code must tell of drift even if nobody reads the output.
     if found.drift && arguments.fail_on_drift {
         bail!(Drifted);
     }
-    Ok(())
+    written
 }
 
 fn write_text(out: &mut impl Write, found: &Monitored) -> Result<()> {

@@ -1,15 +1,15 @@
 //! `fseb predict`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, bail};
 use fseb::data::photo::Listing;
-use fseb::data::table::Values;
-use fseb::rows::{Cell, Column, ColumnKind, PredictionRows};
-use fseb::{Error, Format, Model, Policy, Prediction};
+use fseb::data::table::{StoredType, Values};
+use fseb::rows::{Cell, Column, ColumnKind, Digits, PredictionRows};
+use fseb::{Error, Format, ListedPhotos, Model, Policy, Prediction};
 
-use crate::flags::{Asking, Reading};
-use crate::output::OutputFlags;
+use crate::flags::{Asking, Reading, is_standard_input};
+use crate::output::{OutputFlags, OutputFormat};
 use crate::terminal::{say, warn_all};
 
 const EXAMPLES: &str = "\
@@ -68,9 +68,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 
 fn photos(arguments: &Arguments, model: &Model, policy: &Policy, data: &Path) -> Result<()> {
     let keep: Vec<_> = arguments.keep.iter().map(String::as_str).collect();
-    let (photos, kept) = list_photos(&arguments.reading, model, data, &keep)?;
+    let ListedPhotos { paths: photos, kept, kept_types, .. } = list_photos(&arguments.reading, model, data, &keep)?;
+    let kinds = kinds_of_kept(&kept_types, &arguments.output);
     let rows = PredictionRows::new(model.classes(), policy.explain);
-    let columns = with_kept(rows.columns(true), &keep);
+    let columns = with_kept(rows.columns(true), &keep, &kinds);
     let predictions = model.predict_photo_files(&photos, policy)?;
     let mut counts = Counts::default();
     let mut output = arguments.output.begin(&columns, model.classes().unwrap_or_default())?;
@@ -82,7 +83,7 @@ fn photos(arguments: &Arguments, model: &Model, policy: &Policy, data: &Path) ->
             Ok(prediction) => rows.add_cells(&prediction, &mut cells),
             Err(cause) => rows.add_unreadable(cause, &mut cells),
         }
-        cells.extend(kept.iter().map(|values| kept_cell(values, row)));
+        cells.extend(kept.iter().zip(&kinds).map(|(values, &kind)| kept_cell(values, row, kind)));
         output.write(&cells)?;
     }
     output.finish()?;
@@ -91,16 +92,10 @@ fn photos(arguments: &Arguments, model: &Model, policy: &Policy, data: &Path) ->
 }
 
 /// Lists one photo, those of a folder, or those that a table names, with the columns to `keep` of it.
-pub(crate) fn list_photos(
-    reading: &Reading,
-    model: &Model,
-    data: &Path,
-    keep: &[&str],
-) -> Result<(Vec<PathBuf>, Vec<Values>)> {
-    let Listing { photos, strays, .. } = Listing::of(data)?;
+pub(crate) fn list_photos(reading: &Reading, model: &Model, data: &Path, keep: &[&str]) -> Result<ListedPhotos> {
+    let Listing { photos, strays, .. } = if is_standard_input(data) { Listing::default() } else { Listing::of(data)? };
     if photos.is_empty() && !data.is_dir() {
-        let listed = model.photos_in_table(data, &reading.over(Format::default()), keep)?;
-        return Ok((listed.paths, listed.kept));
+        return Ok(model.photos_in_table(data, &reading.over(Format::default()), keep)?);
     }
     if !keep.is_empty() {
         bail!(Error::Setting("--keep is only for tables".into()));
@@ -111,11 +106,33 @@ pub(crate) fn list_photos(
     if let Some(first) = strays.first() {
         warn_all(&[format!("passed over files that are not photos, such as {}: {}", first.display(), strays.len())]);
     }
-    Ok((photos, Vec::new()))
+    let mut listed = ListedPhotos::default();
+    listed.paths = photos;
+    Ok(listed)
 }
 
-fn kept_cell(values: &Values, row: usize) -> Cell<'_> {
-    values.name(row).filter(|text| !text.is_empty()).map_or(Cell::Missing, |text| Cell::Text(text.into()))
+/// CSV has no types, so there each kept cell is written as it was read.
+fn kinds_of_kept(types: &[StoredType], output: &OutputFlags) -> Vec<ColumnKind> {
+    let kind_of = |stored_as: &StoredType| match stored_as {
+        _ if output.format() == OutputFormat::Csv => ColumnKind::Text,
+        StoredType::Integer => ColumnKind::Integer,
+        StoredType::Float => ColumnKind::Number,
+        StoredType::Boolean => ColumnKind::Boolean,
+        StoredType::Text => ColumnKind::Text,
+    };
+    types.iter().map(kind_of).collect()
+}
+
+/// In a column with a type, what is not of that type is a mark of a missing value.
+fn kept_cell(values: &Values, row: usize, kind: ColumnKind) -> Cell<'_> {
+    let Some(text) = values.name(row).filter(|text| !text.is_empty()) else { return Cell::Missing };
+    let cell = match kind {
+        ColumnKind::Integer => text.parse().ok().map(Cell::Integer),
+        ColumnKind::Number => text.parse().ok().map(|number| Cell::Number(number, Digits::All)),
+        ColumnKind::Boolean => text.to_lowercase().parse().ok().map(Cell::Boolean),
+        _ => Some(Cell::Text(text.into())),
+    };
+    cell.unwrap_or(Cell::Missing)
 }
 
 fn table(arguments: &Arguments, model: &Model, policy: &Policy, data: &Path) -> Result<()> {
@@ -126,7 +143,9 @@ fn table(arguments: &Arguments, model: &Model, policy: &Policy, data: &Path) -> 
     let chunks = table.predict(policy, &keep)?;
 
     let rows = PredictionRows::new(model.classes(), policy.explain).with_quantiles(&arguments.quantiles);
-    let columns = with_kept(rows.columns(false), &keep);
+    let types = keep.iter().map(|name| table.stored_type(name)).collect::<Result<Vec<_>, _>>()?;
+    let kinds = kinds_of_kept(&types, &arguments.output);
+    let columns = with_kept(rows.columns(false), &keep, &kinds);
     let mut output = arguments.output.begin(&columns, model.classes().unwrap_or_default())?;
     let mut counts = Counts::default();
     for chunk in chunks {
@@ -137,7 +156,7 @@ fn table(arguments: &Arguments, model: &Model, policy: &Policy, data: &Path) -> 
             cells.clear();
             cells.push(Cell::Count(counts.inputs));
             rows.add_cells(prediction, &mut cells);
-            cells.extend(chunk.kept.iter().map(|column| kept_cell(&column.values, index)));
+            cells.extend(chunk.kept.iter().zip(&kinds).map(|(column, &kind)| kept_cell(&column.values, index, kind)));
             output.write(&cells)?;
         }
     }
@@ -147,11 +166,11 @@ fn table(arguments: &Arguments, model: &Model, policy: &Policy, data: &Path) -> 
 }
 
 /// Adds the columns that are carried over from a table. One whose name is taken gets a prefix.
-fn with_kept(mut columns: Vec<Column>, kept: &[&str]) -> Vec<Column> {
-    for &name in kept {
+fn with_kept(mut columns: Vec<Column>, kept: &[&str], kinds: &[ColumnKind]) -> Vec<Column> {
+    for (&name, &kind) in kept.iter().zip(kinds) {
         let is_taken = columns.iter().any(|column| column.name == name);
         let name = if is_taken { format!("input_{name}") } else { name.into() };
-        columns.push(Column { name, kind: ColumnKind::Text });
+        columns.push(Column { name, kind });
     }
     columns
 }
@@ -161,6 +180,7 @@ struct Counts {
     inputs: u64,
     abstained: u64,
     unfamiliar: u64,
+    with_cut_text: u64,
 }
 
 impl Counts {
@@ -169,10 +189,16 @@ impl Counts {
         self.inputs += 1;
         self.abstained += u64::from(prediction.is_none_or(|prediction| prediction.abstain.is_some()));
         self.unfamiliar += u64::from(prediction.is_none_or(Prediction::is_unfamiliar));
+        self.with_cut_text += u64::from(prediction.is_some_and(|prediction| prediction.is_text_cut));
     }
 
     fn say(&self, things: &str) {
-        let Self { inputs, abstained, unfamiliar } = self;
+        let Self { inputs, abstained, unfamiliar, with_cut_text } = self;
+        if *with_cut_text > 0 {
+            warn_all(&[format!(
+                "the encoder reads only the beginning of a long text, which cut {with_cut_text} of {inputs} short"
+            )]);
+        }
         let answered = inputs - abstained;
         let uncertain = abstained - unfamiliar;
         say(

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use fseb::data::photo::Listing;
 use fseb::trainer::Cluster;
 use fseb::{Backend, Config, Error, Existing, Method, TaskKind, Training};
 
-use crate::flags::{Deciding, Reading, one_of, or_standard_input};
+use crate::flags::{Deciding, Reading, is_standard_input, one_of};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,7 +25,7 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
-    /// A table (CSV, TSV, xlsx, Parquet or JSON Lines, perhaps gzipped), or a folder with one folder of photos for each class
+    /// A table (CSV, TSV, xlsx, Parquet or JSON, perhaps in gzip or zip), a folder of Parquet parts, or a folder with one folder of photos for each class
     data: PathBuf,
     /// The folder to write the model to
     #[arg(long, value_name = "MODEL")]
@@ -78,7 +79,7 @@ pub(crate) struct Arguments {
     /// Merge such spellings in this column
     #[arg(long, value_name = "COLUMN", help_heading = "Tables")]
     case_insensitive: Vec<String>,
-    /// Train on the rows that hold a gross outlier too
+    /// Train on the rows that hold a gross outlier too, or a target such as 999 that seems to mark a missing one
     #[arg(long, help_heading = "Tables")]
     keep_outliers: bool,
     /// Use the time on the clock, whatever its offset from UTC
@@ -111,7 +112,8 @@ struct Recipe {
     method: Option<Method>,
     /// Tables: mlp or linear. Text: a BERT's hub name or folder [default: sentence-transformers/all-MiniLM-L6-v2].
     /// Photos: the hub name, folder or safetensors file of DINOv2 or a ResNet [default: facebook/dinov2-small; with
-    /// --fine-tune or another --image-size, timm/resnet18.a1_in1k], or cnn, vgg, resnet18 and the like from scratch
+    /// --fine-tune or another --image-size, timm/resnet18.a1_in1k], or cnn, vgg, resnet18 and the like from scratch.
+    /// A hub name may end in @REVISION
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
     /// Where the model should not know. Tables and text: a file of such rows, or some of shuffle+noise+spikes+box.
@@ -180,22 +182,21 @@ pub(crate) fn run(arguments: Arguments, cluster: &dyn Cluster) -> Result<()> {
     config.set_decision(config.decision().overruled_by(arguments.deciding.decision()));
     config.format = arguments.reading.over(config.format);
 
-    let (data, existing) =
-        (or_standard_input(&data), Existing::default().with_replace(arguments.force).with_resume(arguments.resume));
+    let existing = Existing::default().with_replace(arguments.force).with_resume(arguments.resume);
     let training = Training::new(config)
         .with_backend(recipe.backend)
         .with_cluster(cluster)
         .with_observer(crate::terminal::observer(arguments.verbose))
         .saving_to(&out, existing);
-    let model =
-        match (data.metadata().with_context(|| data.display().to_string())?.is_dir(), arguments.target.or(target)) {
-            (false, Some(target)) => training.table(data, &target),
-            (true, None) => training.photos(data),
-            (false, None) => Err(Error::Setting("name the column to predict with --target".into())),
-            (true, Some(_)) => {
-                Err(Error::Setting("--target is only for tables; the classes of photos are their folders".into()))
-            }
-        }?;
+    let is_folder = !is_standard_input(&data) && data.metadata().with_context(|| data.display().to_string())?.is_dir();
+    let model = match arguments.target.or(target) {
+        Some(_) if is_folder && !Listing::of(&data)?.photos.is_empty() => {
+            Err(Error::Setting("--target is only for tables; the classes of photos are their folders".into()))
+        }
+        Some(target) => training.table(&data, &target),
+        None if is_folder => training.photos(&data),
+        None => Err(Error::Setting("name the column to predict with --target".into())),
+    }?;
     if cluster.rank() > 0 {
         return Ok(());
     }

@@ -33,8 +33,8 @@ fn column(rows: &[Row], name: &str) -> Vec<String> {
 fn codes_that_look_like_numbers_or_like_each_other_stay_apart() {
     let desk = Desk::new();
     let long = ["9007199254740993000", "9007199254740993001", "9007199254740993002", "9007199254740993003"];
-    for codes in [long, ["02100", "02107", "02114", "10001"], ["3.1", "3.10", "3.2", "3.20"], ["AA", "Aa", "aa", "Bb"]]
-    {
+    let versions = [["3.1", "3.10", "3.2", "3.20"], ["1.1", "1.10", "1.3", "1.30"]];
+    for codes in [long, ["02100", "02107", "02114", "10001"], versions[0], versions[1], ["AA", "Aa", "aa", "Bb"]] {
         desk.write("table.csv", coded("code", &codes));
         desk.says(0, TRAIN, &["code: 4 categories"]);
         assert_eq!(desk.json("evaluate model table.csv --json")["accuracy"], 1.0, "{codes:?}");
@@ -46,7 +46,9 @@ fn codes_that_look_like_numbers_or_like_each_other_stay_apart() {
 fn padded_measurements_and_prices_in_two_styles_stay_numbers() {
     let desk = Desk::new();
     let ages: Vec<_> = (0..40).map(|age| format!("{age:03}")).collect();
-    for cells in [ages.iter().map(String::as_str).collect(), vec!["2.5", "2.50", "7.1", "7.10"]] {
+    // The target does not depend on the style of a price.
+    let prices = vec!["2.5", "7.1", "2.50", "7.10"];
+    for cells in [ages.iter().map(String::as_str).collect(), prices] {
         desk.write("table.csv", coded("amount", &cells));
         desk.says(0, TRAIN, &["amount: numbers from"]);
     }

@@ -7,7 +7,11 @@ use common::Desk;
 #[cfg(not(feature = "mpi"))]
 #[test]
 fn a_build_without_mpi_refuses_to_run_as_several_ranks() {
-    let output = Desk::new().command("devices").env("OMPI_COMM_WORLD_SIZE", "2").output().unwrap();
+    let output = Desk::new()
+        .command("train table.csv --target y --out model")
+        .env("OMPI_COMM_WORLD_SIZE", "2")
+        .output()
+        .unwrap();
     assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("feature `mpi`"));
 }
 

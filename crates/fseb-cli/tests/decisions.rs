@@ -5,16 +5,9 @@ mod common;
 
 use std::ops::Range;
 
-use common::{Desk, Row};
+use common::{Desk, Row, draw};
 use fseb::Model;
-use fseb::data::Seed;
-use rand::RngExt;
 use serde_json::{Value, json};
-
-/// An independent draw from `[0, 1)` for each row and purpose. The promises that are tested need independent rows.
-fn draw(row: usize, purpose: &str) -> f64 {
-    Seed::new(0).at(row).stream(purpose).random()
-}
 
 /// The chance of leaving rises with the bill and on a monthly plan. The height and the day have no part in it.
 struct Customer {
@@ -123,6 +116,10 @@ fn costs_choose_the_cheapest_answer() {
     let mean_cost = desk.json("evaluate model new.csv --json --abstain-cost 0.4")["mean_cost"];
     assert!((mean_cost - total / 2000.0).abs() < 1e-9);
     assert!(mean_cost < desk.json("evaluate model new.csv --json")["mean_cost"]);
+    for rate in [0.15, 0.3] {
+        let found = desk.json(&format!("evaluate model new.csv --json --abstain-rate {rate}"))["abstain_rate"];
+        assert!((found - rate).abs() < 0.025, "{found} for {rate}");
+    }
     desk.says(2, "predict model new.csv --cost Maybe=2", &["--cost names \"Maybe\"", "No"]);
 }
 
@@ -193,6 +190,12 @@ fn monitoring_names_a_broken_column_but_not_a_later_date_or_a_tiny_change() {
     desk.exits(3, "monitor model now.csv --fail-on-drift --html drift.html");
     assert!(String::from_utf8(desk.read("drift.html")).unwrap().contains("The data has drifted"));
     desk.says(1, "monitor model now.csv --html drift.html", &["already there", "--force"]);
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let unread = desk.command("monitor model now.csv --fail-on-drift").stdout(writer).output().unwrap();
+    assert_eq!(unread.status.code(), Some(3));
+    let reported = &desk.read_json("model/model.json")["summary"]["scores"]["abstain_rate"];
+    assert_eq!(&found["training_abstain_rate"], reported);
     let estimate =
         object(&desk, "monitor model new.csv --json --fail-on-drift")["estimated_accuracy"].as_f64().unwrap();
     assert!((estimate - desk.json("evaluate model new.csv --json")["accuracy"]).abs() < 0.03);

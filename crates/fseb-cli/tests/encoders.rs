@@ -11,7 +11,6 @@ use fseb::data::Seed;
 use fseb::models::{Depth, ResNetConfig, Stem, Weights};
 use image::{ImageFormat, Rgb, RgbImage};
 use serde_json::Value;
-use tiny_http::{Header, Response, Server};
 
 const CLASSES: [&str; 2] = ["red", "green"];
 
@@ -44,10 +43,6 @@ fn resnet() -> Vec<u8> {
     Weights::of(&network.unwrap()).unwrap().to_safetensors().unwrap()
 }
 
-fn json(desk: &Desk, file: &str) -> Value {
-    serde_json::from_slice(&desk.read(file)).unwrap()
-}
-
 #[test]
 fn dinov2_is_the_default_and_turns_away_an_unseen_class_and_is_exported_under_timms_names() {
     let desk = desk();
@@ -60,7 +55,7 @@ fn dinov2_is_the_default_and_turns_away_an_unseen_class_and_is_exported_under_ti
     assert!(rows.len() == 5 && rows.iter().all(|row| row["abstain"] == "true"), "{rows:?}");
 
     desk.exits(0, "export model --out export");
-    assert_eq!(json(&desk, "export/config.json")["architecture"], "vit_small_patch16_224");
+    assert_eq!(desk.read_json("export/config.json")["architecture"], "vit_small_patch16_224");
     let exported = Weights::from_safetensors(&desk.read("export/model.safetensors")).unwrap();
     assert_eq!(exported.iter().count(), 2 * 12 + 8);
     let shape = |name| exported.get(name).unwrap().shape().to_vec();
@@ -103,7 +98,7 @@ fn the_config_of_a_resnet_is_obeyed_or_it_is_refused() {
         r#"{"architecture": "resnet18", "pretrained_cfg": {"mean": [0.5, 0.5, 0.5], "std": [0.25, 0.5, 1]}}"#,
     );
     desk.exits(0, train);
-    let inputs = &json(&desk, "model/model.json")["inputs"];
+    let inputs = &desk.read_json("model/model.json")["inputs"];
     assert_eq!([&inputs["mean"], &inputs["std"]], [&Value::from([0.5; 3]), &Value::from([0.25, 0.5, 1.0])]);
 }
 
@@ -119,7 +114,7 @@ fn near_copies_do_not_flatter_the_scores() {
         }
     }
     desk.says(0, "train shots --model dino --image-size 16 --out model", &["splits keep near-copies together"]);
-    let accuracy = json(&desk, "model/model.json")["summary"]["scores"]["accuracy"].as_f64().unwrap();
+    let accuracy = desk.read_json("model/model.json")["summary"]["scores"]["accuracy"].as_f64().unwrap();
     assert!(accuracy < 0.3, "{accuracy}");
 }
 
@@ -162,48 +157,22 @@ fn a_folder_named_test_among_the_classes_and_a_network_too_large_are_pointed_out
     );
 }
 
-/// Trains with a hub on which the model has moved, and whose tag for the weights is `etag`. It returns what the command
-/// printed, and the token of each request.
-fn train_from_moved_model(desk: &Desk, etag: &str, variables: &[(&str, &str)]) -> (String, Vec<Option<String>>) {
-    let server = Server::http("127.0.0.1:0").unwrap();
-    let mut command = desk.command("train photos --model old/name --image-size 16 --epochs 1 --force --out model");
-    command.env_remove("HF_HUB_OFFLINE").env("HF_ENDPOINT", format!("http://{}", server.server_addr()));
-    command.env("NO_PROXY", "127.0.0.1").env("HOME", desk.path("home")).envs(variables.iter().copied());
-    let answer = |request: tiny_http::Request| {
-        let header = |name: &str, value: &str| Header::from_bytes(name, value).unwrap();
-        let token = request.headers().iter().find(|header| header.field.equiv("authorization"));
-        let token = token.map(|header| header.value.to_string());
-        let file = request.url().rsplit('/').next().unwrap().to_owned();
-        let response = if request.url().starts_with("/old/") {
-            let location = header("location", &format!("/new/name/resolve/main/{file}"));
-            Response::from_data([]).with_status_code(307).with_header(location)
-        } else {
-            let etag = header("etag", if file == "config.json" { "\"short\"" } else { etag });
-            let commit = header("x-repo-commit", &"ab".repeat(20));
-            Response::from_data(desk.read(&format!("dino/{file}"))).with_header(commit).with_header(etag)
-        };
-        request.respond(response).unwrap();
-        token
-    };
-    std::thread::scope(|scope| {
-        let hub = scope.spawn(|| server.incoming_requests().map(answer).collect());
-        let output = command.output();
-        server.unblock();
-        (String::from_utf8(output.unwrap().stderr).unwrap(), hub.join().unwrap())
-    })
+#[test]
+fn the_normalisation_of_dinov2_is_that_of_its_preprocessor() {
+    let desk = desk();
+    desk.write("dino/preprocessor_config.json", r#"{"image_mean": [0.5, 0.5, 0.5], "image_std": [0.25, 0.5, 1]}"#);
+    desk.exits(0, "train photos --model dino --image-size 16 --epochs 1 --out model");
+    let inputs = &desk.read_json("model/model.json")["inputs"];
+    assert_eq!([&inputs["mean"], &inputs["std"]], [&Value::from([0.5; 3]), &Value::from([0.25, 0.5, 1.0])]);
 }
 
 #[test]
-fn the_hubs_redirects_checksums_and_variables_are_heeded() {
+fn a_table_of_photos_may_have_a_long_cell() {
     let desk = desk();
-    desk.write("home/secret", "letmein\n");
-    let mut variables = vec![("HF_TOKEN_PATH", "~/secret"), ("HUGGINGFACE_HUB_CACHE", "~/cache")];
-    let (printed, tokens) = train_from_moved_model(&desk, &format!("\"{}\"", "0".repeat(64)), &variables);
-    assert!(printed.contains("its SHA-256 is") && !desk.path("model").exists(), "{printed}");
-    assert_eq!(tokens[0].as_deref(), Some("Bearer letmein"));
-
-    variables.push(("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1"));
-    let (printed, tokens) = train_from_moved_model(&desk, "\"short\"", &variables);
-    assert!(desk.path("model").exists() && desk.path("home/cache/models--old--name").exists(), "{printed}");
-    assert_eq!(tokens, [const { None }; 4]);
+    let line = |row: usize| {
+        format!("photos/{0}/{1}.png,{0},{2}", CLASSES[row % 2], row / 2, "x".repeat(200_000 * usize::from(row == 3)))
+    };
+    desk.write("list.csv", common::table("file,colour,remark", 0..40, line));
+    desk.exits(0, "train list.csv --target colour --photo file --model dino --image-size 16 --epochs 1 --out model");
+    assert_eq!(desk.rows("predict model list.csv").len(), 40);
 }

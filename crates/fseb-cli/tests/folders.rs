@@ -5,6 +5,7 @@ mod common;
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
 use common::{Desk, spread};
@@ -65,4 +66,64 @@ fn a_table_is_read_from_a_pipe() {
     let mut child = desk.command("predict model -").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     std::io::Write::write_all(&mut child.stdin.take().unwrap(), &desk.read("table.csv")).unwrap();
     assert_eq!(child.wait_with_output().unwrap().stdout, desk.exits(0, "predict model table.csv")[0].as_bytes());
+}
+
+#[test]
+fn a_desktops_own_files_do_not_occupy_a_folder() {
+    let desk = desk();
+    desk.write("model/.DS_Store", "");
+    desk.exits(0, TRAIN);
+}
+
+#[test]
+fn the_calibration_of_another_training_is_refused() {
+    let desk = desk();
+    desk.exits(0, TRAIN);
+    desk.exits(0, &TRAIN.replace("model", "other --seed 1"));
+    desk.write("model/calibration.json", desk.read("other/calibration.json"));
+    desk.says(1, "predict model table.csv", &["calibration.json", "another model's"]);
+}
+
+/// Kills the command at each of its renames and deletions in turn. Nothing else changes what a folder holds.
+#[test]
+#[ignore = "it needs strace"]
+fn a_kill_at_any_point_of_a_save_leaves_the_old_or_the_new_model() {
+    let desk = desk();
+    let train = "train table.csv --target y --epochs 1 --model linear --force --out model";
+    let replace = format!("{train} --seed 1");
+    let predictions = || desk.rows("predict model table.csv");
+    desk.exits(0, &replace);
+    let new = predictions();
+    let mut outcomes = Vec::new();
+    for calls in ["/^rename", "/^unlink", "/^rmdir"] {
+        for count in 1.. {
+            desk.exits(0, train);
+            let old = predictions();
+            let mut killed = std::process::Command::new("strace");
+            killed.args(["-o", "/dev/null", "-e", &format!("inject={calls}:signal=KILL:when={count}")]);
+            killed.arg(env!("CARGO_BIN_EXE_fseb")).args(replace.split(' ')).current_dir(desk.path(""));
+            let output = killed.output().unwrap();
+            if output.status.success() {
+                break;
+            }
+            assert_eq!(output.status.signal(), Some(9), "{}", String::from_utf8_lossy(&output.stderr));
+            let found = predictions();
+            assert!(found == old || found == new, "{calls} {count}");
+            outcomes.push(found == new);
+            desk.exits(0, &format!("{replace} --resume"));
+            assert!(predictions() == new && fs::read_dir(desk.path("model")).unwrap().count() == 4, "{calls} {count}");
+        }
+    }
+    assert!(outcomes.contains(&false) && outcomes.contains(&true), "{outcomes:?}");
+}
+
+#[test]
+fn the_variables_of_a_cluster_do_not_concern_a_prediction() {
+    let desk = desk();
+    desk.exits(0, TRAIN);
+    for line in ["--version", "predict model table.csv"] {
+        let mut command = desk.command(line);
+        command.envs([("OMPI_COMM_WORLD_SIZE", "4"), ("OMPI_COMM_WORLD_RANK", "1")]);
+        assert_eq!(command.output().unwrap().stdout, desk.exits(0, line)[0].as_bytes());
+    }
 }

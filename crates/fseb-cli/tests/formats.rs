@@ -153,7 +153,7 @@ fn a_damaged_file_of_any_format_is_refused_with_its_cause() {
         (cut_short(parquet()), "not a readable Parquet file"),
         (cut_short(json_lines().into()), "line 60: the line is not one JSON object"),
         (br#"{"y": 1, "y": 2}"#.to_vec(), "line 1: the key \"y\" is there twice"),
-        (br#"[ {"y": 1} ]"#.to_vec(), "a JSON array"),
+        (br#"[ {"y": 1}, {"y""#.to_vec(), "JSON"),
     ] {
         desk.write("damaged", bytes);
         desk.says(1, "predict model damaged --out predictions.csv", &[expected]);
@@ -206,4 +206,22 @@ fn predictions_are_the_same_in_every_format_and_replace_no_file_unasked() {
     desk.exits(0, "predict model table.csv --out out.jsonl --force --format csv");
     assert!(desk.read("out.jsonl").starts_with(b"row,prediction,uncertainty,abstain,reason,std,lower,upper\n"));
     desk.says(2, "predict model table.csv --quantiles 90", &["between 0 and 1"]);
+}
+
+#[test]
+fn kept_columns_keep_their_types() {
+    let desk = trained();
+    let line = |row| {
+        format!(r#"{{"key": {}, "code": "{row}", "site": "east", "Size width": 2, "Size depth": 1}}"#, i64::MAX - row)
+    };
+    desk.write("keys.jsonl", (0..3).map(line).collect::<Vec<_>>().join("\n"));
+    let first = |file: &str| -> Value {
+        let [printed, _] = desk.exits(0, &format!("predict model {file} --keep key --keep code --format jsonl"));
+        serde_json::from_str(printed.lines().next().unwrap()).unwrap()
+    };
+    let keep = "--keep key --keep code --keep site --keep size_width --keep size_depth";
+    desk.exits(0, &format!("predict model keys.jsonl {keep} --out keys.parquet"));
+    for file in ["keys.jsonl", "keys.parquet"] {
+        assert_eq!([&first(file)["key"], &first(file)["code"]], [&Value::from(i64::MAX), &Value::from("0")], "{file}");
+    }
 }

@@ -12,7 +12,7 @@ use fseb::data::Seed;
 use fseb::models::{Depth, ResNetConfig, Stem, Weights};
 use fseb::{Backend, Model};
 use image::{ImageFormat, Rgb, RgbImage};
-use tiny_http::{Header, Response, Server};
+use tiny_http::Server;
 
 /// Stripes in the colour of the class, 0 to 2.
 fn photo(class: usize, index: usize) -> Vec<u8> {
@@ -116,38 +116,6 @@ fn a_frozen_backbone_is_exported_unchanged_and_a_fine_tuned_one_is_not() {
     }
     assert_eq!(desk.json("evaluate frozen photos/val --json")["accuracy"], 1.0);
     desk.says(1, "export frozen --out tuned-export", &["not empty"]);
-}
-
-#[test]
-fn weights_come_from_the_hub_once_and_its_absence_is_explained() {
-    let (desk, train) = (desk(), "train photos --image-size 32 --epochs 1 --method ps-map --force --out model");
-    desk.says(1, train, &["timm/resnet18.a1_in1k/resolve/main/model.safetensors", "from scratch"]);
-
-    let (server, weights, commit) = (Server::http("127.0.0.1:0").unwrap(), resnet(), "ab".repeat(20));
-    let mut online = desk.command(train);
-    online
-        .env_remove("HF_HUB_OFFLINE")
-        .env("HF_ENDPOINT", format!("http://{}", server.server_addr()))
-        .env("NO_PROXY", "127.0.0.1");
-    let (output, asked) = std::thread::scope(|scope| {
-        let hub = scope.spawn(|| {
-            let answer = |request: tiny_http::Request| {
-                let (url, header) =
-                    (request.url().to_owned(), Header::from_bytes("x-repo-commit", &commit[..]).unwrap());
-                request.respond(Response::from_data(&weights[..]).with_header(header)).map(|()| url).unwrap()
-            };
-            server.incoming_requests().map(answer).collect::<Vec<_>>()
-        });
-        let output = online.output();
-        server.unblock();
-        (output.unwrap(), hub.join().unwrap())
-    });
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    assert_eq!(asked, ["/timm/resnet18.a1_in1k/resolve/main/model.safetensors"; 2]);
-    assert!(
-        desk.read(&format!("hf/hub/models--timm--resnet18.a1_in1k/snapshots/{commit}/model.safetensors")) == weights
-    );
-    desk.exits(0, train);
 }
 
 #[test]

@@ -3,8 +3,9 @@
 
 mod common;
 
-use common::{Desk, spread};
+use common::{Desk, spread, table};
 use fseb::{Answer, Config, Frame, Model, Policy, Series, Training};
+use serde_json::json;
 
 const TOPICS: [(&str, [&str; 6]); 3] = [
     ("billing", ["bill", "charge", "refund", "invoice", "payment", "price"]),
@@ -17,10 +18,6 @@ fn message(row: usize) -> String {
     let word = |step: f64| TOPICS[row % 3].1[(6.0 * spread(row, step)) as usize];
     let opening = ["my", "the", "please", "help"][(4.0 * spread(row, 11.0)) as usize];
     format!("{opening} {} {} {} {}", word(2.0), word(3.0), word(5.0), word(7.0))
-}
-
-fn table(header: &str, rows: std::ops::Range<usize>, line: impl Fn(usize) -> String) -> String {
-    format!("{header}\n{}\n", rows.map(line).collect::<Vec<_>>().join("\n"))
 }
 
 /// It has `tickets.csv` and `new.csv`, and the default encoder in its cache.
@@ -54,6 +51,7 @@ fn free_text_is_used_unasked_and_off_topic_text_is_turned_away() {
     let texts =
         ["rain song pizza joke", "🙂🙂", "请问我的余额是多少", "", "\"refund invoice\nbill charge\n\"", &very_long];
     desk.write("odd.csv", table("id,message", 0..texts.len(), |row| format!("{row},{}", texts[row])));
+    desk.says(0, "predict model odd.csv", &["which cut 1 of 6 short"]);
     let rows = desk.rows("predict model odd.csv");
     assert!(rows[..3].iter().all(|row| row["abstain"] == "true"), "{rows:?}");
     assert!(rows[0]["reason"].starts_with("unfamiliar"), "{rows:?}");
@@ -138,4 +136,49 @@ fn an_encoder_that_cannot_be_used_is_explained() {
         r#"{"pooling_mode_max_tokens": true, "pooling_mode_cls_token": false}"#,
     );
     desk.says(1, &format!("{train} encoder"), &["pools by max_tokens"]);
+}
+
+#[test]
+fn a_dense_layer_is_refused_and_a_list_of_poolings_and_the_tokenizers_limit_are_obeyed() {
+    let desk = desk();
+    desk.copy_encoder("bert", "encoder");
+    let train = "train tickets.csv --target team --epochs 1 --force --out model --model encoder";
+    let module =
+        |class: &str, path: &str| json!({ "type": format!("sentence_transformers.models.{class}"), "path": path });
+    let mut modules =
+        vec![module("Transformer", ""), module("Pooling", "1_Pooling"), module("Normalize", "2_Normalize")];
+    desk.write("encoder/modules.json", json!(modules).to_string());
+    desk.says(1, train, &["there is no 1_Pooling/config.json"]);
+
+    desk.write("encoder/1_Pooling/config.json", r#"{"pooling_mode": ["cls"]}"#);
+    desk.write("encoder/tokenizer_config.json", r#"{"model_max_length": 5}"#);
+    desk.exits(0, train);
+    let encoder = &desk.read_json("model/model.json")["encoder"]["text"];
+    assert_eq!([&encoder["most_tokens"], &encoder["network"]["pooling"]], [&json!(5), &json!("first")]);
+
+    modules.push(module("Dense", "3_Dense"));
+    desk.write("encoder/modules.json", json!(modules).to_string());
+    desk.says(1, train, &["it has a Dense layer"]);
+}
+
+#[test]
+fn a_prompt_is_put_before_each_text_in_training_and_at_prediction() {
+    let desk = desk();
+    let predictions = |encoder: &str, prefix: &str| {
+        let ticket = |row| format!("{prefix}{},{}", message(row), TOPICS[row % 3].0);
+        desk.write("table.csv", table("message,team", 0..60, ticket));
+        // Context texts are made from the words of the table, so only a model without any can be the same.
+        let flags = "--text message --method ps-map --epochs 5 --force --out model";
+        desk.exits(0, &format!("train table.csv --target team {flags} --model {encoder}"));
+        desk.rows("predict model table.csv").iter().map(|row| row["p_billing"].clone()).collect::<Vec<_>>()
+    };
+    for folder in ["plain", "prompted", "e5-small-v2"] {
+        desk.copy_encoder("bert", folder);
+    }
+    let prompts = json!({ "prompts": { "query": "query: " }, "default_prompt_name": "query" });
+    desk.write("prompted/config_sentence_transformers.json", prompts.to_string());
+    let expected = predictions("plain", "query: ");
+    assert_ne!(predictions("plain", ""), expected);
+    assert_eq!(predictions("prompted", ""), expected);
+    assert_eq!(predictions("e5-small-v2", ""), expected);
 }

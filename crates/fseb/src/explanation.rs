@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::words::number;
+use crate::words::{number, shortened};
 
 /// What a prediction rests on. It describes the model, and not cause and effect in the world.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -51,7 +51,7 @@ pub struct Cause {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct NearPhoto {
-    /// Its path, as training was given it.
+    /// Its path from the folder of training. It is empty if it has been concealed.
     pub path: String,
     /// Its class.
     pub class: String,
@@ -59,12 +59,32 @@ pub struct NearPhoto {
     pub similarity: f64,
 }
 
+impl NearPhoto {
+    pub(crate) fn conceal(&mut self, keeps_path: bool) {
+        // A model of format 2 may have whole paths, of which the folder of the class and the name are enough.
+        let parts: Vec<_> = self.path.rsplit(['/', '\\']).collect();
+        let is_absolute = parts.last().is_some_and(|first| first.is_empty() || first.ends_with(':'));
+        match parts[..] {
+            _ if !keeps_path => self.path.clear(),
+            [name, folder, _, ..] if is_absolute => self.path = format!("{folder}/{name}"),
+            _ => {}
+        }
+    }
+}
+
+impl fmt::Display for NearPhoto {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let photo = if self.path.is_empty() { "a training photo" } else { &self.path };
+        write!(f, "like {photo} ({}, {:.2})", self.class, self.similarity)
+    }
+}
+
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self { is_words: true, value, .. } => write!(f, "“{value}”"),
+            Self { is_words: true, value, .. } => write!(f, "“{}”", shortened(value)),
             Self { column, value, .. } if value.is_empty() => write!(f, "missing {column}"),
-            Self { column, value, .. } => write!(f, "{column} = {value}"),
+            Self { column, value, .. } => write!(f, "{column} = {}", shortened(value)),
         }
     }
 }
@@ -77,11 +97,7 @@ impl fmt::Display for Explanation {
                 causes.iter().map(|cause| with_direction(cause, class.as_deref())).collect()
             }
             Self::Unfamiliar { causes } => causes.iter().map(|cause| format!("{cause} is unusual here")).collect(),
-            Self::NearestPhotos { photos } => {
-                let describe =
-                    |photo: &NearPhoto| format!("like {} ({}, {:.2})", photo.path, photo.class, photo.similarity);
-                photos.iter().map(describe).collect()
-            }
+            Self::NearestPhotos { photos } => photos.iter().map(ToString::to_string).collect(),
         };
         f.write_str(&parts.join("; "))
     }

@@ -26,6 +26,7 @@ mod record;
 pub mod rows;
 mod running_mean;
 mod score_file;
+mod score_tally;
 mod scores;
 mod target_bins;
 mod task;
@@ -46,7 +47,7 @@ pub use model::Model;
 pub use model::audit::Suspect;
 pub use model::photo_table::ListedPhotos;
 pub use model::photos::PhotoPrediction;
-pub use model::records::InputColumn;
+pub use model::records::{InputColumn, JsonReader, Remark, RemarkKind};
 pub use model::table_file::{Chunk, OpenTable};
 pub use monitor::findings::{Monitored, PredictionShare};
 pub use prediction::{Answer, Policy, Prediction, Reason};
@@ -59,6 +60,7 @@ pub use train::{
     config::{Config, TaskKind},
     destination::Existing,
     log::Event,
+    photos::files::LabelledPhoto,
     photos::pretrained::Pretrained,
     tables::from_arrays::Targets,
     training::Training,

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use fseb_metrics::{Promise, QuantileFunction};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::explanation::Explanation;
@@ -69,6 +69,27 @@ impl Policy {
     }
 }
 
+/// The part of a policy that a model keeps as its default. It is part of the model format.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SavedPolicy {
+    coverage: f64,
+    abstain_rate: f64,
+    sets_per_class: bool,
+}
+
+impl From<Policy> for SavedPolicy {
+    fn from(Policy { coverage, abstain_rate, promise, .. }: Policy) -> Self {
+        Self { coverage, abstain_rate, sets_per_class: promise == Promise::PerClass }
+    }
+}
+
+impl From<SavedPolicy> for Policy {
+    fn from(SavedPolicy { coverage, abstain_rate, sets_per_class }: SavedPolicy) -> Self {
+        let promise = if sets_per_class { Promise::PerClass } else { Promise::Overall };
+        Self { coverage, abstain_rate, promise, explain: false }
+    }
+}
+
 /// A model's calibrated prediction for one input. In JSON, an interval's end is `null` if it is unbounded.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -83,14 +104,47 @@ pub struct Prediction {
     /// What the prediction rests on, if the policy asked for that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub because: Option<Explanation>,
+    /// Whether the input has a text that is longer than the encoder reads, so that only its beginning counted.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_text_cut: bool,
 }
 
 impl Prediction {
+    pub(crate) fn new(answer: Answer, uncertainty: f64, abstain: Option<Reason>) -> Self {
+        Self { answer, uncertainty, abstain, because: None, is_text_cut: false }
+    }
+
+    /// Leaves out what could identify a training example: the exact extremes of a column, and unless `keeps_paths`, the
+    /// paths of photos.
+    pub fn conceal_training_data(&mut self, keeps_paths: bool) {
+        if let Some(Reason::OutOfRange { range, .. }) = &mut self.abstain {
+            *range = rounded_range(*range);
+        }
+        if let Some(Explanation::NearestPhotos { photos }) = &mut self.because {
+            photos.iter_mut().for_each(|photo| photo.conceal(keeps_paths));
+        }
+    }
+
     /// Whether the model abstains because of the input itself, and not because of its answer.
     pub fn is_unfamiliar(&self) -> bool {
         use Reason::{Ambiguous, Costly, Imprecise, Risky};
         !matches!(self.abstain, None | Some(Ambiguous(_) | Imprecise | Risky { .. } | Costly { .. }))
     }
+}
+
+/// Widens a range to round numbers, by up to about an eighth of its width at each end.
+pub(crate) fn rounded_range([low, high]: [f64; 2]) -> [f64; 2] {
+    let least_step = if low < high { high - low } else { high.abs() } / 20.0;
+    if !least_step.is_normal() {
+        return [low, high];
+    }
+    let exponent = least_step.log10().floor() as i32;
+    let power = 10_f64.powi(exponent);
+    let multiple = [1.0, 2.0, 5.0].into_iter().find(|multiple| multiple * power >= least_step).unwrap_or(10.0);
+    // Through text, three tenths become the float that is written as 0.3.
+    let round =
+        |steps: f64| format!("{}e{exponent}", steps * multiple).parse().unwrap_or(steps * multiple * power) + 0.0;
+    [round((low / (multiple * power)).floor()), round((high / (multiple * power)).ceil())]
 }
 
 /// A class or a number, with its uncertainty.

@@ -16,9 +16,9 @@ const OUTPUTS_TENSOR: &str = "held_out.outputs";
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Example {
-    /// The number of a row in its table, counted from 1.
+    /// The number of a row, counted from 1. It is of the validation file if [there was one](crate::Model::validation_file).
     Row(usize),
-    /// The path of a photo, as training was given it.
+    /// The path of a photo, from the folder of training.
     Photo(String),
 }
 
@@ -32,6 +32,9 @@ pub(crate) struct Record {
     means: Vec<f64>,
     /// The indices, in rising order, of the examples that the default policy declines as unfamiliar.
     unfamiliar: Vec<usize>,
+    /// The share of the examples that the default policy declines for any reason. A model of format 2 does not know it.
+    #[serde(default)]
+    pub abstain_rate: Option<f64>,
     /// The probabilities of the classes, or the quantiles of a regression less its mean. They are saved as a tensor.
     #[serde(skip)]
     outputs: Array2<f32>,
@@ -79,7 +82,9 @@ impl Record {
         let shape = (predictions.len(), outputs.len() / predictions.len());
         let outputs = Array2::from_shape_vec(shape, outputs).expect("the predictions are of one model");
         let unfamiliar = (0..predictions.len()).filter(|&index| predictions[index].is_unfamiliar()).collect();
-        Self { examples, truths, means, unfamiliar, outputs, inputs }
+        let abstained = predictions.iter().map(|prediction| f64::from(prediction.abstain.is_some()));
+        let abstain_rate = crate::scores::finite_mean(abstained);
+        Self { examples, truths, means, unfamiliar, abstain_rate, outputs, inputs }
     }
 
     pub(crate) fn add_weights_to(&self, weights: &mut Weights) {

@@ -14,6 +14,8 @@ pub enum Cell<'a> {
     Missing,
     /// The number of a row.
     Count(u64),
+    /// A whole number that is carried over from a user's table.
+    Integer(i64),
     /// A number, and how a text format should write it.
     Number(f64, Digits),
     /// Yes or no.
@@ -41,6 +43,8 @@ pub enum Digits {
 pub enum ColumnKind {
     /// [`Cell::Count`].
     Count,
+    /// [`Cell::Integer`].
+    Integer,
     /// [`Cell::Number`].
     Number,
     /// [`Cell::Boolean`].
@@ -169,6 +173,7 @@ impl Serialize for Cell<'_> {
         match self {
             Self::Missing => serializer.serialize_none(),
             Self::Count(count) => count.serialize(serializer),
+            Self::Integer(value) => value.serialize(serializer),
             Self::Number(value, _) => value.serialize(serializer),
             Self::Boolean(value) => value.serialize(serializer),
             Self::Text(text) => text.serialize(serializer),

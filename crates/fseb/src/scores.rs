@@ -1,11 +1,10 @@
 //! How good some predictions are.
 
-use fseb_metrics::{ClassScores, Detection, Evaluation, Gaussians, Predictions, interval_score};
-use ndarray::{Array2, ArrayView2, Axis, aview1};
+use fseb_metrics::{ClassScores, Detection, Evaluation};
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
-use crate::prediction::{Answer, Prediction};
+use crate::error::Result;
+use crate::prediction::Answer;
 
 macro_rules! scores {
     ($($(#[$doc:meta])* $name:ident $plain:literal,)+) => {
@@ -98,7 +97,7 @@ scores! {
 pub struct Evaluated {
     /// The scores.
     pub scores: Scores,
-    /// What was left out of them, in words.
+    /// What was left out of them, and what else a reader should know, in words.
     pub warnings: Vec<String>,
     /// The name and the scores of each class.
     pub classes: Vec<(String, ClassScores)>,
@@ -117,59 +116,6 @@ pub(crate) fn score_classes(
 }
 
 impl Scores {
-    /// The scores of predictions against the truth: class indices, or values.
-    pub fn of(predictions: &[Prediction], truths: &[f64]) -> Result<Self> {
-        if predictions.is_empty() || predictions.len() != truths.len() {
-            return Err(Error::Unfit(format!(
-                "{} predictions cannot be scored on {} labels",
-                predictions.len(),
-                truths.len()
-            )));
-        }
-        let rows = || predictions.iter().zip(truths.iter().copied());
-        let answered = rows().filter(|(prediction, _)| prediction.abstain.is_none());
-        let answered_loss = finite_mean(answered.map(|(prediction, truth)| prediction.answer.loss(truth)));
-        let mean_size = finite_mean(predictions.iter().map(|prediction| prediction.answer.size()));
-        let scores = match predictions[0].answer {
-            Answer::Class { .. } => {
-                let labels = class_indices(truths)?;
-                let scores = Self::of_classes(&probabilities(predictions)?.against(&labels)?);
-                // With costs, the answer need not be the likeliest class.
-                let accuracy = finite_mean(rows().map(|(prediction, truth)| 1.0 - prediction.answer.loss(truth)));
-                Self {
-                    accuracy,
-                    set_size: mean_size,
-                    answered_accuracy: answered_loss.map(|risk| 1.0 - risk),
-                    ..scores
-                }
-            }
-            Answer::Value { .. } => {
-                let summary = gaussians(predictions)?.against(as_column(truths))?.summary();
-                let of_values: Vec<_> =
-                    rows().filter_map(|(prediction, truth)| prediction.answer.errors(truth)).collect();
-                let mut absolute: Vec<_> = of_values.iter().map(|errors| errors.absolute).collect();
-                absolute.sort_by(f64::total_cmp);
-                Self {
-                    n: summary.n,
-                    median_error: absolute.get(absolute.len() / 2).copied(),
-                    rmse: Some(summary.rmse),
-                    mae: finite_mean(of_values.iter().map(|errors| errors.absolute)),
-                    crps: finite_mean(of_values.iter().map(|errors| errors.crps)),
-                    interval_score: finite_mean(of_values.iter().map(|errors| errors.interval_score)),
-                    nll: Some(summary.nll),
-                    interval_width: mean_size,
-                    answered_rmse: answered_loss.map(f64::sqrt),
-                    ..Self::default()
-                }
-            }
-        };
-        Ok(Self {
-            coverage: finite_mean(rows().map(|(prediction, truth)| f64::from(prediction.answer.covers(truth)))),
-            abstain_rate: finite_mean(predictions.iter().map(|prediction| f64::from(prediction.abstain.is_some()))),
-            ..scores
-        })
-    }
-
     /// Adds how well the uncertainties of ordinary and of outside inputs tell them apart.
     pub(crate) fn with_outside(self, inside: &[f64], outside: &[f64]) -> Result<Self> {
         let detection = Detection::new(inside, outside)?;
@@ -203,57 +149,7 @@ pub(crate) fn finite_mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     Some(sum / count).filter(|mean: &f64| mean.is_finite())
 }
 
-/// Views some values as an array of one column.
-pub(crate) fn as_column(values: &[f64]) -> ArrayView2<'_, f64> {
-    aview1(values).insert_axis(Axis(1))
-}
-
-/// Collects the means and variances that a regression predicted.
-pub(crate) fn gaussians(predictions: &[Prediction]) -> Result<Gaussians> {
-    let moments = predictions.iter().map(|prediction| match prediction.answer {
-        Answer::Value { mean, std, .. } => (mean, std * std),
-        Answer::Class { .. } => (f64::NAN, f64::NAN),
-    });
-    let (means, variances): (Vec<_>, Vec<_>) = moments.unzip();
-    Ok(Gaussians::new(as_column(&means), as_column(&variances))?)
-}
-
-/// Refuses what a cast would silently turn into another class: a NaN, a negative number or a fraction.
-fn class_indices(truths: &[f64]) -> Result<Vec<usize>> {
-    match truths.iter().position(|&truth| truth < 0.0 || truth.fract() != 0.0) {
-        Some(row) => {
-            Err(Error::Unfit(format!("the label of row {row} is {}, which is not the index of a class", truths[row])))
-        }
-        None => Ok(truths.iter().map(|&truth| truth as usize).collect()),
-    }
-}
-
-/// Collects the probabilities that a classifier predicted.
-pub(crate) fn probabilities(predictions: &[Prediction]) -> Result<Predictions> {
-    let rows = predictions.iter().flat_map(|prediction| match &prediction.answer {
-        Answer::Class { probabilities, .. } => &probabilities[..],
-        Answer::Value { .. } => &[],
-    });
-    let values: Vec<_> = rows.copied().collect();
-    let table = Array2::from_shape_vec((predictions.len(), values.len() / predictions.len().max(1)), values);
-    let table = table.map_err(|_| Error::Unfit("the predictions are of different models".into()))?;
-    Ok(Predictions::from_probabilities(table.view())?)
-}
-
-/// How far a predicted number is from the truth.
-struct Errors {
-    absolute: f64,
-    crps: f64,
-    interval_score: f64,
-}
-
 impl Answer {
-    fn errors(&self, truth: f64) -> Option<Errors> {
-        let &Self::Value { mean, lower, upper, coverage, ref distribution, .. } = self else { return None };
-        let interval_score = interval_score(lower, upper, coverage, truth);
-        Some(Errors { absolute: (mean - truth).abs(), crps: distribution.crps(truth), interval_score })
-    }
-
     /// The loss is 1 for a wrong class, and the squared error for a number.
     pub(crate) fn loss(&self, truth: f64) -> f64 {
         match *self {
@@ -267,14 +163,6 @@ impl Answer {
         match self {
             Self::Class { set, .. } => set.contains(&(truth as usize)),
             Self::Value { lower, upper, .. } => (*lower..=*upper).contains(&truth),
-        }
-    }
-
-    /// The number of classes in the set, or the width of the interval.
-    fn size(&self) -> f64 {
-        match self {
-            Self::Class { set, .. } => set.len() as f64,
-            Self::Value { lower, upper, .. } => upper - lower,
         }
     }
 }

@@ -2,6 +2,8 @@
 
 /// A list in a message names at most this many things.
 const MOST_LISTED: usize = 5;
+/// A message repeats at most this many characters of a value.
+const MOST_CHARACTERS: usize = 240;
 
 /// Lists the first few names in quotes, and counts the others.
 pub(crate) fn listed<T: std::fmt::Debug>(names: &[T]) -> String {
@@ -19,10 +21,12 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{ending}")
 }
 
-/// An offset from UTC in minutes, as in `+09:00`.
-pub(crate) fn utc_offset(minutes: i16) -> String {
-    let sign = if minutes < 0 { '-' } else { '+' };
-    format!("{sign}{:02}:{:02}", minutes.unsigned_abs() / 60, minutes.unsigned_abs() % 60)
+/// The beginning of a user's value, if all of it would be too long for a message.
+pub(crate) fn shortened(text: &str) -> String {
+    match text.char_indices().nth(MOST_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
 }
 
 /// Writes a share as a percentage.

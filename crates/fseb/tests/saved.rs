@@ -83,7 +83,7 @@ fn every_kind_of_network_of_format_1_is_upgraded_whole() {
         let old = load(name);
         assert_as_recorded(name, &old, &predict(&old));
         let bytes = old.to_bytes().unwrap();
-        assert!(bytes.manifest.starts_with(b"{\n  \"format_version\": 2,"), "{name}");
+        assert!(bytes.manifest.starts_with(b"{\n  \"format_version\": 3,"), "{name}");
         let upgraded = reload(&bytes).unwrap();
         assert_eq!(predict(&upgraded), predict(&old), "{name}");
         assert_eq!(upgraded.summary(), old.summary(), "{name}");
@@ -94,8 +94,8 @@ fn every_kind_of_network_of_format_1_is_upgraded_whole() {
 }
 
 #[test]
-fn models_of_format_2_predict_as_they_did() {
-    for name in ["../format-2/table", "../format-2/embedded", "../format-2/photos"] {
+fn models_of_formats_2_and_3_predict_as_they_did() {
+    for name in ["../format-2/table", "../format-2/embedded", "../format-2/photos", "../format-3/table"] {
         let model = load(name);
         assert_as_recorded(name, &model, &predict(&model));
     }
@@ -141,8 +141,8 @@ fn a_truncated_file_or_a_newer_format_says_which() {
         let message = changed(file, |bytes| bytes[..bytes.len() - 9].into()).to_string();
         assert!(message.contains(&format!("{file}: the file is truncated")), "{message}");
     }
-    let newer = changed("model.json", |_| br#"{"format_version": 3, "all else": "has changed"}"#.into());
-    assert!(matches!(newer, Error::NewerFormat { found: 3, known: 2 }));
+    let newer = changed("model.json", |_| br#"{"format_version": 4, "all else": "has changed"}"#.into());
+    assert!(matches!(newer, Error::NewerFormat { found: 4, known: 3 }));
 }
 
 #[test]
@@ -180,4 +180,21 @@ fn saving_replaces_only_a_model_and_only_when_asked() {
     assert_eq!(predict_rows(&Model::load(&folder).unwrap()), predict_rows(&values));
     assert_eq!(std::fs::read_to_string(folder.join("notes.txt")).unwrap(), "mine");
     assert_eq!(std::fs::read_dir(root.path().join("deep")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_save_that_stopped_after_any_of_its_moves_holds_the_new_model() {
+    let [old, new] = ["classes", "values"].map(|name| Model::load(fixture(name)).unwrap());
+    let files = ["calibration.json", "model.json", "weights.safetensors"];
+    for moved in 0..=files.len() {
+        let folder = tempfile::tempdir().unwrap();
+        old.save(&folder).unwrap();
+        let waiting = folder.path().join(".fseb-new");
+        new.save(&waiting).unwrap();
+        files[..moved].iter().for_each(|file| std::fs::rename(waiting.join(file), folder.path().join(file)).unwrap());
+        assert_eq!(predict_rows(&Model::load(&folder).unwrap()), predict_rows(&new));
+
+        old.save_over(&folder).unwrap();
+        assert!(predict_rows(&Model::load(&folder).unwrap()) == predict_rows(&old) && !waiting.exists());
+    }
 }

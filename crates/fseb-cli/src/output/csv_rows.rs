@@ -30,6 +30,7 @@ impl CsvRows {
         match *cell {
             Cell::Missing => Ok(()),
             Cell::Count(count) => write!(field, "{count}"),
+            Cell::Integer(value) => write!(field, "{value}"),
             Cell::Boolean(value) => write!(field, "{value}"),
             Cell::Number(value, Digits::Decimals(decimals)) => write!(field, "{value:.decimals$}"),
             Cell::Number(value, Digits::Probability) if value == 0.0 || value >= 1e-3 => write!(field, "{value:.6}"),

@@ -55,6 +55,14 @@ impl OutputFlags {
         self.out.as_deref().filter(|&path| path != "-")
     }
 
+    pub(crate) fn format(&self) -> OutputFormat {
+        self.format.unwrap_or(match self.out.as_deref().map(extension).unwrap_or_default().as_str() {
+            "jsonl" | "ndjson" | "json" => OutputFormat::Jsonl,
+            "parquet" | "pq" => OutputFormat::Parquet,
+            _ => OutputFormat::Csv,
+        })
+    }
+
     /// Refuses to lose a file, before any work is done.
     pub(crate) fn check(&self) -> Result<()> {
         let Some(path) = self.file() else { return Ok(()) };
@@ -86,12 +94,7 @@ impl OutputFlags {
             }
         };
         let sink = BufWriter::with_capacity(1 << 16, sink);
-        let by_name = match self.out.as_deref().map(extension).unwrap_or_default().as_str() {
-            "jsonl" | "ndjson" | "json" => OutputFormat::Jsonl,
-            "parquet" | "pq" => OutputFormat::Parquet,
-            _ => OutputFormat::Csv,
-        };
-        let rows: Box<dyn RowWriter> = match self.format.unwrap_or(by_name) {
+        let rows: Box<dyn RowWriter> = match self.format() {
             OutputFormat::Csv => Box::new(csv_rows::CsvRows::begin(sink, columns, classes)?),
             OutputFormat::Jsonl => Box::new(json_rows::JsonRows::begin(sink, columns)),
             OutputFormat::Parquet => Box::new(parquet_rows::ParquetRows::begin(sink, columns)?),

@@ -64,7 +64,7 @@ fn field(column: &Column) -> Result<TypePtr> {
     };
     let optional = |kind| leaf(&column.name, kind, Repetition::OPTIONAL);
     let field = match column.kind {
-        ColumnKind::Count => optional(PhysicalType::INT64)?,
+        ColumnKind::Count | ColumnKind::Integer => optional(PhysicalType::INT64)?,
         ColumnKind::Number => optional(PhysicalType::DOUBLE)?,
         ColumnKind::Boolean => optional(PhysicalType::BOOLEAN)?,
         ColumnKind::Text => optional(PhysicalType::BYTE_ARRAY)?,
@@ -86,6 +86,7 @@ impl PendingColumn {
         match cell {
             Cell::Missing => {}
             &Cell::Count(count) => self.counts.push(count.cast_signed()),
+            &Cell::Integer(value) => self.counts.push(value),
             &Cell::Number(value, _) => self.numbers.push(value),
             &Cell::Boolean(value) => self.booleans.push(value),
             Cell::Text(text) => self.texts.push(text.as_ref().into()),

@@ -1,10 +1,14 @@
 //! Running the command in a folder of its own.
 #![allow(dead_code, reason = "each test file uses some of this")]
 
+pub(crate) mod server;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
+use fseb::data::Seed;
+use rand::RngExt;
 use serde_json::Value;
 
 pub(crate) struct Desk(tempfile::TempDir);
@@ -27,6 +31,14 @@ impl Desk {
 
     pub(crate) fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path(name)).unwrap()
+    }
+
+    pub(crate) fn text(&self, name: &str) -> String {
+        String::from_utf8_lossy(&self.read(name)).into()
+    }
+
+    pub(crate) fn read_json(&self, name: &str) -> Value {
+        serde_json::from_slice(&self.read(name)).unwrap()
     }
 
     /// Copies one of the tiny encoders of `fseb-models`, `bert` or `dinov2`, to this folder.
@@ -89,4 +101,14 @@ impl Desk {
 /// Evenly spread over `[0, 1)`, and for different `step`s independent of each other.
 pub(crate) fn spread(row: usize, step: f64) -> f64 {
     ((row + 1) as f64 * step.sqrt()).fract()
+}
+
+/// An independent draw from `[0, 1)` for each row and purpose.
+pub(crate) fn draw(row: usize, purpose: &str) -> f64 {
+    Seed::new(0).at(row).stream(purpose).random()
+}
+
+/// The text of a CSV file with one line for each of these rows.
+pub(crate) fn table(header: &str, rows: std::ops::Range<usize>, line: impl Fn(usize) -> String) -> String {
+    format!("{header}\n{}\n", rows.map(line).collect::<Vec<_>>().join("\n"))
 }

@@ -36,7 +36,7 @@ impl FailedCheck {
     }
 
     fn is_worse_than(&self, other: &Self) -> bool {
-        self.excess > other.excess
+        (self.is_gross, self.excess) > (other.is_gross, other.excess)
     }
 }
 

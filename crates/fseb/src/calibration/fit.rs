@@ -50,14 +50,6 @@ impl Calibration {
         }
     }
 
-    /// About the factor by which [`narrow`](Self::narrow) changed the width of every interval.
-    pub(crate) fn width_factor(&self) -> f64 {
-        match &self.answers {
-            AnswerCalibration::Distributions(values) => values.narrowing.sqrt(),
-            _ => 1.0,
-        }
-    }
-
     /// Says in words what the held-out examples chose.
     pub(crate) fn notes(&self) -> Vec<String> {
         let mut notes: Vec<_> = self.abstention.notes().into_iter().map(String::from).collect();

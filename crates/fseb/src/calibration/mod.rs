@@ -125,9 +125,28 @@ impl Calibration {
         let doubts = self.abstention.doubts(&outputs, &ambiguities);
         let predict = |(answer, Doubt { uncertainty, cause }): (Answer, Doubt)| {
             let abstain = (uncertainty > threshold).then(|| cause.unwrap_or_else(|| ambiguity_reason(task, &answer)));
-            Prediction { answer, uncertainty, abstain, because: None }
+            Prediction::new(answer, uncertainty, abstain)
         };
         Ok(answers.into_iter().zip(doubts).map(predict).collect())
+    }
+
+    /// The value that a regression predicts for each of these distributions.
+    pub(crate) fn expected_values(&self, task: &Task, distributions: &Distributions) -> Result<Vec<f64>> {
+        match (&self.answers, task) {
+            (AnswerCalibration::Distributions(values), _) => {
+                values.blend.means(task, distributions).ok_or_else(for_another_task)
+            }
+            (_, Task::Regress { mean, std, .. }) => Ok((&distributions.column(0) * *std + *mean).to_vec()),
+            (_, Task::Classify { .. }) => Err(for_another_task()),
+        }
+    }
+
+    /// About how wide the distributions of new inputs are, beside those of the held-out examples.
+    pub(crate) fn width_factor(&self) -> f64 {
+        match &self.answers {
+            AnswerCalibration::Distributions(values) => values.narrowing.sqrt(),
+            _ => 1.0,
+        }
     }
 
     /// Whether the distance to the nearest training example counts toward the uncertainty.

@@ -68,13 +68,10 @@ impl Heads {
     /// Reads each row of the distributions, if the task has bins.
     pub(super) fn of_rows(task: &Task, distributions: &Distributions) -> Option<Vec<Self>> {
         let Task::Regress { mean, std, bins: Some(bins) } = task else { return None };
-        let probabilities =
-            bins.probabilities(distributions.slice(s![.., GAUSSIAN_OUTPUTS..]).mapv(|output| output as f32).view());
-        let of_row = |(row, of_bins): (ArrayView1<f64>, ArrayView1<f32>)| {
-            let of_bins: Vec<_> = of_bins.iter().map(|&probability| f64::from(probability)).collect();
+        let of_row = |(row, of_bins): (ArrayView1<f64>, Vec<f64>)| {
             Self::new(mean + std * row[0], std * std * row[1], bins, &of_bins)
         };
-        Some(distributions.outer_iter().zip(probabilities.outer_iter()).map(of_row).collect())
+        Some(distributions.outer_iter().zip(probabilities_of_bins(bins, distributions)).map(of_row).collect())
     }
 
     /// Takes the mean and the variance of the Gaussian, and the probabilities of the bins.
@@ -89,6 +86,12 @@ impl Heads {
     }
 }
 
+fn probabilities_of_bins(bins: &TargetBins, distributions: &Distributions) -> impl Iterator<Item = Vec<f64>> + use<> {
+    let outputs = distributions.slice(s![.., GAUSSIAN_OUTPUTS..]).mapv(|output| output as f32);
+    let probabilities = bins.probabilities(outputs.view());
+    (0..probabilities.nrows()).map(move |row| probabilities.row(row).iter().map(|&share| f64::from(share)).collect())
+}
+
 /// Takes this share of the second value, and the rest of the first.
 fn mix([first, second]: [f64; 2], share: f64) -> f64 {
     (1.0 - share) * first + share * second
@@ -97,6 +100,17 @@ fn mix([first, second]: [f64; 2], share: f64) -> f64 {
 impl Blend {
     pub(super) fn mean(&self, heads: &Heads) -> f64 {
         mix(heads.means, self.moments_share).max(heads.limits[0]).min(heads.limits[1])
+    }
+
+    /// The [`mean`](Self::mean) of each row, if the task has bins. This spares the work of their quantiles.
+    pub(super) fn means(&self, task: &Task, distributions: &Distributions) -> Option<Vec<f64>> {
+        let Task::Regress { mean, std, bins: Some(bins) } = task else { return None };
+        let [lowest, highest] = bins.limits();
+        let within_limits = |value: f64| value.max(lowest).min(highest);
+        let of_row = |(standardised, of_bins): (&f64, Vec<f64>)| {
+            within_limits(mix([within_limits(mean + std * standardised), bins.mean(&of_bins)], self.moments_share))
+        };
+        Some(distributions.column(0).iter().zip(probabilities_of_bins(bins, distributions)).map(of_row).collect())
     }
 
     pub(super) fn variance(&self, heads: &Heads) -> f64 {

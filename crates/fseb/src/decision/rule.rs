@@ -8,7 +8,7 @@ use super::settings::Decision;
 use crate::error::Result;
 use crate::prediction::{Answer, Policy, Prediction, Reason};
 use crate::record::{HeldOutAnswer, Record, no_record};
-use crate::scores::{Scores, finite_mean};
+use crate::scores::finite_mean;
 use crate::task::Task;
 use crate::words::percent;
 
@@ -61,7 +61,7 @@ impl Rule {
         let mut wrong = Vec::new();
         for HeldOutAnswer { mut answer, truth, is_unfamiliar } in record.held_out() {
             if self.choose(&mut answer) <= most_cost && !is_unfamiliar {
-                risks.push(self.risk(&answer));
+                risks.push(self.risk(&answer, 1.0));
                 wrong.push(self.is_wrong(&answer, truth));
             }
         }
@@ -75,7 +75,15 @@ impl Rule {
 
     /// The policy under which predictions must be made, before this rule is [applied](Self::apply) to them.
     pub(crate) fn underlying(&self, policy: &Policy) -> Policy {
-        if self.replaces_rate() { policy.with_abstain_rate(Policy::default().abstain_rate) } else { *policy }
+        // The record knows which examples are unfamiliar at the default rate, and what is left goes by that.
+        let usual_rate = Policy::default().abstain_rate;
+        if self.replaces_rate() {
+            policy.with_abstain_rate(usual_rate)
+        } else if self.held_out_costs.is_some() {
+            policy.with_abstain_rate(policy.abstain_rate.min(usual_rate))
+        } else {
+            *policy
+        }
     }
 
     /// There are none if the policy alone decides when to abstain.
@@ -91,30 +99,40 @@ impl Rule {
     }
 
     /// Chooses the answers, and decides anew on which familiar inputs to abstain.
-    pub(crate) fn apply(&self, predictions: &mut [Prediction], policy: &Policy) {
+    ///
+    /// The distributions of these predictions are `width_factor` times as wide as those of the record. That is undone, so
+    /// that the threshold on the record's risks lets the same inputs pass.
+    pub(crate) fn apply(&self, predictions: &mut [Prediction], policy: &Policy, width_factor: f64) {
         let limits = self.limits(policy);
         for prediction in predictions {
             let expected_cost = self.choose(&mut prediction.answer);
             if let Some(limits) = limits.as_ref().filter(|_| !prediction.is_unfamiliar()) {
-                prediction.abstain = self.reason_to_abstain(&prediction.answer, expected_cost, limits);
+                prediction.abstain = self.reason_to_abstain(&prediction.answer, expected_cost, limits, width_factor);
             }
         }
     }
 
-    fn reason_to_abstain(&self, answer: &Answer, expected_cost: f64, limits: &Limits) -> Option<Reason> {
+    fn reason_to_abstain(
+        &self,
+        answer: &Answer,
+        expected_cost: f64,
+        limits: &Limits,
+        width_factor: f64,
+    ) -> Option<Reason> {
         if expected_cost > limits.cost {
             return Some(Reason::Costly { expected_cost });
         }
-        let chance = self.max_risk.map(|_| self.risk(answer))?;
+        let chance = self.max_risk.map(|_| self.risk(answer, width_factor))?;
         (chance > limits.risk).then_some(Reason::Risky { chance })
     }
 
     /// The share of the held-out examples that are not answered, if this rule has a say in that.
     pub(crate) fn held_out_abstain_rate(&self, record: &Record, policy: &Policy) -> Option<f64> {
-        let limits = self.limits(policy).filter(|_| self.replaces_rate())?;
+        let is_like_record = self.underlying(policy).abstain_rate == Policy::default().abstain_rate;
+        let limits = self.limits(policy).filter(|_| is_like_record)?;
         finite_mean(record.held_out().map(|HeldOutAnswer { mut answer, is_unfamiliar, .. }| {
             let expected_cost = self.choose(&mut answer);
-            f64::from(is_unfamiliar || self.reason_to_abstain(&answer, expected_cost, &limits).is_some())
+            f64::from(is_unfamiliar || self.reason_to_abstain(&answer, expected_cost, &limits, 1.0).is_some())
         }))
     }
 
@@ -126,8 +144,8 @@ impl Rule {
         expected_cost
     }
 
-    /// The model's own chance that this answer is wrong.
-    pub(crate) fn risk(&self, answer: &Answer) -> f64 {
+    /// The model's own chance that this answer is wrong. The width of a distribution is first divided by `width_factor`.
+    pub(crate) fn risk(&self, answer: &Answer, width_factor: f64) -> f64 {
         match answer {
             // The sum of the other classes keeps its digits where the chosen one has rounded to 1.
             Answer::Class { class, probabilities, .. } => {
@@ -136,7 +154,7 @@ impl Rule {
             Answer::Value { mean, distribution, .. } => {
                 // A record keeps only these quantiles, and new inputs must be ranked as its examples were.
                 let kept = QuantileFunction::new(QuantileFunction::scores().map(|score| distribution.at_score(score)));
-                let tolerance = self.decision.tolerance.unwrap_or_default();
+                let tolerance = width_factor * self.decision.tolerance.unwrap_or_default();
                 let [lowest, _] = kept.scores_of(mean - tolerance);
                 let [_, highest] = kept.scores_of(mean + tolerance);
                 normal_level(lowest) + normal_level(-highest)
@@ -144,28 +162,18 @@ impl Rule {
         }
     }
 
-    fn is_wrong(&self, answer: &Answer, truth: f64) -> bool {
+    pub(crate) fn is_wrong(&self, answer: &Answer, truth: f64) -> bool {
         answer.loss(truth).sqrt() > self.decision.tolerance.unwrap_or_default()
     }
 
-    /// Scores predictions to which this rule was applied.
-    pub(crate) fn scores(&self, predictions: &[Prediction], truths: &[f64]) -> Result<Scores> {
-        let mut scores = Scores::of(predictions, truths)?;
-        let rows = || predictions.iter().zip(truths.iter().copied());
-        if let Some(costs) = &self.costs {
-            let cost = |(prediction, truth): (&Prediction, f64)| match (&prediction.answer, &prediction.abstain) {
-                (_, Some(_)) if self.decision.abstain_cost.is_some() => self.decision.abstain_cost,
-                (Answer::Class { class, .. }, _) => Some(costs.of(truth as usize, *class)),
-                (Answer::Value { .. }, _) => None,
-            };
-            scores.mean_cost = finite_mean(rows().filter_map(cost));
-        }
-        if self.decision.tolerance.is_some() {
-            let miss = |(prediction, truth): (&Prediction, f64)| f64::from(self.is_wrong(&prediction.answer, truth));
-            scores.miss_rate = finite_mean(rows().map(miss));
-            scores.answered_miss_rate = finite_mean(rows().filter(|row| row.0.abstain.is_none()).map(miss));
-        }
-        Ok(scores)
+    /// What a prediction to which this rule was applied costs, if there are costs. A class that the model lacks costs 1.
+    pub(crate) fn cost_of(&self, prediction: &Prediction, truth: f64) -> Option<f64> {
+        let (Some(costs), Answer::Class { class, probabilities, .. }) = (&self.costs, &prediction.answer) else {
+            return None;
+        };
+        let label = truth as usize;
+        let of_answer = if label < probabilities.len() { costs.of(label, *class) } else { 1.0 };
+        Some(self.decision.abstain_cost.filter(|_| prediction.abstain.is_some()).unwrap_or(of_answer))
     }
 }
 

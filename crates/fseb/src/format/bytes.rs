@@ -13,7 +13,7 @@ use crate::error::{At, Error, Result};
 use crate::record::Record;
 
 /// The version that is written. Every earlier one can be read.
-const FORMAT_VERSION: u64 = 2;
+const FORMAT_VERSION: u64 = 3;
 
 /// The contents of the three files that a model needs. [`Model::from_bytes`](crate::Model::from_bytes) reads them.
 #[derive(Clone, PartialEq, Eq)]
@@ -56,6 +56,8 @@ struct CalibrationFile {
 struct ManifestFile {
     format_version: u64,
     weights_sha256: String,
+    /// Format 2 has none.
+    calibration_sha256: Option<String>,
     #[serde(flatten)]
     manifest: Manifest,
 }
@@ -73,17 +75,16 @@ impl SavedModel {
         if format_version > FORMAT_VERSION {
             return Err(Error::NewerFormat { found: format_version, known: FORMAT_VERSION });
         }
-        let CalibrationFile { calibration, record } = parse(calibration, CALIBRATION_FILE)?;
+        let calibration_bytes = calibration;
+        let CalibrationFile { calibration, record } = parse(calibration_bytes, CALIBRATION_FILE)?;
         let mut tensors = Weights::from_safetensors(weights).at(WEIGHTS_FILE)?;
         let manifest = if format_version < 2 {
             parse::<OldManifest>(manifest, MANIFEST_FILE)?.upgrade(&tensors)
         } else {
             let file: ManifestFile = parse(manifest, MANIFEST_FILE)?;
-            if file.weights_sha256 != hex(Sha256::new_with_prefix(weights)) {
-                let cause = format!(
-                    "the file is damaged, or is another model's: its checksum is not the one in {MANIFEST_FILE}"
-                );
-                return Err(cause).at(WEIGHTS_FILE);
+            check_sum(weights, Some(&file.weights_sha256)).at(WEIGHTS_FILE)?;
+            if format_version > 2 {
+                check_sum(calibration_bytes, file.calibration_sha256.as_deref()).at(CALIBRATION_FILE)?;
             }
             file.manifest
         };
@@ -103,15 +104,22 @@ impl SavedModel {
             record.add_weights_to(&mut self.weights);
         }
         let weights = self.weights.to_safetensors()?;
+        let calibration = serde_json::to_vec(&CalibrationFile { calibration: self.calibration, record: self.record })?;
         let file = ManifestFile {
             format_version: FORMAT_VERSION,
             weights_sha256: hex(Sha256::new_with_prefix(&weights)),
+            calibration_sha256: Some(hex(Sha256::new_with_prefix(&calibration))),
             manifest: self.manifest,
         };
-        let manifest = serde_json::to_vec_pretty(&file)?;
-        let calibration = serde_json::to_vec(&CalibrationFile { calibration: self.calibration, record: self.record })?;
-        Ok(ModelBytes { manifest, calibration, weights })
+        Ok(ModelBytes { manifest: serde_json::to_vec_pretty(&file)?, calibration, weights })
     }
+}
+
+fn check_sum(bytes: &[u8], expected: Option<&str>) -> Result<(), String> {
+    if expected == Some(&hex(Sha256::new_with_prefix(bytes))) {
+        return Ok(());
+    }
+    Err(format!("the file is damaged, or is another model's: its checksum is not the one in {MANIFEST_FILE}"))
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8], file: &str) -> Result<T> {

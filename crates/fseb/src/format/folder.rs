@@ -1,7 +1,11 @@
 //! Reading a model's folder, and writing one whole or not at all.
+//!
+//! Several files cannot be replaced in one step, and the folder itself must stay, since a shell may be in it. So the new files
+//! are written in a hidden folder, which is then renamed to [`NEW_FOLDER`]. That one step replaces the model: from then on,
+//! a file is read from there until it has been moved to its place.
 
-use std::fs::{self, DirEntry, File};
-use std::io::{self, Write};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use fseb_data::table::Wording;
@@ -14,19 +18,32 @@ use crate::error::{At, Result};
 const NEEDED_FILES: [&str; 3] = [MANIFEST_FILE, CALIBRATION_FILE, WEIGHTS_FILE];
 /// New files are written in a hidden folder whose name begins with this.
 const STAGING_PREFIX: &str = ".fseb-";
+/// The files in this folder are whole, and take the place of those beside it.
+const NEW_FOLDER: &str = ".fseb-new";
 
 pub(crate) fn read(folder: &Path) -> Result<ModelBytes> {
     folder.metadata().at(folder)?;
-    if !folder.join(MANIFEST_FILE).exists() {
+    if !has_file(folder, MANIFEST_FILE) {
         let cause = format!("this is not a model folder: it has no {MANIFEST_FILE}");
         return Err(format!("{cause}\n  help: give the folder that a training saved its model to")).at(folder);
     }
-    let read = |name| fs::read(folder.join(name)).at(folder.join(name));
+    let read = |name| read_file(folder, name).at(folder.join(name));
     Ok(ModelBytes {
         manifest: read(MANIFEST_FILE)?,
         calibration: read(CALIBRATION_FILE)?,
         weights: read(WEIGHTS_FILE)?,
     })
+}
+
+pub(crate) fn read_file(folder: &Path, name: &str) -> io::Result<Vec<u8>> {
+    match fs::read(folder.join(NEW_FOLDER).join(name)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => fs::read(folder.join(name)),
+        read => read,
+    }
+}
+
+fn has_file(folder: &Path, name: &str) -> bool {
+    folder.join(NEW_FOLDER).join(name).is_file() || folder.join(name).is_file()
 }
 
 /// Checks that a model may be written to `folder`.
@@ -35,13 +52,20 @@ pub(crate) fn check_free(folder: &Path, replace: bool, wording: Wording) -> Resu
     if folder.is_file() {
         return Err(format!("this is a file, and a model is a folder\n  {help}")).at(folder);
     }
-    // A writer that was killed may have left its staging folder.
-    let is_content = |entry: io::Result<DirEntry>| {
-        !entry.is_ok_and(|entry| entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX))
-    };
-    let is_occupied = folder.exists() && fs::read_dir(folder).at(folder)?.any(is_content);
-    // A model that has lost one of its files may still be replaced.
-    let holds_model = NEEDED_FILES.iter().filter(|name| folder.join(name).is_file()).count() > 1;
+    if !folder.exists() {
+        return Ok(());
+    }
+    let mut names = Vec::new();
+    for entry in fs::read_dir(folder).at(folder)? {
+        names.push(entry.at(folder)?.file_name());
+    }
+    let is_left_by_a_save = |name: &std::ffi::OsString| name.to_string_lossy().starts_with(STAGING_PREFIX);
+    let is_occupied =
+        names.iter().any(|name| name == NEW_FOLDER || !is_left_by_a_save(name) && !is_clutter(&name.to_string_lossy()));
+    // A model that has lost one of its files may still be replaced, and so may one whose saving was cut short.
+    let needed_files = NEEDED_FILES.iter().filter(|name| has_file(folder, name)).count();
+    let holds_model =
+        needed_files > 1 || names.iter().any(|name| is_left_by_a_save(name) && folder.join(name).is_dir());
     if is_occupied && !holds_model {
         return Err(format!("the folder is not empty, and holds no model to replace\n  {help}")).at(folder);
     }
@@ -50,6 +74,12 @@ pub(crate) fn check_free(folder: &Path, replace: bool, wording: Wording) -> Resu
         return Err(format!("there is already a model here\n  {help}, or replace it with {force}")).at(folder);
     }
     Ok(())
+}
+
+/// Whether a file is one that macOS, Windows or a desktop puts in a folder that was merely looked at.
+fn is_clutter(name: &str) -> bool {
+    let names = [".DS_Store", ".localized", ".directory", ".gitkeep", "Thumbs.db", "desktop.ini"];
+    name.starts_with("._") || names.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
 /// Where a folder really is, once links have been followed.
@@ -67,13 +97,14 @@ pub(crate) fn locate(folder: &Path) -> Result<Location> {
     Ok(Location { folder: resolved, parent })
 }
 
-/// Writes the files in a staging folder, and then moves them into place. An old model is deleted only after that.
+/// Writes the files of a model. If the process is killed at any point, the folder holds the old model or the new one.
 ///
-/// A folder that is there stays, with its permissions and any other files, since a shell may be in it.
+/// A folder that is there stays, with its permissions and any other files.
 pub(crate) fn write(folder: &Path, files: &[(&str, Vec<u8>)], replace: bool, wording: Wording) -> Result<()> {
     check_free(folder, replace, wording)?;
     let location = locate(folder)?;
     let exists = location.folder.exists();
+    finish_replacing(&location.folder)?;
     let beside = if exists { &location.folder } else { &location.parent };
     let staging = tempfile::Builder::new().prefix(STAGING_PREFIX).tempdir_in(beside).at(beside)?;
     let new = staging.path().join("new");
@@ -88,13 +119,32 @@ pub(crate) fn write(folder: &Path, files: &[(&str, Vec<u8>)], replace: bool, wor
         return fs::rename(&new, &location.folder).at(folder);
     }
 
-    // From here on the staging folder may hold the only copy of something, so a failure leaves it, and says where.
-    let staging = staging.keep();
-    let names: Vec<_> = files.iter().map(|(name, _)| *name).collect();
-    replace_files(&location.folder, &new, &names, &staging)
-        .and_then(|()| fs::remove_dir_all(&staging))
-        .map_err(|error| format!("{error}; what is left of the old and the new model is in {}", staging.display()))
-        .at(folder)
+    // The old report must not pass for that of a model which has none.
+    let old_report = location.folder.join(REPORT_FILE);
+    if old_report.exists() && files.iter().all(|&(name, _)| name != REPORT_FILE) {
+        fs::remove_file(&old_report).at(&old_report)?;
+    }
+    fs::rename(&new, location.folder.join(NEW_FOLDER)).at(folder)?;
+    drop(staging);
+    finish_replacing(&location.folder)
+}
+
+/// Moves the files of a new model to their places, if any are still on their way, and deletes what killed saves have left.
+pub(crate) fn finish_replacing(folder: &Path) -> Result<()> {
+    let new = folder.join(NEW_FOLDER);
+    if !new.is_dir() {
+        return Ok(());
+    }
+    for entry in fs::read_dir(&new).at(&new)?.collect::<io::Result<Vec<_>>>().at(&new)? {
+        let place = folder.join(entry.file_name());
+        fs::rename(entry.path(), &place).at(&place)?;
+    }
+    for entry in fs::read_dir(folder).at(folder)?.collect::<io::Result<Vec<_>>>().at(folder)? {
+        if entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX) && entry.path().is_dir() {
+            fs::remove_dir_all(entry.path()).at(entry.path())?;
+        }
+    }
+    Ok(())
 }
 
 /// Writes a file, and waits until it is on the disk.
@@ -102,14 +152,4 @@ pub(crate) fn write_to_disk(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = File::create(path)?;
     file.write_all(bytes)?;
     file.sync_all()
-}
-
-/// Moves the model's files from `folder` to `old`, and then these files from `new` to `folder`. The manifest leaves first
-/// and comes last, so the folder never passes for a model while it holds parts of two.
-fn replace_files(folder: &Path, new: &Path, names: &[&str], old: &Path) -> io::Result<()> {
-    for name in NEEDED_FILES.into_iter().chain([REPORT_FILE]).filter(|name| folder.join(name).exists()) {
-        fs::rename(folder.join(name), old.join(name))?;
-    }
-    let (manifest, others): (Vec<&str>, Vec<&str>) = names.iter().partition(|&&name| name == MANIFEST_FILE);
-    others.into_iter().chain(manifest).try_for_each(|name| fs::rename(new.join(name), folder.join(name)))
 }

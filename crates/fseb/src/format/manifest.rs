@@ -9,6 +9,7 @@ use crate::inputs::encoder::EncoderSpec;
 use crate::inputs::photo::preprocessing::Preprocessing;
 use crate::inputs::photo::table::PhotoColumns;
 use crate::inputs::table::schema::Schema;
+use crate::prediction::SavedPolicy;
 use crate::scores::Scores;
 use crate::task::Task;
 
@@ -18,9 +19,12 @@ pub(crate) struct Manifest {
     pub inputs: Inputs,
     /// The name of the pretrained weights that the predictor began with, if it had any.
     pub pretrained: Option<String>,
+    /// The commit of those weights, if they came from the hub.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pretrained_commit: Option<String>,
     pub ensembles: Vec<EnsembleSpec>,
     pub summary: Summary,
-    /// The settings as they were given, and the recipes that were made from them. Loading does not read them.
+    /// The settings as they were given, and the recipes that were made from them. Predicting does not read them.
     pub config: serde_json::Value,
     /// A digest of the settings and the data, by which a resumed training knows its own model.
     pub fingerprint: String,
@@ -31,6 +35,8 @@ pub(crate) struct Manifest {
     pub encoder: Option<EncoderSpec>,
     #[serde(default, skip_serializing_if = "Decision::is_default")]
     pub decision: Decision,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy: Option<SavedPolicy>,
 }
 
 /// The kind of input that a model takes, and how it is prepared.

@@ -72,6 +72,8 @@ impl OldManifest {
             photo_columns: None,
             encoder: None,
             decision: Decision::default(),
+            pretrained_commit: None,
+            policy: None,
         }
     }
 

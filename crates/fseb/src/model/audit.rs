@@ -23,6 +23,12 @@ pub struct Suspect {
 }
 
 impl Model {
+    /// The name of the validation file or folder, if training had one. The held-out examples are then all from there.
+    pub fn validation_file(&self) -> Option<&str> {
+        let path = self.manifest.config["given"]["validation"].as_str()?;
+        path.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next()
+    }
+
     /// Ranks the held-out training examples, the most suspect first. Under cross-validation those are all of them.
     pub fn audit(&self) -> Result<Vec<Suspect>> {
         let record = self.record("an audit")?;

@@ -5,7 +5,9 @@ use fseb_data::table::{Kind, Notation, TableFile, Values};
 use super::Model;
 use crate::error::{At, Error, Result};
 use crate::prediction::{Answer, Prediction};
-use crate::scores::{Evaluated, Scores, score_classes};
+use crate::score_tally::ScoreTally;
+use crate::scores::Evaluated;
+use crate::words::{counted, listed};
 
 /// A column of numbers or dates with more distinct values than this is cut into ranges.
 const MOST_DISTINCT_NUMBERS: usize = 12;
@@ -16,43 +18,99 @@ const MOST_SEGMENTS: usize = 500;
 pub(super) struct Segments {
     names: Vec<String>,
     /// The index of each row's segment.
-    pub of_rows: Vec<usize>,
+    of_rows: Vec<usize>,
+}
+
+/// The scores of a data set so far, as a whole and for each segment.
+pub(super) struct Evaluator<'a> {
+    classes: &'a [String],
+    whole: ScoreTally<'a>,
+    segments: Option<(Segments, Vec<ScoreTally<'a>>)>,
+    /// The uncertainty of each example.
+    pub uncertainties: Vec<f64>,
+    /// The number of examples whose class the model lacks.
+    of_unknown_classes: usize,
 }
 
 impl Model {
-    /// Scores this model's predictions against the truth: class indices, or values. Unlike [`Scores::of`], it knows the
+    /// Scores this model's predictions against the truth: class indices, or values. Unlike [`Scores::of`](crate::Scores::of), it knows the
     /// costs and the tolerance of the model's decision.
     pub fn score(&self, predictions: &[Prediction], truths: &[f64]) -> Result<Evaluated> {
         let classes = self.classes().unwrap_or_default();
-        let mut answers = Vec::new();
-        for prediction in predictions {
-            match &prediction.answer {
-                Answer::Class { class, probabilities, .. } if probabilities.len() == classes.len() => {
-                    answers.push(*class)
-                }
-                Answer::Value { .. } if classes.is_empty() => {}
-                _ => return Err(Error::Unfit("the predictions are of another model".into())),
-            }
+        let is_of_this_model = |prediction: &Prediction| match &prediction.answer {
+            Answer::Class { probabilities, .. } => probabilities.len() == classes.len(),
+            Answer::Value { .. } => classes.is_empty(),
+        };
+        if !predictions.iter().all(is_of_this_model) {
+            return Err(Error::Unfit("the predictions are of another model".into()));
         }
-        let scores = self.rule.scores(predictions, truths)?;
-        let labels: Vec<_> = truths.iter().take(answers.len()).map(|&truth| truth as usize).collect();
-        Ok(Evaluated { scores, classes: score_classes(classes, &answers, &labels)?, ..Evaluated::default() })
+        let tally = ScoreTally::of(&self.rule, predictions, truths)?;
+        Ok(Evaluated { scores: tally.scores()?, classes: tally.class_scores(classes)?, ..Evaluated::default() })
     }
 
-    /// Scores each segment that has predictions. `segments.of_rows` has one entry for each prediction.
-    pub(super) fn score_segments(
-        &self,
-        segments: Segments,
-        predictions: Vec<Prediction>,
-        truths: &[f64],
-    ) -> Result<Vec<(String, Scores)>> {
-        let mut parts = vec![(Vec::new(), Vec::new()); segments.names.len()];
-        for ((prediction, &truth), &segment) in predictions.into_iter().zip(truths).zip(&segments.of_rows) {
-            parts[segment].0.push(prediction);
-            parts[segment].1.push(truth);
+    pub(super) fn evaluator(&self, segments: Option<Segments>) -> Evaluator<'_> {
+        let with_tallies = |segments: Segments| {
+            let count = segments.names.len();
+            (segments, (0..count).map(|_| ScoreTally::new(&self.rule, count)).collect())
+        };
+        Evaluator {
+            classes: self.classes().unwrap_or_default(),
+            whole: ScoreTally::new(&self.rule, 1),
+            segments: segments.map(with_tallies),
+            uncertainties: Vec::new(),
+            of_unknown_classes: 0,
         }
-        let filled = segments.names.into_iter().zip(parts).filter(|(_, (_, truths))| !truths.is_empty());
-        filled.map(|(name, (predictions, truths))| Ok((name, self.rule.scores(&predictions, &truths)?))).collect()
+    }
+}
+
+impl Evaluator<'_> {
+    /// Adds the example in this row. A class that the model lacks has the index after the last.
+    pub(super) fn add(&mut self, row: usize, prediction: &Prediction, truth: f64) {
+        self.whole.add(prediction, truth);
+        if let Some((segments, tallies)) = &mut self.segments {
+            tallies[segments.of_rows[row]].add(prediction, truth);
+        }
+        self.uncertainties.push(prediction.uncertainty);
+        self.of_unknown_classes += usize::from(!self.classes.is_empty() && truth as usize >= self.classes.len());
+    }
+
+    pub(super) fn examples(&self) -> usize {
+        self.whole.examples()
+    }
+
+    /// `thing` is what an example is called, and `unknown_classes` are the names of the classes that the model lacks.
+    pub(super) fn finish(
+        &self,
+        thing: &str,
+        unknown_classes: &[String],
+        mut warnings: Vec<String>,
+    ) -> Result<Evaluated> {
+        if self.examples() == 0 {
+            return Err(Error::Unfit(format!("there is nothing to score: no {thing} has a target and can be read")));
+        }
+        if self.of_unknown_classes == self.examples() {
+            let [theirs, ours] = [unknown_classes, self.classes].map(listed);
+            return Err(Error::Unfit(format!("its classes {theirs} are none of the model's classes {ours}")));
+        }
+        if self.of_unknown_classes > 0 {
+            warnings.push(format!(
+                "counted as errors {} of classes that the model lacks, which only the log loss leaves out: {}",
+                counted(self.of_unknown_classes, thing),
+                listed(unknown_classes)
+            ));
+        }
+        let mut segments = Vec::new();
+        for (name, tally) in self.segments.iter().flat_map(|(all, tallies)| all.names.iter().zip(tallies)) {
+            if tally.examples() > 0 {
+                segments.push((name.clone(), tally.scores()?));
+            }
+        }
+        Ok(Evaluated {
+            scores: self.whole.scores()?,
+            warnings,
+            classes: self.whole.class_scores(self.classes)?,
+            segments,
+        })
     }
 }
 

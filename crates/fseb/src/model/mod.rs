@@ -68,7 +68,7 @@ impl Model {
     pub fn load_on(folder: impl AsRef<Path>, device: &Device) -> Result<Self> {
         let folder = folder.as_ref();
         let bytes = folder::read(folder)?;
-        let report = std::fs::read_to_string(folder.join(REPORT_FILE)).ok().map(Arc::from);
+        let report = folder::read_file(folder, REPORT_FILE).ok().map(|bytes| String::from_utf8_lossy(&bytes).into());
         match Self::from_bytes_on(&bytes.manifest, &bytes.calibration, &bytes.weights, device) {
             Ok(model) => Ok(Self { report, ..model }),
             Err(Error::File { path, cause }) => Err(cause).at(folder.join(path)),
@@ -204,6 +204,18 @@ impl Model {
         self.deciding(own.overruled_by(by))
     }
 
+    /// The policy that the command and the server use unless they are told otherwise.
+    pub fn default_policy(&self) -> Policy {
+        self.manifest.policy.map_or_else(Policy::default, Policy::from)
+    }
+
+    /// Returns the same model with another [`default_policy`](Self::default_policy), which it keeps if it is saved.
+    pub fn with_default_policy(&self, policy: Policy) -> Result<Self> {
+        policy.check()?;
+        let policy = Some(policy.into()).filter(|&saved| saved != Policy::default().into());
+        Ok(Self { manifest: Manifest { policy, ..Manifest::clone(&self.manifest) }.into(), ..self.clone() })
+    }
+
     /// Makes the errors of [`deciding`](Self::deciding) and of saving name their settings in this way.
     #[must_use]
     pub fn with_wording(self, wording: Wording) -> Self {
@@ -241,11 +253,11 @@ impl Model {
     fn calibrate(&self, outputs: Uncalibrated, policy: &Policy) -> Result<Vec<Prediction>> {
         self.check(policy)?;
         let mut predictions = self.calibration.predict(&self.manifest.task, outputs, &self.rule.underlying(policy))?;
-        self.rule.apply(&mut predictions, policy);
+        self.rule.apply(&mut predictions, policy, self.calibration.width_factor());
         Ok(predictions)
     }
 
-    fn table_networks(&self) -> Result<&TableNetworks> {
+    pub(crate) fn table_networks(&self) -> Result<&TableNetworks> {
         match &self.networks {
             Networks::Table(networks) => Ok(networks),
             Networks::Photos(_) => Err(Error::Unfit("the model takes photos, not a table".into())),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use fseb_data::table::Frame;
 
 use super::Model;
+use super::photo_files::readable;
 use crate::error::Result;
 use crate::monitor::findings::Monitored;
 use crate::monitor::tally::{Reference, Tally};
@@ -24,8 +25,9 @@ impl Model {
     pub fn monitor_photo_files(&self, paths: &[PathBuf], policy: &Policy) -> Result<Monitored> {
         let mut tally = self.tally()?;
         let mut warnings = Vec::new();
-        let predictions: Vec<_> = self.predict_or_warn(paths, policy, &mut warnings)?.into_iter().flatten().collect();
-        tally.add(&[], &predictions);
+        for photo in self.predict_photo_files(paths, policy)? {
+            tally.add(&[], readable(photo?, &mut warnings).as_slice());
+        }
         tally.finish(policy, warnings)
     }
 

@@ -12,7 +12,6 @@ use crate::error::{At, Result};
 use crate::inputs::photo::classes::class_named;
 use crate::prediction::{Policy, Prediction};
 use crate::scores::Evaluated;
-use crate::words::{counted, listed};
 
 impl Model {
     /// Predicts the photos in these files, in order and a batch at a time. [`Listing`] finds those of a folder.
@@ -33,7 +32,8 @@ impl Model {
     }
 
     /// Scores the model on folders of classes, or on the `test/` or else `val/` among them. It tells those photos from
-    /// `outside` ones by their uncertainty. Broken photos and classes that the model lacks are left out with a warning.
+    /// `outside` ones by their uncertainty. Broken photos are left out with a warning, and those of a class that
+    /// the model lacks count as errors.
     pub fn evaluate_photos(&self, folder: &Path, outside: Option<&Path>, policy: &Policy) -> Result<Evaluated> {
         self.photo_networks()?;
         let mut warnings = Vec::new();
@@ -52,66 +52,37 @@ impl Model {
         mut warnings: Vec<String>,
     ) -> Result<Evaluated> {
         let classes = self.classes().unwrap_or_default();
-        let mut paths = Vec::new();
-        let mut labels = Vec::new();
+        let (paths, names): (Vec<_>, Vec<_>) = photos.into_iter().unzip();
+        let mut evaluator = self.evaluator(segments);
         let mut unknown_classes = Vec::new();
-        for (index, (path, name)) in photos.into_iter().enumerate() {
-            match class_named(classes, &name) {
-                Some(class) => {
-                    paths.push(path);
-                    labels.push((index, class as f64));
-                }
-                None => unknown_classes.push(name),
+        for ((row, name), photo) in names.into_iter().enumerate().zip(self.predict_photo_files(&paths, policy)?) {
+            let Some(prediction) = readable(photo?, &mut warnings) else { continue };
+            let class = class_named(classes, &name);
+            evaluator.add(row, &prediction, class.unwrap_or(classes.len()) as f64);
+            if class.is_none() && !unknown_classes.contains(&name) {
+                unknown_classes.push(name);
             }
         }
-        let left_out = unknown_classes.len();
-        unknown_classes.sort();
-        unknown_classes.dedup();
-        let unknown_classes = listed(&unknown_classes);
-        if paths.is_empty() {
-            let cause = format!("its classes {unknown_classes} are none of the model's classes {}", listed(classes));
-            return Err(cause).at(source);
-        }
-        if left_out > 0 {
-            let photos = counted(left_out, "photo");
-            warnings.push(format!("left out {photos} of classes that the model lacks: {unknown_classes}"));
-        }
 
-        let labelled = self.predict_or_warn(&paths, policy, &mut warnings)?.into_iter().zip(labels);
-        let readable = labelled.filter_map(|(prediction, label)| Some((prediction?, label)));
-        let (predictions, (indices, labels)): (Vec<_>, (Vec<_>, Vec<_>)) = readable.unzip();
-        let Evaluated { mut scores, classes, .. } = self.score(&predictions, &labels).at(source)?;
+        let mut evaluated = evaluator.finish("photo", &unknown_classes, warnings).at(source)?;
         if let Some(outside) = outside {
             let mut paths = Listing::of(outside)?.photos;
             if paths.is_empty() && outside.is_file() {
                 paths = self.photos_in_table(outside, &Format::default(), &[])?.paths;
             }
-            let others = self.predict_or_warn(&paths, policy, &mut warnings)?;
-            let inside_uncertainty: Vec<_> = predictions.iter().map(|photo| photo.uncertainty).collect();
-            let outside_uncertainty: Vec<_> = others.iter().flatten().map(|photo| photo.uncertainty).collect();
-            scores = scores.with_outside(&inside_uncertainty, &outside_uncertainty).at(outside)?;
-        }
-        let segments = segments.map(|all| self.score_segments(all.select(&indices), predictions, &labels));
-        Ok(Evaluated { scores, warnings, classes, segments: segments.transpose()?.unwrap_or_default() })
-    }
-
-    /// Predicts these files. A photo that cannot be read gets `None`, and a warning.
-    pub(super) fn predict_or_warn(
-        &self,
-        paths: &[PathBuf],
-        policy: &Policy,
-        warnings: &mut Vec<String>,
-    ) -> Result<Vec<Option<Prediction>>> {
-        let mut predictions = Vec::with_capacity(paths.len());
-        for photo in self.predict_photo_files(paths, policy)? {
-            let (path, prediction) = photo?;
-            if let Err(cause) = &prediction {
-                warnings.push(format!("left out {}: {cause}", path.display()));
+            let mut uncertainties = Vec::new();
+            for photo in self.predict_photo_files(&paths, policy)? {
+                uncertainties.extend(readable(photo?, &mut evaluated.warnings).map(|photo| photo.uncertainty));
             }
-            predictions.push(prediction.ok());
+            evaluated.scores = evaluated.scores.with_outside(&evaluator.uncertainties, &uncertainties).at(outside)?;
         }
-        Ok(predictions)
+        Ok(evaluated)
     }
+}
+
+/// The prediction for a photo. One that could not be read has none, and gets a warning.
+pub(super) fn readable((path, prediction): (&Path, PhotoPrediction), warnings: &mut Vec<String>) -> Option<Prediction> {
+    prediction.inspect_err(|cause| warnings.push(format!("left out {}: {cause}", path.display()))).ok()
 }
 
 /// Picks the part of a data set that gives the most honest scores, and warns if it is not the whole.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use fseb_data::table::{Format, Kind, TableFile, Values};
+use fseb_data::table::{Format, Kind, StoredType, TableFile, Values};
 
 use super::Model;
 use super::evaluation::Segments;
@@ -13,13 +13,15 @@ use crate::scores::Evaluated;
 use crate::words::counted;
 
 /// The rows of a table of photos.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Default)]
 #[non_exhaustive]
 pub struct ListedPhotos {
     /// The path in each row.
     pub paths: Vec<PathBuf>,
     /// The columns that were asked to be kept, as text.
     pub kept: Vec<Values>,
+    /// The type in which each of those can be written again.
+    pub kept_types: Vec<StoredType>,
 }
 
 impl Model {
@@ -30,10 +32,13 @@ impl Model {
     pub fn photos_in_table(&self, table: &Path, format: &Format, keep: &[&str]) -> Result<ListedPhotos> {
         let (file, paths) = self.open_photo_table(table, format)?;
         let mut kept = Vec::new();
+        let mut kept_types = Vec::new();
         for name in keep {
-            kept.push(read_column(&file, file.find(name)?, Kind::Text)?);
+            let column = file.find(name)?;
+            kept.push(read_column(&file, column, Kind::Text)?);
+            kept_types.push(file.stored_type(column));
         }
-        Ok(ListedPhotos { paths: read_paths(&file, paths)?, kept })
+        Ok(ListedPhotos { paths: read_paths(&file, paths)?, kept, kept_types })
     }
 
     /// Scores the model as [`evaluate_photos`](Self::evaluate_photos) does, on the photos that a table lists. Their classes

@@ -6,7 +6,7 @@ use ndarray::Array3;
 use rayon::prelude::*;
 
 use super::Model;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::explanation::{Explanation, NearPhoto};
 use crate::prediction::{Policy, Prediction};
 
@@ -27,6 +27,27 @@ impl Model {
         Ok(predictions)
     }
 
+    /// The side of the square that a model of photos takes.
+    pub fn photo_side(&self) -> Option<u32> {
+        self.photo_networks().ok().map(|networks| networks.preprocessing.side)
+    }
+
+    /// Predicts photos that were [decoded](decode) to squares of the model's [side](Self::photo_side).
+    pub fn predict_decoded_photos(&self, photos: &[&Array3<u8>], policy: &Policy) -> Result<Vec<Prediction>> {
+        let preprocessing = &self.photo_networks()?.preprocessing;
+        let side = preprocessing.side as usize;
+        if photos.iter().any(|photo| photo.dim() != (side, side, 3) || !photo.is_standard_layout()) {
+            return Err(Error::Unfit(format!("a decoded photo must have {side}×{side} pixels of three channels")));
+        }
+        let mut predictions = Vec::with_capacity(photos.len());
+        for batch in photos.chunks(preprocessing.batch_size()) {
+            let pixels = preprocessing.stack(batch.iter().copied());
+            // Inside the thread pool, a layer need not wake a thread before it starts.
+            predictions.extend(rayon::scope(|_| self.predict_pixels(pixels, policy))?);
+        }
+        Ok(predictions)
+    }
+
     /// Predicts one batch. `read` decodes a photo to a square of the given side.
     pub(super) fn predict_photo_batch<T: Sync>(
         &self,
@@ -34,13 +55,9 @@ impl Model {
         read: impl Fn(&T, u32) -> Result<Array3<u8>, Unreadable> + Sync,
         policy: &Policy,
     ) -> Result<Vec<PhotoPrediction>> {
-        let networks = self.photo_networks()?;
-        let side = networks.preprocessing.side;
+        let side = self.photo_networks()?.preprocessing.side;
         let decoded: Vec<_> = batch.par_iter().map(|photo| read(photo, side)).collect();
-        let readable = networks.preprocessing.stack(decoded.iter().flatten());
-        // Inside the thread pool, a layer need not wake a thread before it starts.
-        let predict = || rayon::scope(|_| self.predict_pixels(readable, policy));
-        let predictions = if decoded.iter().any(Result::is_ok) { predict()? } else { Vec::new() };
+        let predictions = self.predict_decoded_photos(&decoded.iter().flatten().collect::<Vec<_>>(), policy)?;
         // Each readable photo takes the next prediction, and each of the others keeps its error.
         let mut predictions = predictions.into_iter();
         Ok(decoded.into_iter().filter_map(|photo| photo.map(|_| predictions.next()).transpose()).collect())

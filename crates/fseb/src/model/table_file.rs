@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use fseb_data::table::{BadCells, Column, Format, Kind, Notation, Remedy, Request, Table, TableError, TableFile};
+use fseb_data::table::{
+    BadCells, Column, Format, Kind, Notation, Remedy, Request, StoredType, Table, TableError, TableFile,
+};
 
 use super::Model;
 use super::evaluation::Segments;
@@ -13,7 +15,7 @@ use crate::inputs::table::truths::truths_of;
 use crate::monitor::findings::Monitored;
 use crate::prediction::{Policy, Prediction};
 use crate::scores::Evaluated;
-use crate::words::{counted, listed, utc_offset};
+use crate::words::{counted, listed};
 
 /// A file that has every column of a model, and has been checked. [`Model::open_table`] makes one.
 pub struct OpenTable<'a> {
@@ -51,7 +53,7 @@ impl Model {
     ) -> Result<OpenTable<'_>> {
         let networks = self.table_networks()?;
         let format = networks.schema.with_marks(format.clone());
-        let file = TableFile::open_with_long_cells(path, &format, &self.columns())?;
+        let file = TableFile::open(path, &format, &self.columns())?;
 
         // A single absent column is reported below, with the nearest name in the file.
         let absent: Vec<_> = self.columns().into_iter().filter(|name| file.find(name).is_err()).collect();
@@ -69,15 +71,10 @@ impl Model {
                 return Err(format!("the model reads the columns {both}, and only one of them is here"))
                     .at(file.path());
             }
-            if let Some(minutes) = feature.notation.utc_offset.filter(|_| file.lacks_utc_offsets(column)) {
-                let offset = utc_offset(minutes);
-                notes.push(format!(
-                    "{}: its times have no offset from UTC, and are taken to be at {offset}, as in training",
-                    feature.name
-                ));
-            }
             let request = file.request_known(column, feature.kind, feature.notation, bad_cells);
-            features.push(request.map_err(with_advice_to_abstain)?);
+            let request = request.map_err(with_advice_to_abstain)?;
+            notes.extend(file.assumption(&request));
+            features.push(request);
         }
         Ok(OpenTable { model: self, networks, file, features, notes })
     }
@@ -99,6 +96,11 @@ impl OpenTable<'_> {
     /// Says in words what of the file is not read as rows and cells, and what had to be assumed.
     pub fn notes(&self) -> &[String] {
         &self.notes
+    }
+
+    /// The type in which a column that is [kept](Chunk::kept) can be written again.
+    pub fn stored_type(&self, column: &str) -> Result<StoredType> {
+        Ok(self.file.stored_type(self.file.find(column)?))
     }
 
     /// Predicts every row, in order and a chunk at a time, so that memory does not grow with a text file's length.
@@ -142,7 +144,7 @@ impl OpenTable<'_> {
     }
 
     /// Scores the model against the file's target column, and tells its rows from `outside` ones by their uncertainty.
-    /// Rows without a target, or with a class that the model lacks, are left out with a warning.
+    /// Rows without a target are left out with a warning, and those of a class that the model lacks count as errors.
     pub fn evaluate(&self, outside: Option<&OpenTable>, policy: &Policy) -> Result<Evaluated> {
         self.evaluate_by(None, outside, policy)
     }
@@ -157,43 +159,30 @@ impl OpenTable<'_> {
         let target =
             self.file.request(self.file.find(&schema.target)?, kind, schema.target_notation)?.keeping_spellings();
 
-        let mut predictions = Vec::new();
-        let mut truths = Vec::new();
+        let mut evaluator = self.model.evaluator(segments);
         let mut unknown_classes = Vec::new();
-        let mut scored_rows = Vec::new();
-        let mut row = 0;
+        let mut rows = 0..;
         for chunk in self.chunks(*policy, &[target])? {
             let chunk = chunk?;
-            let chunk_truths = truths_of(&chunk.kept[0].values, classes.unwrap_or_default(), &mut unknown_classes);
-            for (prediction, truth) in chunk.predictions.into_iter().zip(chunk_truths) {
-                if truth.is_finite() {
-                    predictions.push(prediction);
-                    truths.push(truth);
-                    scored_rows.push(row);
+            let truths = truths_of(&chunk.kept[0].values, classes.unwrap_or_default(), &mut unknown_classes);
+            for ((prediction, truth), row) in chunk.predictions.iter().zip(truths).zip(&mut rows) {
+                if truth.is_finite() && !schema.target_marks.contains(&truth) {
+                    evaluator.add(row, prediction, truth);
                 }
-                row += 1;
             }
         }
 
-        let mut why_left_out = "without a target".to_owned();
-        if !unknown_classes.is_empty() {
-            why_left_out += &format!(", or with a class that the model lacks: {}", listed(&unknown_classes));
-        }
-        if truths.is_empty() {
-            return Err(format!("there is nothing to score: every row is {why_left_out}")).at(self.file.path());
-        }
-        let Evaluated { mut scores, classes, .. } = self.model.score(&predictions, &truths)?;
         let mut warnings = self.notes().to_vec();
-        if truths.len() < self.rows() {
-            warnings.push(format!("left out {} {why_left_out}", counted(self.rows() - truths.len(), "row")));
+        if evaluator.examples() < self.rows() {
+            warnings.push(format!("left out {} without a target", counted(self.rows() - evaluator.examples(), "row")));
         }
+        let mut evaluated = evaluator.finish("row", &unknown_classes, warnings).at(self.file.path())?;
         if let Some(outside) = outside {
-            let inside: Vec<_> = predictions.iter().map(|prediction| prediction.uncertainty).collect();
-            scores = scores.with_outside(&inside, &outside.uncertainties(policy)?).at(outside.file.path())?;
-            warnings.extend_from_slice(outside.notes());
+            let with_outside = evaluated.scores.with_outside(&evaluator.uncertainties, &outside.uncertainties(policy)?);
+            evaluated.scores = with_outside.at(outside.file.path())?;
+            evaluated.warnings.extend_from_slice(outside.notes());
         }
-        let segments = segments.map(|all| self.model.score_segments(all.select(&scored_rows), predictions, &truths));
-        Ok(Evaluated { scores, warnings, classes, segments: segments.transpose()?.unwrap_or_default() })
+        Ok(evaluated)
     }
 
     fn uncertainties(&self, policy: &Policy) -> Result<Vec<f64>> {

@@ -8,6 +8,7 @@ use ndarray::{ArrayView2, Axis};
 use super::Model;
 use crate::calibration::FAILED_CHECK_UNCERTAINTY;
 use crate::error::{Error, Result};
+use crate::inputs::table::explain::Explaining;
 use crate::inputs::table::networks::CHUNK_ROWS;
 use crate::inputs::table::schema::Coding;
 use crate::prediction::{Policy, Prediction, Reason};
@@ -78,7 +79,15 @@ impl Model {
         let task = &self.manifest.task;
         let mut predictions = self.calibrate(networks.predict(task, columns, rows)?, policy)?;
         if policy.explain {
-            networks.explain(task, columns, &self.record("an explanation")?.inputs.histograms, &mut predictions)?;
+            let histograms = &self.record("an explanation")?.inputs.histograms;
+            networks.explain(
+                &Explaining { task, calibration: &self.calibration, histograms },
+                columns,
+                &mut predictions,
+            )?;
+        }
+        for (row, prediction) in predictions.iter_mut().enumerate() {
+            prediction.is_text_cut = !networks.columns_with_cut_text(columns, row)?.is_empty();
         }
         Ok(predictions)
     }

@@ -62,7 +62,7 @@ impl<'a> Tally<'a> {
             self.uncertainties.push(*uncertainty);
             self.abstained += usize::from(abstain.is_some());
             self.expected_loss += match answer {
-                Answer::Class { .. } => self.reference.rule.risk(answer),
+                Answer::Class { .. } => self.reference.rule.risk(answer, 1.0),
                 Answer::Value { std, .. } => std * std,
             };
         }
@@ -84,7 +84,8 @@ impl<'a> Tally<'a> {
             held_out_answers.push(as_number(&example.answer));
             held_out_loss += example.answer.loss(example.truth) / record.truths.len() as f64;
         }
-        let training_abstain_rate = match rule.held_out_abstain_rate(record, policy) {
+        let as_reported = record.abstain_rate.filter(|_| policy.abstain_rate == Policy::default().abstain_rate);
+        let training_abstain_rate = match rule.held_out_abstain_rate(record, policy).or(as_reported) {
             Some(rate) => rate,
             None => calibration.held_out_abstain_rate(policy.abstain_rate)?,
         };

@@ -78,6 +78,8 @@ impl ImageNetworks {
             config: serde_json::Value::Null,
             fingerprint: String::new(),
             decision: Decision::default(),
+            pretrained_commit: None,
+            policy: None,
         };
         Model::build(SavedModel { manifest, calibration, record: None, weights }, &device)
     }

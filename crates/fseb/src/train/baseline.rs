@@ -7,25 +7,29 @@ use super::splits::{SCORING_PARTS, SplitPlan};
 use crate::scores::Scores;
 use crate::task::{Target, Task};
 
-/// Predicts each scoring part with the class frequencies, or the mean and variance, of the training rows outside it.
-pub(super) fn baseline_scores(labels: &Labels, plan: &SplitPlan) -> Scores {
+/// Scores these held-out rows. Each scoring part is predicted with the class frequencies, or the mean and variance, of the
+/// training rows outside it.
+///
+/// The commonest class is that of all training rows. Among classes of one size, the commonest outside a part is always the
+/// rarest within it, which would put the accuracy below that of a guess.
+pub(super) fn baseline_scores(labels: &Labels, plan: &SplitPlan, rows: &[usize]) -> Scores {
+    let overall = marginal_distribution(&labels.task, &labels.of_rows(plan.training()));
+    let more_likely = |best: usize, class: usize| if overall[class] > overall[best] { class } else { best };
+    let commonest = (0..overall.len()).fold(0, more_likely);
     let mut nll_sum = 0.0;
     let mut loss_sum = 0.0;
     for part in 0..SCORING_PARTS {
         let distribution = marginal_distribution(&labels.task, &labels.of_rows(&plan.training_outside(part)));
-        let more_likely =
-            |best: usize, class: usize| if distribution[class] > distribution[best] { class } else { best };
-        let likeliest = (0..distribution.len()).fold(0, more_likely);
-        for &row in plan.held_out.iter().filter(|&&row| plan.scoring_parts[row] == part) {
+        for &row in rows.iter().filter(|&&row| plan.scoring_parts[row] == part) {
             let target = labels.targets[row];
             nll_sum += target.nll(distribution.view());
             loss_sum += match target {
-                Target::Class(class) => f64::from(class != likeliest),
+                Target::Class(class) => f64::from(class != commonest),
                 Target::Value { .. } => target.held_out_loss(distribution.view()),
             };
         }
     }
-    let n = plan.held_out.len();
+    let n = rows.len();
     let nll = nll_sum / n as f64;
     let loss = loss_sum / n as f64;
     match labels.task {

@@ -53,10 +53,12 @@ impl<'a> CalibrationFit<'a> {
             let targets = labels.of_rows(&held_out.rows.take_rows(&indices)?);
             Calibration::fit(&labels.task, &held_out.outputs_at(&indices)?, &targets, rule)
         };
-        let of_model = fit_to(held_out.indices_where(|_| true))?;
+        let of_model = fit_to(held_out.indices_where(|row| !plan.is_outlier(row)))?;
         let mut without_part = Vec::new();
         for part in 0..SCORING_PARTS {
-            without_part.push(fit_to(held_out.indices_where(|row| plan.scoring_parts[row] != part))?);
+            let is_outside = |row| plan.scoring_parts[row] != part;
+            let ordinary = held_out.indices_where(|row| is_outside(row) && !plan.is_outlier(row));
+            without_part.push(fit_to(if ordinary.is_empty() { held_out.indices_where(is_outside) } else { ordinary })?);
         }
         Ok(Self { labels, plan, of_model, without_part })
     }

@@ -3,12 +3,13 @@
 //! A [`Config`] in JSON is part of the fingerprint of a training, so a new field must be left out when it is not set.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use fseb_data::table::Format;
 use fseb_train::Method;
 use serde::{Deserialize, Serialize};
 
+use super::log::name_of;
 use crate::decision::settings::{Cost, Decision};
 
 /// The settings of a [`Training`](crate::Training). All that is left out is chosen from the data.
@@ -97,6 +98,20 @@ pub struct Config {
 }
 
 impl Config {
+    /// The settings as a model records them, with only the last part of each path.
+    pub(super) fn without_folders(&self) -> Self {
+        let shortened = |setting: &String| {
+            let path = Path::new(setting);
+            if path.is_absolute() || path.exists() { name_of(path).display().to_string() } else { setting.clone() }
+        };
+        Self {
+            model: self.model.as_ref().map(shortened),
+            context: self.context.as_ref().map(shortened),
+            validation: self.validation.as_deref().map(|path| name_of(path).into()),
+            ..self.clone()
+        }
+    }
+
     /// The decision that the model is to keep.
     pub fn decision(&self) -> Decision {
         let Self { max_error, tolerance, abstain_cost, .. } = *self;

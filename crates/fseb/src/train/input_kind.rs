@@ -7,6 +7,7 @@ use sha2::Sha256;
 use super::calibration_fit::OutOfFold;
 use super::folds::fold_ensemble::FoldResults;
 use super::folds::trainer::FoldTrainer;
+use super::hub::Source;
 use super::labels::Labels;
 use super::log::Log;
 use super::report::examples::ExampleView;
@@ -14,7 +15,7 @@ use super::splits::SplitPlan;
 use crate::calibration::{BySubset, FailedChecks, Uncalibrated, UncertaintyRule};
 use crate::ensemble::{Ensemble, EnsembleSpec, FromSpec};
 use crate::error::Result;
-use crate::format::manifest::Inputs;
+use crate::format::manifest::{Inputs, Summary};
 use crate::inputs::encoder::EncoderSpec;
 use crate::inputs::photo::table::PhotoColumns;
 use crate::record::{Example, InputRecord};
@@ -80,6 +81,9 @@ pub(super) trait EncodedData {
         Ok(Vec::new())
     }
 
+    /// Warns of held-out scores that are too good to be true.
+    fn warn_of_perfect_scores(&self, _summary: &Summary, _log: &Log) {}
+
     /// Says where the example of this row came from.
     fn example(&self, row: usize) -> Example;
 
@@ -95,15 +99,15 @@ pub(super) trait EncodedData {
     /// Says what is predicted from what, to follow "Predicting" in the report's title.
     fn title(&self) -> Result<String>;
 
-    /// How the report shows single examples.
-    fn example_view(&self) -> ExampleView<'_>;
+    /// How the report shows single examples, given the importance of any columns.
+    fn example_view(&self, importance: &[(String, f64)]) -> ExampleView<'_>;
 }
 
 /// The part of a saved model that depends on its kind of input.
 pub(super) struct SavedNetworks {
     pub inputs: Inputs,
-    /// The name of the pretrained weights that the predictor began with, if it had any.
-    pub pretrained: Option<String>,
+    /// The pretrained weights that the predictor began with, if it had any.
+    pub pretrained: Option<Source>,
     pub photo_columns: Option<PhotoColumns>,
     pub encoder: Option<EncoderSpec>,
     pub ensembles: Vec<EnsembleSpec>,

@@ -1,10 +1,11 @@
 //! What a training tells its observer, and how the observer stops it.
 
 use std::ops::ControlFlow;
+use std::path::{Display, Path};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use fseb_data::table::Wording;
+use fseb_data::table::{TableFile, Wording};
 
 use crate::error::{Error, Result};
 use crate::format::manifest::Summary;
@@ -41,9 +42,41 @@ pub(super) struct Log<'a> {
     is_stopped: AtomicBool,
 }
 
+/// The last part of a path, which is all that a model keeps of it.
+pub(super) fn name_of(path: &Path) -> &Path {
+    path.file_name().map_or(Path::new("."), Path::new)
+}
+
 impl<'a> Log<'a> {
     pub(super) fn new(observer: Option<Observer<'a>>, wording: Wording) -> Self {
         Self { observer, wording, ..Self::default() }
+    }
+
+    /// Notes something of a file. The observer is told its path, and the model keeps only its name.
+    pub(super) fn note_of_file(&self, path: &Path, note: impl Fn(Display) -> String) {
+        self.tell(Event::Note(&note(path.display())));
+        self.lock().notes.push(note(name_of(path).display()));
+    }
+
+    /// Warns of something of a file, in the same way.
+    pub(super) fn warn_of_file(&self, path: &Path, warning: impl Fn(Display) -> String) {
+        self.warn_but_keep(&warning(path.display()), warning(name_of(path).display()));
+    }
+
+    /// Warns of what of a table is not read as rows. The model keeps that without any cell, which could identify someone.
+    /// A table other than that of training `is_named`.
+    pub(super) fn warn_of_reading(&self, file: &TableFile, is_named: bool) {
+        let with_name =
+            |path: &Path, note: &str| if is_named { format!("{}: {note}", path.display()) } else { note.into() };
+        for (note, without_cells) in file.notes().iter().zip(file.notes_without_cells()) {
+            self.warn_but_keep(&with_name(file.path(), note), with_name(name_of(file.path()), without_cells));
+        }
+    }
+
+    /// Tells the observer one warning, and keeps another in its place, which is fit for anyone who gets the model.
+    pub(super) fn warn_but_keep(&self, told: &str, kept: String) {
+        self.tell(Event::Warning(told));
+        self.lock().warnings.push(kept);
     }
 
     pub(super) fn note(&self, note: impl Into<String>) {
@@ -65,8 +98,7 @@ impl<'a> Log<'a> {
 
     pub(super) fn warn(&self, warning: impl Into<String>) {
         let warning = warning.into();
-        self.tell(Event::Warning(&warning));
-        self.lock().warnings.push(warning);
+        self.warn_but_keep(&warning, warning.clone());
     }
 
     /// Reports progress, and fails if training is to stop.

@@ -30,6 +30,7 @@ use crate::format::manifest::{Manifest, Summary};
 use crate::model::Model;
 use crate::prediction::Policy;
 use crate::record::Record;
+use crate::score_tally::ScoreTally;
 use crate::task::Task;
 
 pub(super) struct Pipeline<'a> {
@@ -57,7 +58,7 @@ impl Pipeline<'_> {
         decision.check(&task, log.wording)?;
 
         // Pick up where an earlier run of this training stopped.
-        let fingerprint = self.fingerprint(data.digest(&plan)?)?;
+        let fingerprint = self.fingerprint(data.digest(&plan)?, &plan)?;
         if let Some(model) = resume::finished_model(destination, &fingerprint, self.cluster, device)? {
             log.note_without_keeping("this training has already finished");
             return Ok(model);
@@ -82,21 +83,26 @@ impl Pipeline<'_> {
         let record =
             Record::new(examples, &held_out.predictions, held_out.truths.clone(), data.input_record(&networks));
         let rule = Rule::new(decision.clone(), &task, Some(&record), log.wording)?;
-        rule.apply(&mut held_out.predictions, &policy);
+        rule.apply(&mut held_out.predictions, &policy, 1.0);
         let SavedNetworks { inputs, pretrained, photo_columns, encoder, ensembles, weights } =
             data.save(&networks, log)?;
-        let summary = Summary {
+        let measured = Summary {
+            scores: ScoreTally::of(&rule, &held_out.predictions, &held_out.truths)?.scores()?,
+            baseline: baseline_scores(data.labels(), &plan, &plan.held_out),
             linear: linear_losses.as_ref().map(|losses| scores_of_losses(&task, losses)),
             importance: data.importance(&networks, &trainer)?,
-            ..self.summarise(&data, &plan, &fit, &held_out, &rule)?
+            ..Summary::default()
         };
+        let summary = self.with_warnings(measured, &data, &plan, &fit, &held_out, &rule)?;
 
         // Build the model from its saved form.
-        let config = serde_json::json!({ "given": self.config, "recipes": recipes::<D::Encoded>(&networks)? });
+        let config =
+            serde_json::json!({ "given": self.config.without_folders(), "recipes": recipes::<D::Encoded>(&networks)? });
         let manifest = Manifest {
             task,
             inputs,
-            pretrained,
+            pretrained_commit: pretrained.as_ref().and_then(|source| source.commit.clone()),
+            pretrained: pretrained.map(|source| source.name),
             ensembles,
             summary,
             config,
@@ -104,6 +110,7 @@ impl Pipeline<'_> {
             photo_columns,
             encoder,
             decision,
+            policy: None,
         };
         let calibration = fit.of_model.clone();
         let model = Model::build(SavedModel { manifest, calibration, record: Some(record), weights }, device)?
@@ -125,7 +132,7 @@ impl Pipeline<'_> {
                 fit.predict_held_out(&outputs, policy)
             })?,
             reactions,
-            examples: data.example_view(),
+            examples: data.example_view(&model.summary().importance),
         };
         let report = page.html()?;
         let model = model.with_report(&report);
@@ -147,7 +154,11 @@ impl Pipeline<'_> {
     }
 
     /// Adds the settings to the digest of the data, and checks that every rank has the same result.
-    fn fingerprint(&self, mut digest: Sha256) -> Result<String> {
+    fn fingerprint(&self, mut digest: Sha256, plan: &SplitPlan) -> Result<String> {
+        // Checkpoints from when such groups were split between the scoring parts hold predictions that flatter the scores.
+        if plan.has_few_groups() {
+            digest.update("whole groups");
+        }
         // The digest already covers the validation data, wherever that is now.
         digest.update(serde_json::to_vec(&Config { validation: None, ..self.config.clone() })?);
         let fingerprint = hex(digest);
@@ -157,24 +168,23 @@ impl Pipeline<'_> {
         Ok(fingerprint)
     }
 
-    /// Scores the held-out predictions, warns of what they show, and collects all that was said.
-    fn summarise(
+    /// Warns of what the held-out predictions show, and adds all that was said to their scores.
+    fn with_warnings(
         &self,
+        measured: Summary,
         data: &impl EncodedData,
         plan: &SplitPlan,
         fit: &CalibrationFit,
         held_out: &HeldOut,
         rule: &Rule,
     ) -> Result<Summary> {
-        let mut scores = rule.scores(&held_out.predictions, &held_out.truths)?;
-        // The model's intervals are narrower than those of the out-of-fold predictions, for the same coverage.
-        scores.interval_width = scores.interval_width.map(|width| width * fit.of_model.width_factor());
         fit.of_model.notes().into_iter().for_each(|note| self.log.note(note));
-        let baseline = baseline_scores(data.labels(), plan);
         let shortfalls = fit.of_model.shortfalls(&data.labels().task, &Policy::default());
         shortfalls.iter().chain(&rule.shortfall).for_each(|shortfall| self.log.warn(shortfall));
-        warn_of_scores(&scores, &baseline, held_out, &self.log);
-        Ok(Summary { scores, baseline, ..self.log.summary() })
+        warn_of_scores(data.labels(), plan, held_out, &self.log)?;
+        data.warn_of_perfect_scores(&measured, &self.log);
+        let Summary { notes, warnings, .. } = self.log.summary();
+        Ok(Summary { notes, warnings, ..measured })
     }
 }
 

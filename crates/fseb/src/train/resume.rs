@@ -8,7 +8,7 @@ use super::checkpoints::Checkpoints;
 use super::destination::{Destination, Existing};
 use super::log::Log;
 use crate::error::Result;
-use crate::format::folder::check_free;
+use crate::format::folder::{check_free, finish_replacing};
 use crate::model::Model;
 
 /// Returns the saved model, on every rank, if the training that is to be resumed has already finished.
@@ -22,7 +22,8 @@ pub(super) fn finished_model(
     if let Some(destination) = destination.filter(|destination| destination.existing.resume) {
         let saved = Model::load_on(&destination.folder, device).ok();
         finished = saved.filter(|model| model.manifest.fingerprint == fingerprint);
-        // The training may have been killed between saving the model and deleting its checkpoints.
+        // The training may have been killed while it moved the model's files, or before it deleted its checkpoints.
+        finish_replacing(&destination.folder)?;
         let resume = Existing::default().with_resume(true);
         if finished.is_some()
             && let Ok(leftovers) = CheckpointFolder::open(&destination.folder, fingerprint, resume, destination.wording)

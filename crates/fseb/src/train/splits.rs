@@ -8,10 +8,8 @@ use std::sync::Arc;
 
 use fseb_data::{Seed, folds};
 
-use super::labels::Labels;
 use super::row_groups::count_groups;
 use crate::error::{Error, Result};
-use crate::task::Task;
 
 pub(super) const FOLDS: usize = 5;
 pub(super) const SCORING_PARTS: usize = 5;
@@ -43,6 +41,11 @@ pub(super) struct SplitPlan {
     pub groups: Vec<usize>,
     /// Random splits give each side its share of every stratum.
     pub strata: Vec<usize>,
+    /// The rows with a gross outlier, in rising order. No network trains on them, and they neither stop a training nor fit a
+    /// calibration. Those that are held out are scored as any other, since new data has such rows too.
+    outliers: Vec<usize>,
+    /// The rows that some network trains on.
+    training: Vec<usize>,
     /// The split of every network, unless they are cross-validated.
     single_split: Option<Split>,
     /// A single split that was drawn at random holds out about one row in this many.
@@ -50,13 +53,15 @@ pub(super) struct SplitPlan {
 }
 
 impl SplitPlan {
-    pub(super) fn cross_validation(labels: &Labels, groups: Vec<usize>, seed: Seed) -> Result<Self> {
+    pub(super) fn cross_validation(strata: Vec<usize>, groups: Vec<usize>, seed: Seed) -> Result<Self> {
         let held_out = (0..groups.len()).collect();
         let plan = Self {
             held_out,
             scoring_parts: Vec::new(),
             groups,
-            strata: strata(labels),
+            strata,
+            outliers: Vec::new(),
+            training: Vec::new(),
             single_split: None,
             one_in: None,
         };
@@ -100,8 +105,8 @@ impl SplitPlan {
     fn with_scoring_parts(self, seed: Seed) -> Result<Self> {
         let strata: Vec<_> = self.held_out.iter().map(|&row| self.strata[row]).collect();
         let mut groups: Vec<_> = self.held_out.iter().map(|&row| self.groups[row]).collect();
-        // With so few groups, a fold could lie within one part, and leave its network nothing to be stopped on.
-        if count_groups(&groups) < 2 * FOLDS * SCORING_PARTS {
+        // A single group would leave nothing else to calibrate on.
+        if count_groups(&groups) < 2 {
             groups = self.held_out.to_vec();
         }
         let parts = folds(&groups, &strata, SCORING_PARTS, seed.fork("parts", 0))?;
@@ -109,7 +114,30 @@ impl SplitPlan {
         for (&row, part) in self.held_out.iter().zip(parts) {
             scoring_parts[row] = part;
         }
-        Ok(Self { scoring_parts, ..self })
+        let outliers = self.outliers.clone();
+        Ok(Self { scoring_parts, ..self }.with_outliers(outliers))
+    }
+
+    /// Keeps these rows, which are in rising order, from being trained on.
+    pub(super) fn with_outliers(self, outliers: Vec<usize>) -> Self {
+        let mut plan = Self { outliers, ..self };
+        plan.training = plan.ordinary(plan.single_split.as_ref().map_or(&plan.held_out, |split| &split.training));
+        plan
+    }
+
+    pub(super) fn is_outlier(&self, row: usize) -> bool {
+        self.outliers.binary_search(&row).is_ok()
+    }
+
+    /// These rows, without the outliers.
+    pub(super) fn ordinary(&self, rows: &[usize]) -> Vec<usize> {
+        rows.iter().copied().filter(|&row| !self.is_outlier(row)).collect()
+    }
+
+    /// Whether there are so few groups that the release with model format 2 split them between the scoring parts.
+    pub(super) fn has_few_groups(&self) -> bool {
+        let groups = count_groups(&self.held_out.iter().map(|&row| self.groups[row]).collect::<Vec<_>>());
+        groups < self.held_out.len().min(2 * FOLDS * SCORING_PARTS)
     }
 
     pub(super) fn is_cross_validated(&self) -> bool {
@@ -118,7 +146,7 @@ impl SplitPlan {
 
     /// The rows that some network trains on.
     pub(super) fn training(&self) -> &[usize] {
-        self.single_split.as_ref().map_or(&self.held_out, |split| &split.training)
+        &self.training
     }
 
     /// The training rows that may be used to predict this scoring part. Under cross-validation, every row is both a
@@ -130,23 +158,21 @@ impl SplitPlan {
 
     /// About how many rows one network trains on.
     pub(super) fn rows_per_network(&self) -> usize {
-        match &self.single_split {
-            Some(split) => split.training.len(),
-            None => self.held_out.len() * (FOLDS - 1) / FOLDS,
-        }
+        if self.is_cross_validated() { self.training.len() * (FOLDS - 1) / FOLDS } else { self.training.len() }
     }
 
     /// Makes splits that hold out each of the held-out rows `rounds` times. Each round of cross-validation draws its
     /// own folds.
     pub(super) fn splits(&self, rounds: usize, seed: Seed) -> Result<Vec<Split>> {
+        let without_outliers = |split: Split| Split { training: self.ordinary(&split.training).into(), ..split };
         if let Some(split) = &self.single_split {
-            return Ok(vec![split.clone(); rounds]);
+            return Ok(vec![without_outliers(split.clone()); rounds]);
         }
         let mut splits = Vec::new();
         for round in 0..rounds {
             let fold_of_row = folds(&self.groups, &self.strata, FOLDS, seed.fork("round", round))?;
             for fold in 0..FOLDS {
-                splits.push(Split::new(fold_of_row.len(), |row| fold_of_row[row] == fold));
+                splits.push(without_outliers(Split::new(fold_of_row.len(), |row| fold_of_row[row] == fold)));
             }
         }
         splits.retain(|split| !split.held_out.is_empty());
@@ -154,27 +180,41 @@ impl SplitPlan {
     }
 }
 
-/// The stratum of a row is its class, or the decile of its value.
-fn strata(labels: &Labels) -> Vec<usize> {
-    if let Task::Classify { .. } = labels.task {
-        return labels.targets.iter().filter_map(|target| target.class()).collect();
-    }
-    let values: Vec<_> = labels.targets.iter().map(|target| target.number()).collect();
-    let mut sorted = values.clone();
-    sorted.sort_by(f32::total_cmp);
+/// The strata of a regression are the deciles of its values. Those of a classifier are its classes.
+pub(super) fn deciles(values: &[f64]) -> Vec<usize> {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
     values.iter().map(|value| 10 * sorted.partition_point(|other| other < value) / sorted.len()).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::task::Target;
+
+    /// Twenty groups of three rows.
+    fn plan() -> SplitPlan {
+        let strata = (0..60).map(|row| row % 2).collect();
+        SplitPlan::cross_validation(strata, (0..60).map(|row| row / 3 * 3).collect(), Seed::new(0)).unwrap()
+    }
+
+    #[test]
+    fn few_groups_each_stay_within_one_scoring_part() {
+        let parts = plan().scoring_parts;
+        assert!(parts.chunks(3).all(|group| group.iter().all(|&part| part == group[0])), "{parts:?}");
+        assert!((0..SCORING_PARTS).all(|part| parts.contains(&part)));
+    }
+
+    #[test]
+    fn an_outlier_is_held_out_and_never_trained_on() {
+        let plan = plan().with_outliers(vec![7]);
+        let splits = plan.splits(1, Seed::new(1)).unwrap();
+        assert!(!plan.training().contains(&7) && splits.iter().all(|split| !split.training.contains(&7)));
+        assert_eq!(splits.iter().filter(|split| split.held_out.contains(&7)).count(), 1);
+    }
 
     #[test]
     fn each_round_holds_out_every_row_once_and_never_parts_a_group() {
-        let labels = Labels { task: Task::detection(), targets: (0..60).map(|row| Target::Class(row % 2)).collect() };
-        let groups = (0..60).map(|row| row / 3 * 3).collect();
-        let plan = SplitPlan::cross_validation(&labels, groups, Seed::new(0)).unwrap();
+        let plan = plan();
         let mut times_held_out = [0; 60];
         for split in plan.splits(2, Seed::new(1)).unwrap() {
             for &row in split.held_out.iter() {

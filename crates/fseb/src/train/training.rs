@@ -12,6 +12,7 @@ use super::config::Config;
 use super::destination::{Destination, Existing};
 use super::log::{Event, Log, Observer};
 use super::photos::data::PhotoData;
+use super::photos::files::LabelledPhoto;
 use super::photos::labels_table::photo_columns;
 use super::photos::settings::PhotoSettings;
 use super::pipeline::Pipeline;
@@ -106,7 +107,7 @@ impl<'a> Training<'a> {
         RecipeSettings::new(&self.config, self.wording)?;
         let pipeline = self.into_pipeline()?;
         let Pipeline { config, log, .. } = &pipeline;
-        let file = TableFile::open_with_long_cells(path, &config.format, &[target])?;
+        let file = TableFile::open(path, &config.format, &[target])?;
         if let Some(columns) = photo_columns(&file, target, config, log)? {
             let settings = PhotoSettings::for_table(config, log.wording)?;
             return pipeline.run(PhotoData::from_table(&file, columns, settings, &pipeline.scratch_folder()?, log)?);
@@ -161,8 +162,8 @@ impl<'a> Training<'a> {
         pipeline.run(PhotoData::from_folders(folder.as_ref(), settings, &pipeline.scratch_folder()?, &pipeline.log)?)
     }
 
-    /// Trains on the photos in these files, each of which comes with the name of its class.
-    pub fn photo_files(self, photos: &[(PathBuf, String)]) -> Result<Model> {
+    /// Trains on a list of photos.
+    pub fn photo_files(self, photos: &[LabelledPhoto]) -> Result<Model> {
         let settings = PhotoSettings::for_folders(&self.config, self.wording)?;
         let pipeline = self.into_pipeline()?;
         pipeline.run(PhotoData::from_files(photos, settings, &pipeline.scratch_folder()?, &pipeline.log)?)

@@ -6,6 +6,7 @@ use super::schema::{Coding, Feature, Scale, Schema};
 use crate::calibration::{FailedCheck, FailedChecks};
 use crate::inputs::text::features::text_in;
 use crate::prediction::Reason;
+use crate::words::shortened;
 
 /// A number that is past the range of training by this many times its width is a gross error.
 const GROSS_WIDTHS: f64 = 10.0;
@@ -42,14 +43,14 @@ impl Feature {
         let value = values.number(row);
         match (&self.coding, values.code(row)) {
             (_, None) if value.is_nan() && !self.has_missing => Some(FailedCheck::missing(&self.name)),
-            (Coding::Number(scale), _) if scale.excess(value) > 0.0 => {
+            (Coding::Number(scale), _) if scale.excess(value) > 0.0 || scale.has_other_sign(value) => {
                 let reason = Reason::OutOfRange { column: column(), value, range: scale.range };
-                let excess = scale.excess(value);
-                let is_gross = excess * scale.std > GROSS_WIDTHS * (scale.range[1] - scale.range[0]);
-                Some(FailedCheck { reason, excess, is_gross })
+                let excess = scale.excess(value).max(0.0);
+                let is_far = excess * scale.std > GROSS_WIDTHS * (scale.range[1] - scale.range[0]);
+                Some(FailedCheck { reason, excess, is_gross: is_far || scale.has_other_sign(value) })
             }
             (Coding::Category(categories), Some(code)) if categories.list.closed && known[code].is_none() => {
-                let reason = Reason::UnseenCategory { column: column(), value: values.name(row)?.into() };
+                let reason = Reason::UnseenCategory { column: column(), value: shortened(values.name(row)?) };
                 // A new category is the more surprising, the fewer of its column were seen only once.
                 Some(FailedCheck { reason, excess: 0.5 * (1.0 - categories.list.seen_once), is_gross: false })
             }
@@ -59,6 +60,11 @@ impl Feature {
 }
 
 impl Scale {
+    /// Whether a value is negative in a column that never was. A 0 that was standardised and rounded does not count.
+    fn has_other_sign(&self, value: f64) -> bool {
+        self.range[0] >= 0.0 && value < -1e-6 * (self.mean + self.std)
+    }
+
     /// Measures how far a value lies past the range and a margin, in standard deviations. The margin lets an ordinary
     /// row set a new record.
     fn excess(&self, value: f64) -> f64 {

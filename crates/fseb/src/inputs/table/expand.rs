@@ -46,7 +46,7 @@ impl Schema {
 }
 
 impl Feature {
-    fn width(&self, encoding: Encoding) -> usize {
+    pub(super) fn width(&self, encoding: Encoding) -> usize {
         let for_value = match &self.coding {
             _ if encoding == Encoding::Embedded => return self.embedded_width(),
             Coding::Date { .. } if encoding == Encoding::Undated => return 0,

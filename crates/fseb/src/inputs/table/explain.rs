@@ -2,19 +2,21 @@
 
 use fseb_data::table::Values;
 use fseb_metrics::Histogram;
-use fseb_models::Mlp;
-use ndarray::{Array2, ArrayView1, Axis, s};
+use ndarray::{Array2, ArrayView1, s};
 use rayon::prelude::*;
 
+use super::column_changes::{Change, ColumnChanges};
 use super::histograms::CATEGORY_BINS;
 use super::networks::TableNetworks;
 use super::schema::{Coding, Feature};
-use crate::ensemble::{Ensemble, Purpose, outputs};
+use crate::calibration::Calibration;
+use crate::ensemble::{EnsembleSpec, Purpose};
 use crate::error::Result;
 use crate::explanation::{Cause, Explanation};
 use crate::inputs::text::features::text_in;
 use crate::prediction::{Answer, Prediction, Reason};
 use crate::task::Task;
+use crate::words::shortened;
 
 const MOST_CAUSES: usize = 3;
 /// A cause is named only if it has at least this share of the strongest one's effect.
@@ -28,23 +30,43 @@ const MOST_RUNS: usize = 16;
 /// Later words of a text are beyond what an encoder reads.
 const MOST_WORDS: usize = 384;
 
-/// A row, and copies of it that each differ in one cause.
+/// A row, and changes to it that each concern one cause.
 struct Variants {
-    /// The compact rows. The first is the row itself.
+    /// The compact rows. The first is the row itself, and the others hold what its columns are changed to.
     rows: Array2<f32>,
+    changes: Vec<Change>,
     causes: Vec<Cause>,
-    /// For each later row, the index of its cause and its weight.
+    /// For each change, the index of its cause and its weight.
     weights: Vec<(usize, f64)>,
 }
 
+/// The first members of an ensemble.
+struct Members<'a> {
+    spec: &'a EnsembleSpec,
+    networks: Vec<ColumnChanges<'a>>,
+}
+
+/// What explaining needs of a model.
+pub(crate) struct Explaining<'a> {
+    pub task: &'a Task,
+    pub calibration: &'a Calibration,
+    pub histograms: &'a [Histogram],
+}
+
 impl Variants {
-    /// Adds a copy for the cause that was added last.
-    fn push(&mut self, row: ArrayView1<f32>, weight: f64) {
-        self.rows.push_row(row).expect("a copy is as wide as its row");
+    /// Adds a change for the cause that was added last. It is the `number`th of its column, whose cells begin at `start`.
+    fn push(&mut self, column: usize, number: usize, start: usize, cells: ArrayView1<f32>, weight: f64) {
+        let from_row = 1 + number;
+        while self.rows.nrows() <= from_row {
+            let copy = self.rows.row(0).to_owned();
+            self.rows.push_row(copy.view()).expect("a copy is as wide as its row");
+        }
+        self.rows.slice_mut(s![from_row, start..start + cells.len()]).assign(&cells);
+        self.changes.push(Change { column, from_row });
         self.weights.push((self.causes.len() - 1, weight));
     }
 
-    /// The causes with their effects, given the score of each row.
+    /// The causes with their effects, given the score of the row and then that after each change.
     fn effects(&self, scores: &[f64]) -> Vec<Cause> {
         let mut causes = self.causes.clone();
         for (&(cause, weight), score) in self.weights.iter().zip(&scores[1..]) {
@@ -58,63 +80,66 @@ impl TableNetworks {
     /// Adds an explanation to the prediction for each row of these columns.
     pub(crate) fn explain(
         &self,
-        task: &Task,
+        model: &Explaining,
         columns: &[&Values],
-        histograms: &[Histogram],
         predictions: &mut [Prediction],
     ) -> Result<()> {
         let compact = self.encode(columns, predictions.len())?;
+        let predictor = self.members_for(Purpose::Predictor)?.expect("a model has a predictor");
+        let is_unfamiliar = |prediction: &Prediction| prediction.abstain == Some(Reason::Unfamiliar);
+        let detector = if predictions.iter().any(is_unfamiliar) { self.members_for(Purpose::Detector)? } else { None };
         predictions.par_iter_mut().enumerate().try_for_each(|(row, prediction)| {
-            let mut variants = self.with_usual_cells(compact.row(row), columns, row, histograms);
+            let mut variants = self.with_usual_cells(compact.row(row), columns, row, model.histograms);
             self.add_shortened_texts(&mut variants, &columns[self.schema.features.len()..], row)?;
-            prediction.because = Some(self.explain_row(task, &variants, prediction)?);
+            if let Some(detector) = detector.as_ref().filter(|_| is_unfamiliar(prediction)) {
+                prediction.because = self.explain_unfamiliar(detector, &variants)?;
+            }
+            if prediction.because.is_none() {
+                prediction.because = Some(self.explain_answer(model, &predictor, &variants, &prediction.answer)?);
+            }
             Ok(())
         })
     }
 
-    fn explain_row(&self, task: &Task, variants: &Variants, prediction: &Prediction) -> Result<Explanation> {
-        let ensembles_for = |purpose| self.ensembles.iter().filter(move |ensemble| ensemble.spec.purpose == purpose);
-        if let Some(detector) =
-            ensembles_for(Purpose::Detector).find(|_| prediction.abstain == Some(Reason::Unfamiliar))
-        {
-            let log_odds = self.scores(detector, &variants.rows, |outputs| log_odds(outputs, 1))?;
-            let mut causes = variants.effects(&log_odds);
-            causes.retain(|cause| cause.effect > 0.0 && !cause.is_words);
-            // Beside text, it may be the text that is unfamiliar.
-            if !causes.is_empty() && (self.schema.texts.is_empty() || log_odds[0] > 0.0) {
-                return Ok(Explanation::Unfamiliar { causes: strongest(causes) });
+    fn members_for(&self, purpose: Purpose) -> Result<Option<Members<'_>>> {
+        let Some(ensemble) = self.ensembles.iter().find(|ensemble| ensemble.spec.purpose == purpose) else {
+            return Ok(None);
+        };
+        let first = ensemble.members.iter().take(MOST_MEMBERS);
+        let networks = first.map(|draws| ColumnChanges::new(&draws[0], &self.schema, ensemble.spec.encoding));
+        Ok(Some(Members { spec: &ensemble.spec, networks: networks.collect::<Result<_>>()? }))
+    }
+
+    fn explain_unfamiliar(&self, detector: &Members, variants: &Variants) -> Result<Option<Explanation>> {
+        let log_odds = mean_log_odds(&self.outputs(detector, variants)?, 1);
+        let mut causes = variants.effects(&log_odds);
+        causes.retain(|cause| cause.effect > 0.0 && !cause.is_words);
+        // Beside text, it may be the text that is unfamiliar.
+        let is_of_cells = !causes.is_empty() && (self.schema.texts.is_empty() || log_odds[0] > 0.0);
+        Ok(is_of_cells.then(|| Explanation::Unfamiliar { causes: strongest(causes) }))
+    }
+
+    fn explain_answer(
+        &self,
+        model: &Explaining,
+        predictor: &Members,
+        variants: &Variants,
+        answer: &Answer,
+    ) -> Result<Explanation> {
+        let outputs = self.outputs(predictor, variants)?;
+        let (class, scores) = match (model.task, answer) {
+            (Task::Classify { classes }, &Answer::Class { class, .. }) => {
+                (Some(classes[class].clone()), mean_log_odds(&outputs, class))
             }
-        }
-        let predictor = ensembles_for(Purpose::Predictor).next().expect("a model has a predictor");
-        let (class, scores) = match (task, &prediction.answer) {
-            (Task::Classify { classes }, &Answer::Class { class, .. }) => (
-                Some(classes[class].clone()),
-                self.scores(predictor, &variants.rows, |outputs| log_odds(outputs, class))?,
-            ),
-            (&Task::Regress { std, .. }, _) => {
-                (None, self.scores(predictor, &variants.rows, |outputs| std * f64::from(outputs[0]))?)
-            }
-            (Task::Classify { .. }, Answer::Value { .. }) => unreachable!("a classifier predicts classes"),
+            _ => (None, model.calibration.expected_values(model.task, &model.task.mixture(&outputs, 1.0)?)?),
         };
         Ok(Explanation::Causes { class, causes: strongest(variants.effects(&scores)) })
     }
 
-    /// The `score` of each compact row's outputs, averaged over the first members of an ensemble.
-    fn scores(
-        &self,
-        ensemble: &Ensemble<Mlp>,
-        rows: &Array2<f32>,
-        score: impl Fn(ArrayView1<f32>) -> f64,
-    ) -> Result<Vec<f64>> {
-        let inputs = self.schema.expand(rows.view(), ensemble.spec.encoding);
-        let members = &ensemble.members[..ensemble.members.len().min(MOST_MEMBERS)];
-        let mut means = vec![0.0; rows.nrows()];
-        for draws in members {
-            for (mean, outputs) in means.iter_mut().zip(outputs(&draws[0], &inputs)?.outer_iter()) {
-                *mean += score(outputs) / members.len() as f64;
-            }
-        }
-        Ok(means)
+    /// The outputs of each member, for the row and after each change.
+    fn outputs(&self, members: &Members, variants: &Variants) -> Result<Vec<Array2<f32>>> {
+        let inputs = self.schema.expand(variants.rows.view(), members.spec.encoding);
+        members.networks.iter().map(|network| network.outputs(&inputs, &variants.changes)).collect()
     }
 
     fn with_usual_cells(
@@ -126,42 +151,39 @@ impl TableNetworks {
     ) -> Variants {
         let features = &self.schema.features;
         let count = (REPLACEMENTS_A_ROW / features.len().max(1)).clamp(1, 4);
-        let mut variants =
-            Variants { rows: compact.insert_axis(Axis(0)).to_owned(), causes: Vec::new(), weights: Vec::new() };
-        let mut copy = compact.to_owned();
+        let rows = compact.insert_axis(ndarray::Axis(0)).to_owned();
+        let mut variants = Variants { rows, changes: Vec::new(), causes: Vec::new(), weights: Vec::new() };
         for (index, (feature, histogram)) in features.iter().zip(histograms).enumerate() {
             let value = match columns[index].number(row) {
-                number if number.is_nan() => columns[index].name(row).unwrap_or_default().into(),
+                number if number.is_nan() => shortened(columns[index].name(row).unwrap_or_default()),
                 number => feature.kind.show(number),
             };
             variants.causes.push(Cause { column: feature.name.clone(), value, is_words: false, effect: 0.0 });
-            for (usual, weight) in usual_values(feature, histogram, compact[index], count) {
-                copy[index] = usual;
-                variants.push(copy.view(), weight);
+            for (number, (usual, weight)) in
+                usual_values(feature, histogram, compact[index], count).into_iter().enumerate()
+            {
+                variants.push(index, number, index, ndarray::aview1(&[usual]), weight);
             }
-            copy[index] = compact[index];
         }
         variants
     }
 
-    /// Adds a copy of the row without each run of words.
+    /// Adds a change that leaves out each run of words.
     fn add_shortened_texts(&self, variants: &mut Variants, texts: &[&Values], row: usize) -> Result<()> {
         let Some(encoder) = &self.text_encoder else { return Ok(()) };
         for (index, (column, values)) in self.schema.texts.iter().zip(texts).enumerate() {
             let Some(text) = text_in(values, row) else { continue };
-            let words: Vec<_> = text.split_whitespace().take(MOST_WORDS).collect();
+            let words: Vec<_> = encoder.beginning_of(text).split_whitespace().take(MOST_WORDS).collect();
             let runs: Vec<_> = words.chunks(words.len().div_ceil(MOST_RUNS)).map(|run| run.join(" ")).collect();
             let without = |run: usize| [&runs[..run], &runs[run + 1..]].concat().join(" ");
-            let shortened: Vec<_> = (0..runs.len()).map(without).collect();
-            let mut vectors = encoder.embed(&shortened.iter().map(String::as_str).collect::<Vec<_>>())?;
+            let without_runs: Vec<_> = (0..runs.len()).map(without).collect();
+            let mut vectors = encoder.embed(&without_runs.iter().map(String::as_str).collect::<Vec<_>>())?;
             column.standardise(vectors.view_mut());
 
             let start = self.schema.features.len() + index * encoder.width;
-            let mut copy = variants.rows.row(0).to_owned();
-            for (value, vector) in runs.into_iter().zip(vectors.outer_iter()) {
+            for (number, (value, vector)) in runs.into_iter().zip(vectors.outer_iter()).enumerate() {
                 variants.causes.push(Cause { column: column.name.clone(), value, is_words: true, effect: 0.0 });
-                copy.slice_mut(s![start..start + encoder.width]).assign(&vector);
-                variants.push(copy.view(), 1.0);
+                variants.push(self.schema.features.len() + index, number, start, vector, 1.0);
             }
         }
         Ok(())
@@ -188,6 +210,12 @@ fn usual_values(feature: &Feature, histogram: &Histogram, own: f32, count: usize
         }
     };
     quantiles.into_iter().filter(|&value| value != own).map(|value| (value, 1.0 / count as f64)).collect()
+}
+
+/// The log-odds of one class in each row, averaged over the members whose outputs these are.
+fn mean_log_odds(of_members: &[Array2<f32>], class: usize) -> Vec<f64> {
+    let of_row = |row| of_members.iter().map(|logits| log_odds(logits.row(row), class)).sum::<f64>();
+    (0..of_members[0].nrows()).map(|row| of_row(row) / of_members.len() as f64).collect()
 }
 
 /// The log-odds of one class, against all others together.

@@ -4,9 +4,10 @@
 //! a table is kept in memory. Each batch is then *expanded* into the inputs of a network, where a category takes many inputs.
 
 mod checks;
+pub(crate) mod column_changes;
 pub(crate) mod embedded;
 mod expand;
-mod explain;
+pub(crate) mod explain;
 mod histograms;
 pub(crate) mod networks;
 pub(crate) mod schema;

@@ -89,6 +89,18 @@ impl TableNetworks {
         Ok(Uncalibrated { distributions, novelty: novelty_scores, distances, failed_checks })
     }
 
+    /// The indices of the columns in which this row has a text that is longer than the encoder reads.
+    pub(crate) fn columns_with_cut_text(&self, columns: &[&Values], row: usize) -> Result<Vec<usize>> {
+        let Some(encoder) = &self.text_encoder else { return Ok(Vec::new()) };
+        let mut cut = Vec::new();
+        for (index, values) in columns.iter().enumerate().skip(self.schema.features.len()) {
+            if encoder.cuts(values.name(row).unwrap_or_default())? {
+                cut.push(index);
+            }
+        }
+        Ok(cut)
+    }
+
     fn run(&self, ensemble: &Ensemble<Mlp>, task: &Task, compact: ArrayView2<f32>) -> Result<Distributions> {
         let predict = |batch| {
             let inputs = self.schema.expand(batch, ensemble.spec.encoding);

@@ -17,6 +17,9 @@ pub(crate) struct Schema {
     pub missing: Vec<String>,
     /// The usual marks of a missing value that were declared to be ordinary values.
     pub not_missing: Vec<String>,
+    /// The numbers that training took for marks of a missing target, though they were not declared.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub target_marks: Vec<f64>,
     pub features: Vec<Feature>,
     /// Wherever columns are listed, these follow the features.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

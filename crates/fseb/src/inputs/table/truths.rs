@@ -7,7 +7,8 @@ const MOST_UNKNOWN: usize = 1000;
 
 /// Returns the values of a target column, or for names their indices among `classes`.
 ///
-/// A row without a target gets NaN. So does a row whose name is not a class, and that name is added to `unknown`.
+/// A row without a target gets NaN. A row whose name is not a class gets the index after the last, and that name is added
+/// to `unknown`.
 pub(crate) fn truths_of(values: &Values, classes: &[String], unknown: &mut Vec<String>) -> Vec<f64> {
     let (names, codes) = match values {
         Values::Numbers(numbers) => return numbers.clone(),
@@ -20,7 +21,7 @@ pub(crate) fn truths_of(values: &Values, classes: &[String], unknown: &mut Vec<S
         if class.is_none() && unknown.len() < MOST_UNKNOWN && !unknown.contains(name) {
             unknown.push(name.clone());
         }
-        truth_of_code.push(class.map_or(f64::NAN, |class| class as f64));
+        truth_of_code.push(class.unwrap_or(classes.len()) as f64);
     }
     codes.iter().map(|code| code.map_or(f64::NAN, |code| truth_of_code[code as usize])).collect()
 }

@@ -13,6 +13,8 @@ use crate::neighbours::unit_rows;
 
 /// At most about this many tokens go through the network at once.
 const BATCH_TOKENS: usize = 8192;
+/// The tokenizer is given at most this many bytes for each token that is read, since its time grows with the whole text.
+const MOST_BYTES_A_TOKEN: usize = 64;
 
 /// All of a text encoder but its weights. It is part of the model format.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -22,10 +24,19 @@ pub(crate) struct TextEncoderSpec {
     pub most_tokens: usize,
     /// The contents of its `tokenizer.json`.
     pub tokenizer: String,
+    /// This is put before every text, as the encoder was trained to expect.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub prompt: String,
+    /// Whether a text is put in lower case before the tokenizer sees it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lowercases: bool,
 }
 
 pub(crate) struct TextEncoder {
-    pub tokenizer: Tokenizer,
+    tokenizer: Tokenizer,
+    most_tokens: usize,
+    prompt: String,
+    lowercases: bool,
     network: SentenceEncoder,
     pub width: usize,
 }
@@ -34,14 +45,36 @@ impl TextEncoder {
     pub(crate) fn new(spec: &TextEncoderSpec, weights: &Weights, device: &Device) -> Result<Self> {
         Ok(Self {
             tokenizer: Tokenizer::new(&spec.tokenizer, spec.most_tokens)?,
+            most_tokens: spec.most_tokens,
+            prompt: spec.prompt.clone(),
+            lowercases: spec.lowercases,
             network: spec.network.build(weights, device)?,
             width: spec.network.transformer.width,
         })
     }
 
+    /// The part of a text in which the tokens that are read lie.
+    pub(crate) fn beginning_of<'a>(&self, text: &'a str) -> &'a str {
+        let text = if text.len() > MOST_BYTES_A_TOKEN * self.most_tokens { text.trim_start() } else { text };
+        &text[..text.floor_char_boundary(MOST_BYTES_A_TOKEN * self.most_tokens)]
+    }
+
+    fn tokens(&self, text: &str) -> Result<Vec<u32>> {
+        let text = format!("{}{}", self.prompt, self.beginning_of(text));
+        self.tokenizer.tokens(&if self.lowercases { text.to_lowercase() } else { text })
+    }
+
+    /// Whether a text fills all the tokens that are read, so that any more of it is lost.
+    pub(crate) fn cuts(&self, text: &str) -> Result<bool> {
+        // A token has at least one byte, but for the marks at each end, so shorter texts need not be counted.
+        let may_fill = self.prompt.len() + text.len() + 3 >= self.most_tokens;
+        Ok(may_fill
+            && (self.beginning_of(text).len() < text.trim().len() || self.tokens(text)?.len() == self.most_tokens))
+    }
+
     /// Returns a vector of unit length for each text. That of an empty text is all zeros.
     pub(crate) fn embed(&self, texts: &[&str]) -> Result<Array2<f32>> {
-        let tokenise = |text: &&str| if is_blank(text) { Ok(Vec::new()) } else { self.tokenizer.tokens(text) };
+        let tokenise = |text: &&str| if is_blank(text) { Ok(Vec::new()) } else { self.tokens(text) };
         let tokens = texts.par_iter().map(tokenise).collect::<Result<Vec<_>>>()?;
         // Every backend but the tuned one is fastest on sentences of one length.
         let mut by_length: Vec<_> = (0..texts.len()).filter(|&index| !tokens[index].is_empty()).collect();

@@ -63,6 +63,8 @@ pub(super) struct Evaluation<'a> {
     pub draws: Vec<Array2<f32>>,
     pub targets: Vec<Target>,
     pub scoring_parts: &'a [usize],
+    /// Whether each row has a gross outlier, and so has no say.
+    pub is_outlier: &'a [bool],
 }
 
 impl History {
@@ -148,7 +150,7 @@ impl EarlyStopping {
 /// Sums the loss of the rows outside each scoring part, and then that of all rows.
 fn losses_without_each_part(distributions: &Distributions, evaluation: &Evaluation) -> [f64; SCORING_PARTS + 1] {
     let mut sums = [0.0; SCORING_PARTS + 1];
-    for (row, distribution) in distributions.outer_iter().enumerate() {
+    for (row, distribution) in distributions.outer_iter().enumerate().filter(|&(row, _)| !evaluation.is_outlier[row]) {
         let loss = evaluation.targets[row].held_out_loss(distribution).min(1e9);
         for (left_out, sum) in sums.iter_mut().enumerate() {
             if left_out != evaluation.scoring_parts[row] {
@@ -172,8 +174,14 @@ mod tests {
         // Both rows are of class 1. Step 1 is right about the first row alone, and step 2 about the second alone.
         for (step, logits) in [(1, array![[0.0, 2.0], [1.0, 0.0]]), (2, array![[1.0, 0.0], [0.0, 3.0]])] {
             let targets = vec![Target::Class(1); 2];
-            let evaluation =
-                Evaluation { step, training_loss: 0.0, draws: vec![logits], targets, scoring_parts: &[0, 1] };
+            let evaluation = Evaluation {
+                step,
+                training_loss: 0.0,
+                draws: vec![logits],
+                targets,
+                scoring_parts: &[0, 1],
+                is_outlier: &[false; 2],
+            };
             assert!(stopping.observe(&task, &evaluation));
         }
         assert!(stopping.predictions.column(1).iter().all(|&right| right < 0.5), "{}", stopping.predictions);

@@ -4,6 +4,7 @@ use std::f32::consts::TAU;
 use std::sync::Arc;
 
 use burn::tensor::Tensor;
+use burn::tensor::activation::log_softmax;
 use fseb_objectives::{Categorical, Error, Input, Likelihood, to_host};
 use ndarray::{Array2, s};
 
@@ -39,9 +40,17 @@ impl Likelihood for TaskLikelihood {
         let Self::Values(bins) = self else {
             return Categorical.nll(outputs, &targets.iter().filter_map(|target| target.class()).collect());
         };
-        // The gradient is known in closed form, and takes the host far less time than two dozen small operations.
-        let (loss, gradients) = differentiate(bins, to_host(outputs.clone().without_autodiff())?, targets);
-        let gradients = Tensor::<2>::upload(&gradients, &outputs.device());
+        // The gradient is known in closed form. On a CPU, plain loops take far less time than two dozen small operations,
+        // but a GPU would have to be waited for.
+        let values = outputs.clone().without_autodiff();
+        let device = outputs.device();
+        let (loss, gradients) = if fseb_train::is_host(&device) {
+            let (loss, gradients) = differentiate(bins, to_host(values)?, targets);
+            (Tensor::from_floats([loss], &device), Tensor::<2>::upload(&gradients, &device))
+        } else {
+            let (loss, gradients) = differentiate_on_device(bins, values, targets);
+            (loss.autodiff(), gradients.autodiff())
+        };
         let slope = (outputs * gradients).sum();
         Ok(slope.clone() - slope.without_autodiff() + loss)
     }
@@ -72,10 +81,51 @@ fn differentiate(bins: &TargetBins, mut outputs: Array2<f32>, targets: &[Target]
     (loss * share, outputs * share)
 }
 
+/// Computes what [`differentiate`] does, without reading from the device.
+fn differentiate_on_device(bins: &TargetBins, outputs: Tensor<2>, targets: &[Target]) -> (Tensor<1>, Tensor<2>) {
+    let rows = targets.len();
+    let count = bins.bins.len();
+    let device = outputs.device();
+    let upload = |array: Array2<f32>| Tensor::<2>::upload(&array, &device);
+    let is_in_bin =
+        |(row, index): (usize, usize)| matches!(targets[row], Target::Value { bin, .. } if usize::from(bin) == index);
+    let true_bins = upload(Array2::from_shape_fn((rows, count), |at| is_in_bin(at).into()));
+    let standardised = upload(Array2::from_shape_fn((rows, 1), |(row, _)| targets[row].number()));
+    let ln_shares = upload(Array2::from_shape_fn((1, count), |(_, bin)| bins.bins[bin].share.ln() as f32));
+    let smoothing = upload(bins.smoothed(Array2::eye(count).view()));
+
+    let ln_variance = outputs.clone().narrow(1, 1, 1).clamp(LN_VARIANCES[0], LN_VARIANCES[1]);
+    let std = (ln_variance.clone() / 2.0).exp();
+    let score = (outputs.clone().narrow(1, 0, 1) - standardised) / std.clone();
+    let squared_score = score.clone() * score.clone();
+    let ln_probabilities =
+        log_softmax(outputs.narrow(1, GAUSSIAN_OUTPUTS, count).matmul(smoothing.clone()) + ln_shares, 1);
+
+    let of_gaussian = ((squared_score.clone() + ln_variance + TAU.ln()) / 2.0).sum();
+    let of_bins = (ln_probabilities.clone() * true_bins.clone()).sum() * -BINS_WEIGHT;
+    let by_ln_variance = std * (squared_score.neg() + 1.0) / 2.0;
+    let by_logits = (ln_probabilities.exp() - true_bins).matmul(smoothing) * BINS_WEIGHT;
+    ((of_gaussian + of_bins) / rows as f32, Tensor::cat(vec![score, by_ln_variance, by_logits], 1) / rows as f32)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::target_bins::Bin;
+
+    #[test]
+    #[cfg(feature = "cpu")]
+    fn the_device_computes_the_loss_and_the_gradient_that_the_host_does() {
+        let bin = |share| Bin { share, mean: 0.0, variance: 0.0, quantiles: Default::default() };
+        let bins = TargetBins { bins: [0.5, 0.3, 0.2].map(bin).into(), lowest: None, highest: None };
+        let targets = [(0.75, 1), (-2.0, 0)].map(|(standardised, bin)| Target::Value { value: 0.0, standardised, bin });
+        let outputs = ndarray::array![[0.2, -1.0, 0.3, -0.4, 0.1], [-1.5, 9.0, 2.0, 0.0, -1.0]];
+        let device = fseb_train::Backend::Cpu.device().unwrap();
+        let (loss, gradients) = differentiate_on_device(&bins, Tensor::<2>::upload(&outputs, &device), &targets);
+        let (expected_loss, expected) = differentiate(&bins, outputs, &targets);
+        assert!((to_host(loss.unsqueeze::<2>()).unwrap()[[0, 0]] - expected_loss).abs() < 1e-4);
+        assert!((to_host(gradients).unwrap() - expected).iter().all(|gap| gap.abs() < 1e-4));
+    }
 
     #[test]
     fn the_gradient_is_that_of_the_loss_but_for_the_weight_of_the_gaussian() {

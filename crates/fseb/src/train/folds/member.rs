@@ -46,8 +46,9 @@ impl MemberTrainer<'_> {
     pub(super) fn train<N: Network>(&self, network: N, data: FoldData<HostInput<N>>) -> Result<EarlyStopping> {
         let FoldData { training, held_out, contexts } = data;
         let scoring_parts = held_out.rows.iter().map(|&row| self.plan.scoring_parts[row]).collect();
+        let is_outlier = held_out.rows.iter().map(|&row| self.plan.is_outlier(row)).collect();
         let examples = training.examples();
-        let training_loop = TrainingLoop { member: self, training, held_out, scoring_parts };
+        let training_loop = TrainingLoop { member: self, training, held_out, scoring_parts, is_outlier };
         self.method_config().fit_with(network, Some(contexts), examples, self.seed, training_loop)?
     }
 
@@ -89,6 +90,7 @@ struct TrainingLoop<'a, 'data, X> {
     held_out: Examples<'data, X>,
     /// The scoring part of each held-out example.
     scoring_parts: Vec<usize>,
+    is_outlier: Vec<bool>,
 }
 
 impl<N: Network> Fit<N, Vec<Target>> for TrainingLoop<'_, '_, HostInput<N>> {
@@ -182,6 +184,7 @@ impl<X: Rows> TrainingLoop<'_, '_, X> {
             draws: vec![Array2::zeros((0, task.outputs())); networks.len()],
             targets: Vec::new(),
             scoring_parts: &self.scoring_parts,
+            is_outlier: &self.is_outlier,
         };
         let indices: Vec<_> = (0..self.held_out.examples()).collect();
         for (number, indices) in indices.chunks(2 * recipe.batch_size).enumerate() {

@@ -7,9 +7,10 @@ use crate::error::{Error, Result};
 
 pub(super) struct Environment {
     pub cache: PathBuf,
-    pub endpoint: Option<String>,
+    pub endpoint: String,
     pub token: Option<String>,
-    pub is_offline: bool,
+    /// The variable that forbids downloads, if one does.
+    pub offline_variable: Option<&'static str>,
     /// A download ends when the server is silent for this long.
     pub timeout: Duration,
 }
@@ -27,9 +28,13 @@ impl Environment {
         Ok(Self {
             cache: cache
                 .ok_or_else(|| Error::Setting("there is no home folder to keep weights in; set HF_HOME".into()))?,
-            endpoint: variable("HF_ENDPOINT").map(|endpoint| endpoint.trim_end_matches('/').into()),
+            endpoint: variable("HF_ENDPOINT")
+                .as_deref()
+                .unwrap_or("https://huggingface.co")
+                .trim_end_matches('/')
+                .into(),
             token: token.filter(|_| !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")),
-            is_offline: is_on("HF_HUB_OFFLINE"),
+            offline_variable: ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"].into_iter().find(|name| is_on(name)),
             timeout: Duration::from_secs(seconds.unwrap_or(30).into()),
         })
     }

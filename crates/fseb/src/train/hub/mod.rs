@@ -1,26 +1,46 @@
 //! Where the files of a pretrained model come from: a folder, a single file of weights, or the Hugging Face hub.
 
 #[cfg(feature = "hub")]
-mod cache;
-#[cfg(feature = "hub")]
 mod environment;
+#[cfg(feature = "hub")]
+mod snapshot;
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use fseb_models::Weights;
+use serde::de::DeserializeOwned;
 
-use super::log::Log;
+use super::log::{Log, name_of};
 use crate::error::{At, Error, Result};
 
 pub(super) const WEIGHTS_FILE: &str = "model.safetensors";
 pub(super) const CONFIG_FILE: &str = "config.json";
+
+pub(super) const DEFAULT_TEXT_ENCODER: &str = "sentence-transformers/all-MiniLM-L6-v2";
+pub(super) const DEFAULT_TRANSFORMER: &str = "facebook/dinov2-small";
+pub(super) const DEFAULT_RESNET: &str = "timm/resnet18.a1_in1k";
+/// The commit of each default model. Its settings are those that are assumed where a file is not at hand.
+const PINNED: [(&str, &str); 3] = [
+    (DEFAULT_TEXT_ENCODER, "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"),
+    (DEFAULT_TRANSFORMER, "ed25f3a31f01632728cabb09d1542f84ab7b0056"),
+    (DEFAULT_RESNET, "491b427b45c94c7fb0e78b5474cc919aff584bbf"),
+];
+
+/// How a model remembers its pretrained weights.
+#[derive(Clone)]
+pub(super) struct Source {
+    /// That of a path leaves out the folders above it.
+    pub name: String,
+    pub commit: Option<String>,
+}
 
 /// What became of the search for one file.
 enum Lookup {
     Found(PathBuf),
     /// The model has no such file.
     Absent,
-    /// The file is not on this machine, and the hub could not be asked for this reason.
+    /// The file is not on this machine, and the hub was not asked or did not answer, for this reason.
     Unreachable(String),
 }
 
@@ -28,10 +48,12 @@ enum Lookup {
 pub(super) struct Repository<'a> {
     name: &'a str,
     place: Place,
-    /// This sentence says what the user can do if a file cannot be downloaded.
+    /// This says what the user can do if a file cannot be downloaded.
     advice: String,
-    #[cfg_attr(not(feature = "hub"), expect(dead_code))]
-    may_download: bool,
+    /// Why the hub cannot be reached, once that has been found.
+    unreachable: RefCell<Option<String>>,
+    #[cfg(feature = "hub")]
+    snapshot: RefCell<Option<snapshot::Snapshot>>,
     log: &'a Log<'a>,
 }
 
@@ -43,7 +65,7 @@ enum Place {
 }
 
 impl<'a> Repository<'a> {
-    /// Returns `None` if the name is neither a path nor of the form `owner/model`.
+    /// Returns `None` if the name is neither a path nor of the form `owner/model` or `owner/model@revision`.
     pub(super) fn named(name: &'a str, advice: String, log: &'a Log<'a>) -> Option<Self> {
         let path = Path::new(name);
         let place = match path.parent() {
@@ -53,18 +75,45 @@ impl<'a> Repository<'a> {
             _ if is_hub_name(name) => Place::Hub,
             _ => return None,
         };
-        Some(Self { name, place, advice, may_download: true, log })
+        Some(Self {
+            name,
+            place,
+            advice,
+            unreachable: RefCell::default(),
+            #[cfg(feature = "hub")]
+            snapshot: RefCell::default(),
+            log,
+        })
     }
 
     /// Looks for the files of a hub's model in the cache alone.
     pub(super) fn without_downloads(self) -> Self {
-        Self { may_download: false, ..self }
+        Self { unreachable: Some("the hub was not asked".into()).into(), ..self }
     }
 
-    /// The name by which a model remembers it. That of a path leaves out the folders above it.
-    pub(super) fn recorded_name(&self) -> String {
-        let last_part = Path::new(self.name).file_name().filter(|_| !matches!(self.place, Place::Hub));
-        last_part.map_or(self.name.into(), |part| part.to_string_lossy().into())
+    pub(super) fn was_unreachable(&self) -> bool {
+        self.unreachable.borrow().is_some()
+    }
+
+    fn pinned_commit(&self) -> Option<&'static str> {
+        let is_this = |(name, _): &(&str, &str)| *name == self.name && matches!(self.place, Place::Hub);
+        PINNED.into_iter().find(is_this).map(|(_, commit)| commit)
+    }
+
+    pub(super) fn is_default(&self) -> bool {
+        self.pinned_commit().is_some()
+    }
+
+    pub(super) fn source(&self) -> Source {
+        let name = match self.place {
+            Place::Hub => self.name.into(),
+            _ => name_of(Path::new(self.name)).display().to_string(),
+        };
+        let commit = std::cfg_select! {
+            feature = "hub" => self.snapshot.borrow().as_ref().map(|snapshot| snapshot.commit.clone()),
+            _ => None,
+        };
+        Source { name, commit }
     }
 
     /// Makes an error that says why this model cannot be used.
@@ -72,58 +121,81 @@ impl<'a> Repository<'a> {
         Error::File { path: self.name.into(), cause: cause.to_string() }
     }
 
+    /// Makes the error for a file that is needed, and was not found.
+    pub(super) fn lacks(&self, file: &str) -> Error {
+        let Some(cause) = &*self.unreachable.borrow() else { return self.unusable(format!("there is no {file}")) };
+        let cause = format!("{file} of {} is not in the cache, and cannot be downloaded: {cause}", self.name);
+        let model = self.name.split('@').next().unwrap_or_default();
+        let help =
+            format!("download its files from https://huggingface.co/{model} on another machine; {}", self.advice);
+        Error::Unfit(format!("{cause}\n  help: {help}"))
+    }
+
+    /// The weights must be read last, since a cache that has them is taken to have all of a model.
     pub(super) fn weights(&self) -> Result<Weights> {
-        let path = self.required(WEIGHTS_FILE)?;
-        Weights::from_safetensors(&std::fs::read(&path).at(&path)?).at(&path)
+        Weights::from_safetensors(&self.read(WEIGHTS_FILE)?).map_err(|cause| self.unusable(cause))
     }
 
     pub(super) fn read(&self, file: &str) -> Result<Vec<u8>> {
-        let path = self.required(file)?;
-        std::fs::read(&path).at(&path)
+        match self.look_up(file)? {
+            Lookup::Found(path) => std::fs::read(&path).at(&path),
+            Lookup::Absent | Lookup::Unreachable(_) => Err(self.lacks(file)),
+        }
     }
 
-    /// Reads a file that not every model has. If the hub cannot be asked, this warns that `otherwise` is assumed.
-    pub(super) fn read_if_present(&self, file: &str, otherwise: &str) -> Result<Option<Vec<u8>>> {
+    /// Reads a file that not every model has. Any failure of a download is an error. Only if the hub is out of reach, and the
+    /// cache has the weights, is a file that it lacks taken to be absent.
+    pub(super) fn read_if_present(&self, file: &str) -> Result<Option<Vec<u8>>> {
         match self.look_up(file)? {
             Lookup::Found(path) => std::fs::read(&path).map(Some).at(&path),
             Lookup::Absent => Ok(None),
-            Lookup::Unreachable(cause) => {
-                self.log.warn(format!("{file} of {} cannot be downloaded ({cause}), so {otherwise}", self.name));
+            Lookup::Unreachable(_) if !matches!(self.look_up(WEIGHTS_FILE)?, Lookup::Found(_)) => Err(self.lacks(file)),
+            Lookup::Unreachable(_) if self.is_default() => Ok(None),
+            Lookup::Unreachable(_) => {
+                self.log.warn(format!(
+                    "the cache has no {file} of {}, and the hub cannot be asked if there is one",
+                    self.name
+                ));
                 Ok(None)
             }
         }
     }
 
-    fn required(&self, file: &str) -> Result<PathBuf> {
-        match self.look_up(file)? {
-            Lookup::Found(path) => Ok(path),
-            Lookup::Absent => Err(self.unusable(format!("there is no {file}"))),
-            Lookup::Unreachable(cause) => {
-                let cause = format!("{file} of {} is not in the cache, and cannot be downloaded: {cause}", self.name);
-                let address = format!("https://huggingface.co/{}/resolve/main/{file}", self.name);
-                Err(Error::Unfit(format!("{cause}\n  help: download {address} on another machine. {}", self.advice)))
-            }
-        }
+    /// Parses a file of JSON that not every model has.
+    pub(super) fn settings<T: DeserializeOwned>(&self, file: &str) -> Result<Option<T>> {
+        let parse =
+            |json: Vec<u8>| serde_json::from_slice(&json).map_err(|cause| self.unusable(format!("{file}: {cause}")));
+        self.read_if_present(file)?.map(parse).transpose()
+    }
+
+    /// Whether it cannot be found out if the model has this file.
+    pub(super) fn is_unknown(&self, file: &str) -> bool {
+        self.was_unreachable() && matches!(self.look_up(file), Ok(Lookup::Unreachable(_)))
     }
 
     fn look_up(&self, file: &str) -> Result<Lookup> {
-        Ok(match &self.place {
+        let found = match &self.place {
             Place::Folder(folder) if folder.join(file).exists() => Lookup::Found(folder.join(file)),
             Place::File(path) if file == WEIGHTS_FILE => Lookup::Found(path.clone()),
             Place::Folder(_) | Place::File(_) => Lookup::Absent,
             #[cfg(feature = "hub")]
-            Place::Hub => cache::look_up(self.name, file, self.may_download, self.log)?,
+            Place::Hub => self.look_up_on_hub(file)?,
             #[cfg(not(feature = "hub"))]
             Place::Hub => Lookup::Unreachable("this build lacks the feature `hub`".into()),
-        })
+        };
+        if let Lookup::Unreachable(cause) = &found {
+            self.unreachable.borrow_mut().get_or_insert_with(|| cause.clone());
+        }
+        Ok(found)
     }
 }
 
-/// Whether a name has the form `owner/model`.
 fn is_hub_name(name: &str) -> bool {
     let is_word = |part: &str| {
         let is_allowed = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
         !part.is_empty() && !part.starts_with('.') && part.chars().all(is_allowed)
     };
-    name.split_once('/').is_some_and(|(owner, model)| is_word(owner) && is_word(model))
+    let (name, revision) = name.split_once('@').unwrap_or((name, "main"));
+    revision.split('/').all(is_word)
+        && name.split_once('/').is_some_and(|(owner, model)| is_word(owner) && is_word(model))
 }

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::backbone::{Backbone, EncodedPhotos};
 use super::contexts::corruptions;
-use super::files::{LabelledFile, PhotoFile, Usage, list_from_folders, list_unrelated};
+use super::files::{LabelledPhoto, PhotoFile, Usage, list_from_folders, list_unrelated};
 use super::labels_table::list_from_table;
 use super::networks::{PhotoEnsembles, PhotoJob};
 use super::settings::PhotoSettings;
@@ -61,9 +61,8 @@ impl PhotoData {
         Self::read(root, &list_from_folders(root, &settings, log)?, settings, scratch, log)
     }
 
-    /// Reads these files, each with the name of its class.
     pub(in crate::train) fn from_files(
-        photos: &[(PathBuf, String)],
+        photos: &[LabelledPhoto],
         settings: PhotoSettings,
         scratch: &Path,
         log: &Log,
@@ -72,8 +71,7 @@ impl PhotoData {
             let validation = log.wording.name("validation");
             return Err(Error::Setting(format!("{validation} is only for photos in folders or in a table")));
         }
-        let labelled = photos.iter().cloned().map(|(path, class)| LabelledFile { path, class, group: None });
-        let mut files: Vec<_> = labelled.map(|file| file.used_for(Usage::Training)).collect();
+        let mut files: Vec<_> = photos.iter().map(|photo| photo.clone().used_for(Usage::Training)).collect();
         files.sort_by(|a, b| a.class.cmp(&b.class));
         files.extend(list_unrelated(&settings, log)?);
         Self::read(Path::new("photos"), &files, settings, scratch, log)
@@ -127,7 +125,9 @@ fn check_counts(store: &PhotoStore) -> Result<(), String> {
     } else if classes > MAX_CLASSES {
         Err(format!("there are {classes} classes, and the limit is {MAX_CLASSES}"))
     } else if photos < MIN_EXAMPLES {
-        Err(format!("training needs at least {MIN_EXAMPLES} readable photos, and there are {photos}"))
+        let example = store.first_failure.as_ref().map(|cause| format!("; the first was skipped, as {cause}"));
+        let example = example.unwrap_or_default();
+        Err(format!("training needs at least {MIN_EXAMPLES} readable photos, and there are {photos}{example}"))
     } else {
         Ok(())
     }
@@ -205,12 +205,12 @@ impl EncodedData for PhotoData {
     }
 
     fn example(&self, row: usize) -> Example {
-        Example::Photo(self.store.photos[row].path.display().to_string())
+        Example::Photo(self.store.photos[row].name.clone())
     }
 
     fn input_record(&self, networks: &PhotoEnsembles) -> InputRecord {
         let photos = networks.neighbours.rows.iter().map(|&row| &self.store.photos[row]);
-        let photos = photos.map(|photo| (photo.path.display().to_string(), photo.class.unwrap_or_default()));
+        let photos = photos.map(|photo| (photo.name.clone(), photo.class.unwrap_or_default()));
         InputRecord { photos: photos.collect(), ..InputRecord::default() }
     }
 
@@ -236,13 +236,11 @@ impl EncodedData for PhotoData {
         Ok(format!("the classes of {}", root.file_name().unwrap_or_default().display()))
     }
 
-    fn example_view(&self) -> ExampleView<'_> {
+    fn example_view(&self, _: &[(String, f64)]) -> ExampleView<'_> {
         let thumbnail = |row: usize| {
             let path = &self.store.photos[row].path;
             let pixels = fseb_data::photo::read(path, THUMBNAIL_SIDE).at(path)?;
-            let folder = self.root.parent().filter(|_| self.columns.is_some()).unwrap_or(&self.root);
-            let name = path.strip_prefix(folder).unwrap_or(path).display().to_string();
-            Ok(Thumbnail { pixels, name })
+            Ok(Thumbnail { pixels, name: self.store.photos[row].name.clone() })
         };
         ExampleView::Photos { thumbnail: Box::new(thumbnail) }
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use fseb_data::table::{Kind, TableFile};
 
-use super::files::{LabelledFile, PhotoFile, Usage, list_unrelated};
+use super::files::{PhotoFile, Usage, list_unrelated, named_from};
 use super::settings::PhotoSettings;
 use crate::error::{At, Error, Result};
 use crate::inputs::photo::table::{PhotoColumns, columns_of_photos, read_column, read_paths};
@@ -79,14 +79,12 @@ pub(super) fn list_from_table(
         log.note(format!("left out {}, as a model of photos reads nothing else", listed(&unused)));
     }
 
-    let mut training = labelled_files(file, columns, settings, log)?;
+    let mut files = labelled_files(file, columns, Usage::Training, settings, log)?;
     // The classes are numbered as they first appear, and should be in the order that their folders would have.
-    training.sort_by(|a, b| a.class.cmp(&b.class));
-    let mut files: Vec<_> = training.into_iter().map(|file| file.used_for(Usage::Training)).collect();
+    files.sort_by(|a, b| a.class.cmp(&b.class));
     if let Some(path) = &settings.validation {
         let validation = open_table(path, columns, settings)?;
-        let labelled = labelled_files(&validation, columns, settings, log)?;
-        files.extend(labelled.into_iter().map(|file| file.used_for(Usage::Validation)));
+        files.extend(labelled_files(&validation, columns, Usage::Validation, settings, log)?);
     }
     files.extend(list_unrelated(settings, log)?);
     Ok(files)
@@ -102,10 +100,11 @@ fn open_table(path: &Path, columns: &PhotoColumns, settings: &PhotoSettings) -> 
 fn labelled_files(
     file: &TableFile,
     columns: &PhotoColumns,
+    usage: Usage,
     settings: &PhotoSettings,
     log: &Log,
-) -> Result<Vec<LabelledFile>> {
-    file.notes().iter().for_each(|note| log.warn(note));
+) -> Result<Vec<PhotoFile>> {
+    log.warn_of_reading(file, usage == Usage::Validation);
     let paths = read_paths(file, file.find(&columns.paths)?)?;
     let classes = read_column(file, file.find(&columns.target)?, Kind::Category)?;
     let groups = settings.group.as_ref().map(|name| read_column(file, file.find(name)?, Kind::Category)).transpose()?;
@@ -114,13 +113,16 @@ fn labelled_files(
         return Err(format!("none of its photos is there, such as {}\n  help: {help}", first.display()))
             .at(file.path());
     }
-    let mut files = Vec::new();
+    let mut photos = Vec::new();
+    let mut groups_of_photos = Vec::new();
     for (row, path) in paths.into_iter().enumerate() {
         if let Some(class) = classes.name(row).filter(|_| path != Path::new("")) {
-            let group = groups.as_ref().and_then(|groups| groups.name(row)).map(String::from);
-            files.push(LabelledFile { path, class: class.into(), group });
+            photos.push((path, class.into()));
+            groups_of_photos.push(groups.as_ref().and_then(|groups| groups.name(row)).map(String::from));
         }
     }
+    let named = named_from(file.path().parent().unwrap_or(Path::new("")), photos).into_iter().zip(groups_of_photos);
+    let files: Vec<_> = named.map(|(photo, group)| PhotoFile { group, ..photo.used_for(usage) }).collect();
     if files.len() < file.rows() {
         log.warn(format!("left out {} without a path or a target", counted(file.rows() - files.len(), "row")));
     }

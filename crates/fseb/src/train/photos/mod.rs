@@ -3,7 +3,7 @@
 mod backbone;
 mod contexts;
 pub(super) mod data;
-mod files;
+pub(crate) mod files;
 pub(super) mod labels_table;
 mod networks;
 pub(crate) mod pretrained;

@@ -125,7 +125,7 @@ impl PhotoEnsembles {
     pub(super) fn save(&self, start: &StartingPoint) -> Result<SavedNetworks> {
         let features = &self.encoded.features;
         let mut saved = SavedNetworks::new(Inputs::Photos(start.preprocessing.clone()));
-        saved.pretrained = start.pretrained().map(|network| network.name.clone());
+        saved.pretrained = start.pretrained().map(|network| network.source.clone());
         match (&self.predictor, start.pretrained()) {
             (Predictor::Whole(whole), _) => saved.add(&whole.ensemble)?,
             (Predictor::Heads(heads), Some(network)) => {

@@ -5,14 +5,12 @@ use fseb_models::{Depth, VisionTransformerConfig, Weights};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::train::hub::{CONFIG_FILE, Repository};
+use crate::train::hub::{CONFIG_FILE, DEFAULT_TRANSFORMER, Repository, Source};
 use crate::train::log::Log;
 
-pub(super) const DEFAULT_TRANSFORMER: &str = "facebook/dinov2-small";
-pub(super) const DEFAULT_RESNET: &str = "timm/resnet18.a1_in1k";
+const PREPROCESSOR_FILE: &str = "preprocessor_config.json";
 /// The mean and standard deviation of each channel that most pretrained networks expect.
 pub(super) const IMAGENET_CHANNELS: [(f32, f32); 3] = [(0.485, 0.229), (0.456, 0.224), (0.406, 0.225)];
-const ASSUMING_IMAGENET: &str = "it is taken to be a plain ResNet with ImageNet's normalisation";
 
 /// A ResNet of timm or torchvision that was trained on ImageNet.
 #[derive(Debug, Clone)]
@@ -41,7 +39,7 @@ impl Pretrained {
 }
 
 pub(super) struct PretrainedNetwork {
-    pub name: String,
+    pub source: Source,
     pub kind: PretrainedKind,
     pub weights: Weights,
     /// The mean and the standard deviation of each channel.
@@ -67,15 +65,21 @@ struct HubConfig {
 
 #[derive(Default, Deserialize)]
 struct Normalisation {
+    #[serde(alias = "image_mean")]
     mean: Option<[f32; 3]>,
+    #[serde(alias = "image_std")]
     std: Option<[f32; 3]>,
+    /// Only `transformers` writes this and the next two.
+    do_normalize: Option<bool>,
+    do_rescale: Option<bool>,
+    rescale_factor: Option<f64>,
 }
 
 pub(super) fn repository<'a>(name: &'a str, log: &'a Log<'a>) -> Result<Repository<'a>> {
     let from_folder = log.wording.with_value("model", "FOLDER");
     let from_scratch = log.wording.with_value("model", "vgg");
     let advice = format!(
-        "Put config.json and model.safetensors in a folder, and pass {from_folder}; or train from scratch with {from_scratch}"
+        "put config.json, model.safetensors and any preprocessor_config.json in a folder, and pass {from_folder}; or train from scratch with {from_scratch}"
     );
     Repository::named(name, advice, log).ok_or_else(|| {
         Error::Setting(format!(
@@ -87,26 +91,26 @@ pub(super) fn repository<'a>(name: &'a str, log: &'a Log<'a>) -> Result<Reposito
 
 impl PretrainedNetwork {
     pub(super) fn read(repository: &Repository) -> Result<Self> {
-        let name = repository.recorded_name();
-        let json = match name.as_str() {
-            // A cache may hold only its weights, and its settings are those that are assumed below.
-            DEFAULT_RESNET => None,
-            DEFAULT_TRANSFORMER => Some(repository.read(CONFIG_FILE)?),
-            _ => repository.read_if_present(CONFIG_FILE, ASSUMING_IMAGENET)?,
-        };
+        let json = repository.read_if_present(CONFIG_FILE)?;
         let config = json.as_deref().map(serde_json::from_slice::<HubConfig>).transpose();
         let config =
             config.map_err(|cause| repository.unusable(format!("{CONFIG_FILE}: {cause}")))?.unwrap_or_default();
         config.check().map_err(|cause| repository.unusable(cause))?;
+        let is_of_transformers = config.model_type.is_some();
+        let normalisation = if is_of_transformers { repository.settings(PREPROCESSOR_FILE)? } else { None };
+        let channels = normalisation.unwrap_or(config.pretrained_cfg).channels();
+        if !channels.iter().all(|&(mean, std)| mean.is_finite() && std.is_normal() && std > 0.0) {
+            return Err(repository.unusable("its normalisation has a std that is not positive"));
+        }
 
         let weights = repository.weights()?;
-        let imported = match json.filter(|_| config.model_type.is_some()) {
+        let imported = match json.filter(|_| is_of_transformers) {
             Some(json) => VisionTransformerConfig::import_dinov2(&json, weights)
                 .map(|(network, weights)| (PretrainedKind::Transformer(network), weights)),
             None => import_resnet(weights),
         };
         let (kind, weights) = imported.map_err(|cause| repository.unusable(cause))?;
-        Ok(Self { name, kind, weights, channels: config.pretrained_cfg.channels() })
+        Ok(Self { source: repository.source(), kind, weights, channels })
     }
 }
 
@@ -127,9 +131,6 @@ impl HubConfig {
                 "it is a {kind}, and only dinov2 and timm's resnet18, resnet34 and resnet50 are implemented"
             ));
         }
-        if self.pretrained_cfg.std.is_some_and(|stds| stds.iter().any(|&std| std <= 0.0)) {
-            return Err(format!("{CONFIG_FILE} has a std that is not positive"));
-        }
         Ok(())
     }
 }
@@ -138,6 +139,15 @@ impl Normalisation {
     fn channels(&self) -> [(f32, f32); 3] {
         let means = self.mean.unwrap_or(IMAGENET_CHANNELS.map(|(mean, _)| mean));
         let stds = self.std.unwrap_or(IMAGENET_CHANNELS.map(|(_, std)| std));
-        std::array::from_fn(|channel| (means[channel], stds[channel]))
+        // Pixels are from 0 to 1 here, and from 0 to this where the network's own preprocessing normalises them.
+        let white = if self.do_rescale == Some(false) {
+            255.0
+        } else {
+            self.rescale_factor.map_or(1.0, |factor| 255.0 * factor)
+        };
+        let of_channel = |channel: usize| {
+            if self.do_normalize == Some(false) { (0.0, 1.0) } else { (means[channel], stds[channel]) }
+        };
+        [0, 1, 2].map(of_channel).map(|(mean, std)| (mean / white as f32, std / white as f32))
     }
 }

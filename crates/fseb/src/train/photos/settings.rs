@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use fseb_data::table::{Format, Wording};
 use fseb_models::Architecture;
 
-use super::pretrained::DEFAULT_RESNET;
 use crate::error::{Error, Result};
 use crate::inputs::photo::preprocessing::SIDES;
 use crate::train::config::{Config, TaskKind};
+use crate::train::hub::DEFAULT_RESNET;
 use crate::train::recipe::RecipeSettings;
 
 /// A pretrained network takes photos of this side, unless told otherwise.

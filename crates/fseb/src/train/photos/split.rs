@@ -31,7 +31,8 @@ pub(super) fn split_photos(
     if count_groups(&groups) < 2 {
         return Err(Error::Unfit("all the photos are the same, or are in one group".into()));
     }
-    let plan = SplitPlan::cross_validation(labels, groups, seed)?;
+    let classes = labels.targets.iter().filter_map(|target| target.class()).collect();
+    let plan = SplitPlan::cross_validation(classes, groups, seed)?;
 
     if store.validation_start < rows {
         describe_validation_folder(store, &plan.groups, log);

@@ -2,14 +2,13 @@
 
 use fseb_models::{Architecture, ImageModelConfig, NetworkSpec, Stem};
 
-use super::pretrained::{
-    DEFAULT_RESNET, DEFAULT_TRANSFORMER, IMAGENET_CHANNELS, PretrainedKind, PretrainedNetwork, repository,
-};
+use super::pretrained::{IMAGENET_CHANNELS, PretrainedKind, PretrainedNetwork, repository};
 use super::settings::{NetworkChoice, PhotoSettings, USUAL_SIDE};
 use crate::ensemble::{Encoding, EnsembleSpec, Purpose};
 use crate::error::{Error, Result};
 use crate::inputs::photo::preprocessing::Preprocessing;
 use crate::task::Task;
+use crate::train::hub::{DEFAULT_RESNET, DEFAULT_TRANSFORMER};
 use crate::train::log::Log;
 
 /// A transformer is given patches of this side. At the usual size of a photo, it is then one of timm's.
@@ -39,7 +38,7 @@ impl StartingPoint {
                 PretrainedNetwork::read(&repository(name, log)?)?
             }
         };
-        let name = network.name.clone();
+        let name = network.source.name.clone();
         let what = match network.kind {
             PretrainedKind::ResNet(depth) => format!("{} from {name}", Architecture::ResNet(depth)),
             PretrainedKind::Transformer(_) if !settings.has_frozen_backbone() => {
@@ -88,11 +87,12 @@ impl StartingPoint {
 }
 
 /// Loads DINOv2 for photos of the usual size, and otherwise ResNet-18, whose export timm takes at any size. If that one
-/// cannot be had and the other is in the cache, the other is used.
+/// is not in the cache, the hub cannot be reached, and the other is in the cache, the other is used.
 fn default_backbone(side: u32, log: &Log) -> Result<PretrainedNetwork> {
     let [first, second] =
         if side == USUAL_SIDE { [DEFAULT_TRANSFORMER, DEFAULT_RESNET] } else { [DEFAULT_RESNET, DEFAULT_TRANSFORMER] };
-    match PretrainedNetwork::read(&repository(first, log)?) {
+    let preferred = repository(first, log)?;
+    match PretrainedNetwork::read(&preferred) {
         Ok(network) => {
             if first == DEFAULT_RESNET {
                 let better = log.wording.with_value("model", DEFAULT_TRANSFORMER);
@@ -100,14 +100,12 @@ fn default_backbone(side: u32, log: &Log) -> Result<PretrainedNetwork> {
             }
             Ok(network)
         }
-        Err(Error::Stopped) => Err(Error::Stopped),
+        Err(error) if !preferred.was_unreachable() => Err(error),
         Err(error) => {
             let Ok(network) = PretrainedNetwork::read(&repository(second, log)?.without_downloads()) else {
                 return Err(error);
             };
-            let message = error.to_string();
-            let cause = message.lines().next().unwrap_or_default();
-            log.warn(format!("{second} from the cache is used in place of {first}: {cause}"));
+            log.warn(format!("{second} from the cache is used in place of {first}, as the hub cannot be reached"));
             Ok(network)
         }
     }

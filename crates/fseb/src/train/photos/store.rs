@@ -30,11 +30,15 @@ pub(super) struct PhotoStore {
     pub unrelated_start: usize,
     /// A digest of the pixels and the usage of every photo.
     pub digest: Sha256,
+    /// Why the first photo that was skipped could not be read.
+    pub first_failure: Option<Unreadable>,
     pixels: Mutex<File>,
 }
 
 pub(super) struct StoredPhoto {
     pub path: PathBuf,
+    /// What the model calls it.
+    pub name: String,
     /// An unrelated photo has no class.
     pub class: Option<usize>,
     /// Copies of one photo have the same hash of their pixels.
@@ -65,6 +69,7 @@ impl PhotoStore {
             validation_start: 0,
             unrelated_start: 0,
             digest: Sha256::new(),
+            first_failure: None,
             pixels: Mutex::new(tempfile::tempfile_in(scratch).at(scratch)?),
         };
         for (number, batch) in files.chunks(batch_size).enumerate() {
@@ -72,9 +77,12 @@ impl PhotoStore {
             let decoded: Vec<_> = batch.par_iter().map(|file| decode(&file.path, side)).collect();
             for (file, photo) in batch.iter().zip(decoded) {
                 match (photo, file.class.as_ref().filter(|_| file.usage == Usage::Validation)) {
-                    (Err(cause), _) => log.warn(format!("skipped {}: {cause}", file.path.display())),
+                    (Err(cause), _) => {
+                        log.warn_of_file(&file.path, |path| format!("skipped {path}: {cause}"));
+                        store.first_failure.get_or_insert(cause);
+                    }
                     (_, Some(class)) if class_named(&store.classes, class).is_none() => {
-                        log.warn(format!("skipped {}: training has no class {class:?}", file.path.display()));
+                        log.warn_of_file(&file.path, |path| format!("skipped {path}: training has no class {class:?}"));
                     }
                     (Ok(photo), _) => store.push(file, photo).at(scratch)?,
                 }
@@ -100,7 +108,14 @@ impl PhotoStore {
         self.digest.update([u8::from(is_training)]);
         self.digest.update(file.group.as_deref().unwrap_or_default());
         let class = class_name.and_then(|name| class_named(&self.classes, name));
-        self.photos.push(StoredPhoto { path: file.path.clone(), class, hash: photo.hash, group: file.group.clone() });
+        let PhotoFile { path, name, group, .. } = file;
+        self.photos.push(StoredPhoto {
+            path: path.clone(),
+            name: name.clone(),
+            class,
+            hash: photo.hash,
+            group: group.clone(),
+        });
         self.pixels.get_mut().unwrap_or_else(PoisonError::into_inner).write_all(&photo.pixels)
     }
 

@@ -6,14 +6,14 @@ use ndarray::Array3;
 use super::held_out::HeldOut;
 use crate::error::Result;
 use crate::prediction::Answer;
-use crate::words::{number, percent};
+use crate::words::{counted, number, percent};
 
 /// Each list has at most this many examples.
 const LIST_LENGTH: usize = 24;
 
 /// How the report shows an example, given its row in the data set.
 pub(in crate::train) enum ExampleView<'a> {
-    Rows { header: Vec<String>, cells: Box<dyn Fn(usize) -> Vec<String> + 'a> },
+    Rows { header: Vec<String>, cells: Box<dyn Fn(usize) -> Vec<String> + 'a>, columns_left_out: usize },
     Photos { thumbnail: Box<dyn Fn(usize) -> Result<Thumbnail> + 'a> },
 }
 
@@ -69,9 +69,22 @@ impl ExampleView<'_> {
     fn add_list(&self, page: Report, verdicts: impl Iterator<Item = Verdict>) -> Result<Report> {
         let verdicts = verdicts.take(LIST_LENGTH);
         match self {
-            Self::Rows { header, cells } => {
-                let header = [&["Truth", "Prediction", "Abstains"].map(String::from), &header[..]].concat();
-                let line = |Verdict { row, truth, answer, reason }| [vec![truth, answer, reason], cells(row)].concat();
+            Self::Rows { header, cells, columns_left_out } => {
+                let (row_name, columns) = header.split_at(1);
+                let header =
+                    [row_name, &["Truth", "Prediction"].map(String::from), columns, &["Abstains".into()]].concat();
+                let line = |Verdict { row, truth, answer, reason }| {
+                    let mut cells = cells(row);
+                    cells.splice(1..1, [truth, answer]);
+                    cells.push(reason);
+                    cells
+                };
+                let mut order = "The columns that matter most come first.".to_owned();
+                if *columns_left_out > 0 {
+                    order +=
+                        &format!(" The list leaves out {} that matter less.", counted(*columns_left_out, "column"));
+                }
+                let page = if columns.len() > 1 { page.paragraph(&order) } else { page };
                 Ok(page.table(&Table { header, rows: verdicts.map(line).collect() }))
             }
             Self::Photos { thumbnail } => {

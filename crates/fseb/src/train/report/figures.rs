@@ -6,7 +6,6 @@ use fseb_report::{Axis, Panel, Report};
 use super::held_out::HeldOut;
 use crate::error::Result;
 use crate::prediction::{Answer, Policy, Prediction};
-use crate::scores::probabilities;
 use crate::task::Task;
 use crate::train::folds::early_stopping::CurvePoint;
 use crate::train::folds::fold_ensemble::FoldResults;
@@ -142,4 +141,15 @@ fn curve_panel(title: &str, predictor: &FoldResults, height: fn(&CurvePoint) -> 
         panel = panel.line("", 0, fold.history.curve.iter().map(|point| (point.step as f64, height(point))));
     }
     panel
+}
+
+/// Collects the probabilities that a classifier predicted.
+fn probabilities(predictions: &[Prediction]) -> Result<fseb_metrics::Predictions> {
+    let rows = predictions.iter().flat_map(|prediction| match &prediction.answer {
+        Answer::Class { probabilities, .. } => &probabilities[..],
+        Answer::Value { .. } => &[],
+    });
+    let values: Vec<_> = rows.copied().collect();
+    let table = ndarray::Array2::from_shape_vec((predictions.len(), values.len() / predictions.len()), values);
+    Ok(fseb_metrics::Predictions::from_probabilities(table.expect("the predictions are of one model").view())?)
 }

@@ -38,7 +38,8 @@ pub(super) fn add_verdict(
     sentences.extend(
         baseline.accuracy.map(|trivial| format!("Always naming the commonest class is right on {}.", percent(trivial))),
     );
-    sentences.extend(baseline.rmse.map(|trivial| format!("Always predicting the mean gives {}.", number(trivial))));
+    let of_mean = |rmse| format!("Always predicting the mean has a root mean squared error of {}.", number(rmse));
+    sentences.extend(baseline.rmse.map(of_mean));
     let mut page = page.lead(&sentences.join(" "));
     if !warnings.is_empty() {
         page = page.heading("Warnings").list(warnings);

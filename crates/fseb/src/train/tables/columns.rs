@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fseb_data::Rows;
-use fseb_data::table::{Frame, Notation, Series, Values, category_key};
+use fseb_data::table::{Frame, Kind, Notation, Series, Values, category_key};
 
 use crate::error::Result;
 use crate::inputs::table::truths::truths_of;
@@ -22,8 +22,6 @@ pub(in crate::train) struct TableColumns {
     pub(super) lines: Vec<usize>,
     /// The number of each row in its table, from 1, before any was left out.
     pub(super) numbers: Vec<usize>,
-    /// A column that names the rows, for the report.
-    pub(super) identifier: Option<Series>,
     /// The first row of the validation file, which follows the training file.
     pub(super) validation_start: Option<usize>,
     /// Rows that the model should not answer, if the user gave some. There is one column for each input.
@@ -34,6 +32,14 @@ pub(super) struct InputColumn {
     pub series: Series,
     /// Whether it is used as a date or a time. It may still hold plain numbers, such as years.
     pub is_date: bool,
+    /// Whether it holds the spellings of numbers, which the target may yet show to be versions.
+    pub may_be_versions: bool,
+}
+
+impl InputColumn {
+    pub(super) fn new(series: Series, used_as: Kind) -> Self {
+        Self { series, is_date: matches!(used_as, Kind::Date | Kind::Time), may_be_versions: false }
+    }
 }
 
 pub(super) struct TargetColumn {
@@ -45,6 +51,8 @@ pub(super) struct TargetColumn {
     pub truths: Vec<f64>,
     /// The names in the column that are not classes.
     pub unknown_classes: Vec<String>,
+    /// The numbers that were found to mark a missing target.
+    pub marks: Vec<f64>,
 }
 
 impl TargetColumn {
@@ -52,8 +60,18 @@ impl TargetColumn {
     pub(super) fn new(series: &Series, training_rows: usize) -> Self {
         let classes = sorted_classes(series.values(), training_rows);
         let mut unknown_classes = Vec::new();
-        let truths = truths_of(series.values(), classes.as_deref().unwrap_or_default(), &mut unknown_classes);
-        Self { name: series.name().into(), notation: series.notation(), classes, truths, unknown_classes }
+        let mut truths = truths_of(series.values(), classes.as_deref().unwrap_or_default(), &mut unknown_classes);
+        if let Some(classes) = &classes {
+            truths.iter_mut().filter(|truth| **truth == classes.len() as f64).for_each(|truth| *truth = f64::NAN);
+        }
+        Self {
+            name: series.name().into(),
+            notation: series.notation(),
+            classes,
+            truths,
+            unknown_classes,
+            marks: Vec::new(),
+        }
     }
 }
 
@@ -90,7 +108,7 @@ impl TableColumns {
     /// Keeps these rows, which are in rising order.
     pub(super) fn select(mut self, kept: &[usize]) -> Result<Self> {
         let inputs = self.inputs.iter_mut().map(|input| &mut input.series);
-        for series in inputs.chain(&mut self.group).chain(&mut self.time).chain(&mut self.identifier) {
+        for series in inputs.chain(&mut self.group).chain(&mut self.time) {
             *series = series.select(kept);
         }
         self.target.truths = self.target.truths.take_rows(kept)?;

@@ -1,5 +1,6 @@
 //! A table as a kind of input to the pipeline.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use fseb_data::table::{Kind, Series, Values};
@@ -14,16 +15,17 @@ use super::describe::describe_columns;
 use super::disturbance::Disturbance;
 use super::importance::rank_columns;
 use super::linear::linear_losses;
+use super::missing_marks::without_marked_targets;
 use super::networks::{TableEnsembles, TableJob, knots_per_column};
-use super::outliers::without_outliers;
+use super::outliers::rows_with_outliers;
 use super::settings::{TableNetwork, TableSettings};
 use super::split::split_table;
-use super::target::labels_of;
+use super::target::{check_target, labels_of};
 use super::text::{add_text_to_digest, embed_text, load_text_encoder};
-use super::warnings::{warn_of_leaks, warn_of_missing_marks, warn_of_total_row};
+use super::warnings::{warn_of_joint_leak, warn_of_leaks, warn_of_total_row};
 use crate::calibration::{BySubset, FailedChecks, Uncalibrated, UncertaintyRule};
 use crate::error::{Error, Result};
-use crate::format::manifest::Inputs;
+use crate::format::manifest::{Inputs, Summary};
 use crate::inputs::encoder::{ENCODER_PREFIX, EncoderSpec};
 use crate::inputs::table::schema::Schema;
 use crate::record::{Example, InputRecord};
@@ -57,7 +59,6 @@ const NEAR_COPIES: NearCopies = NearCopies { thing: "text", similarity: 0.98 };
 
 pub(in crate::train) struct TableData {
     columns: TableColumns,
-    labels: Labels,
     settings: TableSettings,
     /// There is one if some input is text.
     text_encoder: Option<PretrainedText>,
@@ -65,7 +66,10 @@ pub(in crate::train) struct TableData {
 
 pub(in crate::train) struct EncodedTable {
     data: TableData,
+    labels: Labels,
     table: Arc<CompactTable>,
+    /// Whether a warning has named a column that gives the target away by itself.
+    has_named_leak: bool,
 }
 
 impl TableData {
@@ -76,22 +80,16 @@ impl TableData {
             Values::Names { .. } => None,
         });
         warn_of_total_row(numbers.chain([&columns.target.truths[..]]), &columns.lines, log);
-        let columns = if settings.keeps_outliers { columns } else { without_outliers(columns, log)? };
-        let labels = labels_of(&columns, log)?;
+        let columns = without_marked_targets(columns, settings.keeps_outliers, log)?;
+        check_target(&columns)?;
         if columns.inputs.is_empty() {
             let cause = "no column is left to predict from";
             let [numeric, categorical, text] = ["numeric", "categorical", "text"].map(|name| log.wording.name(name));
             let help = format!("name one with {numeric}, {categorical} or {text}");
             return Err(Error::Unfit(format!("{cause}\n  help: {help}")));
         }
-        let target = &columns.target;
-        if target.classes.is_none() {
-            let mut sorted = target.truths.clone();
-            sorted.sort_by(f64::total_cmp);
-            warn_of_missing_marks(&target.name, &sorted, log);
-        }
         let text_encoder = load_text_encoder(&columns, &settings, log)?;
-        Ok(Self { columns, labels, settings, text_encoder })
+        Ok(Self { columns, settings, text_encoder })
     }
 
     /// Describes every column but those of text, from these rows.
@@ -108,6 +106,7 @@ impl TableData {
             target_notation: target.notation,
             missing: self.settings.format.missing.clone(),
             not_missing,
+            target_marks: target.marks.clone(),
             features: describe_columns(&not_text, rows, knots, log),
             texts: Vec::new(),
         }
@@ -122,18 +121,22 @@ impl LabelledData for TableData {
     type Encoded = EncodedTable;
 
     fn split(&self, seed: Seed, log: &Log) -> Result<SplitPlan> {
-        split_table(&self.columns, &self.labels, seed, log)
+        let plan = split_table(&self.columns, seed, log)?;
+        let outliers =
+            if self.settings.keeps_outliers { Vec::new() } else { rows_with_outliers(&self.columns, &plan, log) };
+        Ok(plan.with_outliers(outliers))
     }
 
     fn encode(self, plan: &SplitPlan, log: &Log) -> Result<EncodedTable> {
+        let labels = labels_of(&self.columns, plan.training(), log)?;
         let schema = self.schema(plan.training(), plan, log);
         let cells = schema.compact(&self.input_values(), self.columns.rows());
-        warn_of_leaks(&schema, cells.view(), &self.labels, &plan.groups, log);
+        let has_named_leak = warn_of_leaks(&schema, cells.view(), &labels, plan, log);
         let given =
             self.columns.outside.as_ref().map(|frame| {
                 schema.compact(&frame.columns().iter().map(Series::values).collect::<Vec<_>>(), frame.rows())
             });
-        Ok(EncodedTable { data: self, table: Arc::new(CompactTable { schema, cells, given }) })
+        Ok(EncodedTable { data: self, labels, table: Arc::new(CompactTable { schema, cells, given }), has_named_leak })
     }
 }
 
@@ -145,7 +148,7 @@ impl EncodedData for EncodedTable {
     }
 
     fn labels(&self) -> &Labels {
-        &self.data.labels
+        &self.labels
     }
 
     fn digest(&self, plan: &SplitPlan) -> Result<Sha256> {
@@ -225,6 +228,12 @@ impl EncodedData for EncodedTable {
         rank_columns(&self.table, self.labels(), &networks.predictor, trainer)
     }
 
+    fn warn_of_perfect_scores(&self, summary: &Summary, log: &Log) {
+        if !self.has_named_leak {
+            warn_of_joint_leak(summary, log);
+        }
+    }
+
     fn example(&self, row: usize) -> Example {
         Example::Row(self.data.columns.numbers[row])
     }
@@ -246,8 +255,8 @@ impl EncodedData for EncodedTable {
         for FoldEnsemble { ensemble, .. } in [&networks.predictor].into_iter().chain(&networks.detector) {
             saved.add(ensemble)?;
         }
-        if let Some(PretrainedText { name, spec, weights }) = &self.data.text_encoder {
-            saved.pretrained = Some(name.clone());
+        if let Some(PretrainedText { source, spec, weights }) = &self.data.text_encoder {
+            saved.pretrained = Some(source.clone());
             saved.encoder = Some(EncoderSpec::Text(spec.clone()));
             saved.weights.insert_all(ENCODER_PREFIX, weights.clone());
         }
@@ -285,14 +294,19 @@ impl EncodedData for EncodedTable {
         Ok(format!("{} from {}", self.data.columns.target.name, self.data.columns.source))
     }
 
-    fn example_view(&self) -> ExampleView<'_> {
-        let TableColumns { inputs, numbers, identifier, .. } = &self.data.columns;
-        let shown = move || identifier.iter().chain(inputs.iter().take(MOST_COLUMNS_SHOWN).map(|input| &input.series));
-        let header = ["Row"].into_iter().chain(shown().map(Series::name)).map(String::from).collect();
+    fn example_view(&self, importance: &[(String, f64)]) -> ExampleView<'_> {
+        let TableColumns { inputs, numbers, validation_start, .. } = &self.data.columns;
+        let rank_of: HashMap<_, usize> = importance.iter().map(|(name, _)| name.as_str()).zip(0..).collect();
+        let mut shown: Vec<_> = inputs.iter().map(|input| &input.series).collect();
+        shown.sort_by_key(|series| rank_of.get(series.name()));
+        shown.truncate(MOST_COLUMNS_SHOWN);
+        let row_name = if validation_start.is_some() { "Row of the validation file" } else { "Row" };
+        let header = [row_name].into_iter().chain(shown.iter().map(|series| series.name())).map(String::from).collect();
+        let columns_left_out = inputs.len() - shown.len();
         let cells = move |row: usize| {
-            [numbers[row].to_string()].into_iter().chain(shown().map(|series| show_cell(series, row))).collect()
+            [numbers[row].to_string()].into_iter().chain(shown.iter().map(|series| show_cell(series, row))).collect()
         };
-        ExampleView::Rows { header, cells: Box::new(cells) }
+        ExampleView::Rows { header, cells: Box::new(cells), columns_left_out }
     }
 }
 

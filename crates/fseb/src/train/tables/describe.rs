@@ -4,7 +4,7 @@ use fseb_data::table::{Kind, Values, category_key};
 use ndarray::Array1;
 
 use super::columns::InputColumn;
-use super::warnings::warn_of_missing_marks;
+use super::missing_marks::warn_of_missing_marks;
 use crate::inputs::table::embedded::DAYS_IN_YEAR;
 use crate::inputs::table::schema::{CategoryList, Coding, Feature, Scale};
 use crate::train::log::Log;
@@ -110,7 +110,8 @@ fn describe_numbers(input: &InputColumn, mut values: Vec<f64>, knots: usize, log
     let [low, high] = scale.range;
     let may_be_years = low > 1900.0 && high < 2100.0 && !has_fractions;
     let hint = if may_be_years { format!(" ({})", advice_on_years(log)) } else { String::new() };
-    let in_words = format!("numbers from {low} to {high}{hint}");
+    let things = if input.series.notation().is_duration { "lengths of time, in seconds" } else { "numbers" };
+    let in_words = format!("{things} from {low} to {high}{hint}");
     Description { coding: Coding::Number(scale), present, may_be_years, in_words }
 }
 

@@ -1,6 +1,6 @@
 //! Taking the columns to train on from an array of numbers and a list of targets.
 
-use fseb_data::table::{Notation, Series};
+use fseb_data::table::{Kind, Notation, Series};
 use ndarray::ArrayView2;
 
 use super::columns::{InputColumn, TableColumns, TargetColumn};
@@ -24,7 +24,11 @@ pub(in crate::train) fn columns_from_arrays<T: Copy + Into<f64>>(
     targets: Targets,
     settings: &TableSettings,
 ) -> Result<TableColumns> {
-    if settings.names_columns() || settings.concerns_files() {
+    if settings.names_columns()
+        || settings.concerns_files()
+        || settings.context_file.is_some()
+        || !settings.format.missing.is_empty()
+    {
         return Err(Error::Setting("settings that name columns or files are not for arrays".into()));
     }
     let target = target_column(targets)?;
@@ -43,7 +47,7 @@ pub(in crate::train) fn columns_from_arrays<T: Copy + Into<f64>>(
     let mut columns = Vec::new();
     for (index, column) in inputs.columns().into_iter().enumerate() {
         let numbers = column.iter().map(|&value| -> f64 { value.into() });
-        columns.push(InputColumn { series: Series::numbers(format!("column{}", index + 1), numbers), is_date: false });
+        columns.push(InputColumn::new(Series::numbers(format!("column{}", index + 1), numbers), Kind::Number));
     }
     Ok(TableColumns {
         source: "an array".into(),
@@ -53,7 +57,6 @@ pub(in crate::train) fn columns_from_arrays<T: Copy + Into<f64>>(
         time: None,
         lines: (0..rows).collect(),
         numbers: (1..=rows).collect(),
-        identifier: None,
         validation_start: None,
         outside: None,
     })
@@ -77,5 +80,6 @@ fn target_column(targets: Targets) -> Result<TargetColumn> {
         classes,
         truths,
         unknown_classes: Vec::new(),
+        marks: Vec::new(),
     })
 }

@@ -2,24 +2,24 @@
 
 use std::path::Path;
 
-use fseb_data::table::{BadCells, DATE_SPELLINGS, Frame, Guess, Kind, Notation, Request, Series, TableFile, Unused};
+use fseb_data::table::{
+    BadCells, DATE_SPELLINGS, Frame, Guess, Kind, Notation, Request, Series, TableFile, show_utc_offset,
+};
 
 use super::columns::{InputColumn, TableColumns, TargetColumn};
 use super::roles::{ColumnRoles, ColumnSurvey, InputChoice};
 use super::settings::TableSettings;
-use super::spellings::{merge_spellings, without_letter_case};
+use super::spellings::{merge_spellings, settle_versions, without_letter_case};
 use super::target::TargetSurvey;
 use crate::error::{At, Result};
 use crate::train::log::Log;
-use crate::words::{counted, listed, utc_offset};
-
-/// The identifiers of a longer table would take too much memory for their few lines in the report.
-const MOST_IDENTIFIERS: usize = 100_000;
+use crate::words::{counted, listed};
 
 /// A column of the file that is an input.
 struct ChosenInput {
     request: Request,
-    is_date: bool,
+    used_as: Kind,
+    may_be_versions: bool,
 }
 
 pub(in crate::train) fn columns_from_file(
@@ -36,42 +36,38 @@ pub(in crate::train) fn columns_from_file(
 
     let Guess { kind, unused, distinct, whole_numbers, codes, .. } = file.guess(target);
     let survey = TargetSurvey { name: file.names()[target], kind, unused, distinct, whole_numbers, codes };
-    let target_kind = survey.kind_to_read(settings.task, log).at(path)?;
+    let choice = survey.choose(settings.task, log).at(path)?;
     let inputs = choose_inputs(&file, &roles, settings, log)?;
 
-    // The frame has the inputs, and then the target, the group, the time and the identifier.
+    // The frame has the inputs, and then the target, the group and the time.
     let mut requests: Vec<_> = inputs.iter().map(|input| input.request).collect();
-    requests.push(file.request(target, target_kind, Notation::default())?.keeping_spellings());
+    requests.push(file.request(target, choice.kind, Notation::default())?.keeping_spellings());
     if let Some(column) = roles.group {
         requests.push(file.request(column, Kind::Category, Notation::default())?);
     }
     if let Some(column) = roles.time {
-        requests.push(file.request(column, kind_of_dates(file.guess(column)), in_first_zone(&file, column))?);
-    }
-    let is_identifier = |&column: &usize| file.guess(column).unused == Some(Unused::Identifier);
-    let has_room = file.rows() <= MOST_IDENTIFIERS && settings.validation.is_none();
-    let identifier = (0..file.names().len()).find(is_identifier).filter(|_| has_room);
-    if let Some(column) = identifier {
-        requests.push(file.request(column, Kind::Text, Notation::default())?);
+        requests.push(request_dates(&file, column, in_first_zone(&file, column), settings)?);
     }
     let mut frame = file.read_frame(&requests)?;
     let training_rows = frame.rows();
-    let read_other = |path: &Path, columns: &[Series]| read_other_file(path, columns, settings, log);
-    let outside = settings.context_file.as_ref().map(|path| read_other(path, &frame.columns()[..inputs.len()]));
-    let outside = outside.transpose()?;
     if let Some(validation) = &settings.validation {
-        frame.append(read_other(validation, frame.columns())?)?;
+        frame.append(read_other_file(validation, &Vec::from_iter(frame.columns()), settings, log)?)?;
     }
 
     let lines = frame.lines().to_vec();
     let mut series = frame.into_columns();
-    let identifier = series.pop_if(|_| identifier.is_some());
     let time = series.pop_if(|_| roles.time.is_some());
     let group = series.pop_if(|_| roles.group.is_some()).map(without_letter_case);
-    let mut target_series = series.remove(inputs.len());
-    let with_role = |(input, series): (&ChosenInput, Series)| InputColumn { series, is_date: input.is_date };
+    let target_series = series.remove(inputs.len());
+    let with_role = |(input, series): (&ChosenInput, Series)| InputColumn {
+        may_be_versions: input.may_be_versions,
+        ..InputColumn::new(series, input.used_as)
+    };
     let mut inputs: Vec<_> = inputs.iter().zip(series).map(with_role).collect();
+    settle_versions(&mut inputs, &target_series, settings, log)?;
+    let mut target_series = choice.settle(target_series, &inputs, log);
     merge_spellings(&mut inputs, &mut target_series, settings, log);
+    let outside = read_context_file(&inputs, settings, log)?;
     let columns = TableColumns {
         source: path.file_name().unwrap_or_default().to_string_lossy().into(),
         target: TargetColumn::new(&target_series, training_rows),
@@ -79,7 +75,6 @@ pub(in crate::train) fn columns_from_file(
         group,
         time,
         numbers: (1..=training_rows).chain(1..=lines.len() - training_rows).collect(),
-        identifier,
         lines,
         validation_start: settings.validation.as_ref().map(|_| training_rows),
         outside,
@@ -94,9 +89,7 @@ fn describe_file(file: &TableFile, log: &Log) -> Result<()> {
     let rows = counted(file.rows(), "row");
     let columns = counted(file.names().len(), "column");
     log.note(format!("read {rows} of {columns} ({})", file.dialect()));
-    for note in file.notes() {
-        log.warn(note);
-    }
+    log.warn_of_reading(file, false);
     if file.rows() == 0 {
         return Err("the table has a header but no rows").at(file.path());
     }
@@ -117,15 +110,15 @@ fn choose_inputs(
     }
     let mut inputs = Vec::new();
     let mut with_missing_mark = Vec::new();
-    for InputChoice { column, kind } in roles.inputs(&surveys, log) {
+    for InputChoice { column, kind, is_declared } in roles.inputs(&surveys, log) {
         let name = names[column];
         let guess = guesses[column];
-        let kind_to_read = if kind == Kind::Date { kind_of_dates(guess) } else { kind };
+        let may_be_versions = guess.may_be_versions && kind == Kind::Number && !is_declared;
         let notation = if settings.ignores_time_zones { Notation::default() } else { in_first_zone(file, column) };
-        let request = if kind == Kind::Date && guess.unix_times {
-            file.request_known(column, kind, in_utc(settings), BadCells::Refuse)?
-        } else {
-            file.request(column, kind_to_read, notation)?.keeping_spellings()
+        let request = match kind {
+            Kind::Date => request_dates(file, column, notation, settings)?,
+            _ if may_be_versions => file.request(column, Kind::Category, notation)?.keeping_spellings(),
+            _ => file.request(column, kind, notation)?.keeping_spellings(),
         };
         if matches!(kind, Kind::Date | Kind::Time) && file.utc_offsets(column).len() > 1 {
             log.note(describe_zones(name, notation, log));
@@ -144,7 +137,7 @@ fn choose_inputs(
                 with_missing_mark.push(name);
             }
         }
-        inputs.push(ChosenInput { request, is_date: matches!(kind, Kind::Date | Kind::Time) });
+        inputs.push(ChosenInput { request, used_as: kind, may_be_versions });
     }
     if !with_missing_mark.is_empty() {
         let names = if let [name] = with_missing_mark[..] { name.into() } else { listed(&with_missing_mark) };
@@ -161,36 +154,39 @@ fn in_first_zone(file: &TableFile, column: usize) -> Notation {
     notation
 }
 
-/// The notation of a column of Unix times.
-fn in_utc(settings: &TableSettings) -> Notation {
-    let mut notation = Notation::default();
-    notation.utc_offset = (!settings.ignores_time_zones).then_some(0);
-    notation
+/// Requests a column that is used as dates. Years and the like stay numbers.
+fn request_dates(file: &TableFile, column: usize, mut notation: Notation, settings: &TableSettings) -> Result<Request> {
+    let guess = file.guess(column);
+    if guess.unix_times {
+        notation.utc_offset = (!settings.ignores_time_zones).then_some(0);
+        return Ok(file.request_known(column, Kind::Date, notation, BadCells::Refuse)?);
+    }
+    let kind = if guess.kind == Kind::Number || guess.whole_numbers { Kind::Number } else { Kind::Date };
+    Ok(file.request(column, kind, notation)?.keeping_spellings())
 }
 
 fn describe_zones(name: &str, notation: Notation, log: &Log) -> String {
     let Some(minutes) = notation.utc_offset else {
         return format!("{name}: its times have several offsets from UTC; the time on each clock is used, as asked");
     };
-    let offset = utc_offset(minutes);
+    let offset = show_utc_offset(minutes);
     let overrule = log.wording.name("ignore_time_zones");
     format!(
         "{name}: its times have several offsets from UTC; the instant is used, at {offset} ({overrule} uses the clock)"
     )
 }
 
-/// How a column of dates is read. Years and the like are written as numbers.
-fn kind_of_dates(guess: Guess) -> Kind {
-    if guess.kind == Kind::Number || guess.whole_numbers { Kind::Number } else { Kind::Date }
+/// Reads the rows that the model should not answer, if the user gave a file of them.
+pub(super) fn read_context_file(inputs: &[InputColumn], settings: &TableSettings, log: &Log) -> Result<Option<Frame>> {
+    let columns: Vec<_> = inputs.iter().map(|input| &input.series).collect();
+    settings.context_file.as_ref().map(|path| read_other_file(path, &columns, settings, log)).transpose()
 }
 
 /// Reads these columns of the training file from another file, as the same kinds.
-fn read_other_file(path: &Path, columns: &[Series], settings: &TableSettings, log: &Log) -> Result<Frame> {
-    let names: Vec<_> = columns.iter().map(Series::name).collect();
-    let file = TableFile::open_with_long_cells(path, &settings.format, &names)?;
-    for note in file.notes() {
-        log.warn(format!("{}: {note}", path.display()));
-    }
+fn read_other_file(path: &Path, columns: &[&Series], settings: &TableSettings, log: &Log) -> Result<Frame> {
+    let names: Vec<_> = columns.iter().map(|series| series.name()).collect();
+    let file = TableFile::open(path, &settings.format, &names)?;
+    log.warn_of_reading(&file, true);
     let mut requests = Vec::new();
     for series in columns {
         requests.push(file.request_known(
@@ -199,6 +195,9 @@ fn read_other_file(path: &Path, columns: &[Series], settings: &TableSettings, lo
             series.notation(),
             BadCells::Refuse,
         )?);
+    }
+    for assumption in requests.iter().filter_map(|request| file.assumption(request)) {
+        log.warn_of_file(path, |file| format!("{file}: {assumption}"));
     }
     Ok(file.read_frame(&requests)?)
 }

@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use fseb_data::table::{Frame, Kind, MAX_CATEGORIES, Series, Unused, Values};
 
 use super::columns::{InputColumn, TableColumns, TargetColumn};
+use super::from_file::read_context_file;
 use super::roles::{ColumnRoles, ColumnSurvey, InputChoice};
 use super::settings::TableSettings;
-use super::spellings::{merge_spellings, without_letter_case};
+use super::spellings::{merge_spellings, settle_versions, without_letter_case};
 use super::target::TargetSurvey;
 use crate::error::{Error, Result};
 use crate::train::log::Log;
@@ -19,44 +20,51 @@ pub(in crate::train) fn columns_from_frame(
     log: &Log,
 ) -> Result<TableColumns> {
     if settings.concerns_files() {
-        return Err(Error::Setting("settings that name a file, or say how to read one, are not for a frame".into()));
+        return Err(Error::Setting("a validation file, and settings for reading files, are not for a frame".into()));
     }
     let all = frame.columns();
     let settings = &settings.with_names_in(|name| Ok(frame.column(name)?.name().to_owned()))?;
     let roles = ColumnRoles::new(frame.find(target)?, all.len(), settings, log.wording, |name| Ok(frame.find(name)?))?;
 
     let target = &all[roles.target];
-    let target_kind = survey_target(target).kind_to_read(settings.task, log).map_err(Error::Unfit)?;
-    let mut target = target.as_kind(target_kind)?.into_owned();
-    let surveys: Vec<_> = all
-        .iter()
-        .map(|series| ColumnSurvey {
-            name: series.name(),
-            kind: series.kind(),
-            unused: why_unused(series),
-            sentences: series.kind() == Kind::Text,
-        })
-        .collect();
-    let mut inputs = Vec::new();
-    for InputChoice { column, kind } in roles.inputs(&surveys, log) {
-        inputs.push(input_column(&all[column], kind)?);
+    let choice = survey_target(target).choose(settings.task, log).map_err(Error::Unfit)?;
+    let mut target = target.as_kind(choice.kind)?.into_owned();
+    if choice.kind == Kind::Number {
+        target = without_marks(target, settings)?;
     }
+    let surveys: Vec<_> = all.iter().map(survey_column).collect();
+    let mut inputs = Vec::new();
+    for InputChoice { column, kind, is_declared } in roles.inputs(&surveys, log) {
+        let may_be_versions =
+            all[column].guess().is_some_and(|guess| guess.may_be_versions && guess.kind == Kind::Number);
+        let series = without_marks(input_column(&all[column], kind)?.series, settings)?;
+        inputs.push(InputColumn { may_be_versions: may_be_versions && !is_declared, ..InputColumn::new(series, kind) });
+    }
+    settle_versions(&mut inputs, &target, settings, log)?;
+    let mut target = choice.settle(target, &inputs, log);
     merge_spellings(&mut inputs, &mut target, settings, log);
     let group = roles.group.map(|column| without_letter_case(all[column].to_categories()));
     let time = roles.time.map(|column| input_column(&all[column], Kind::Date)).transpose()?;
     let columns = TableColumns {
         source: "a frame".into(),
+        outside: read_context_file(&inputs, settings, log)?,
         inputs,
         target: TargetColumn::new(&target, frame.rows()),
         group,
         time: time.map(|input| input.series),
         lines: frame.lines().to_vec(),
         numbers: (1..=frame.rows()).collect(),
-        identifier: None,
         validation_start: None,
-        outside: None,
     };
     columns.without_unlabelled_rows("", log)
+}
+
+/// Makes missing values of the marks that the user declared.
+fn without_marks(series: Series, settings: &TableSettings) -> Result<Series> {
+    if settings.format.missing.is_empty() {
+        return Ok(series);
+    }
+    Ok(series.parsed(series.kind(), series.notation(), &settings.format)?)
 }
 
 fn input_column(series: &Series, kind: Kind) -> Result<InputColumn> {
@@ -68,7 +76,16 @@ fn input_column(series: &Series, kind: Kind) -> Result<InputColumn> {
         let cause = format!("the column {:?} has more than the limit of {MAX_CATEGORIES} categories", series.name());
         return Err(Error::Unfit(format!("{cause}\n  help: merge the rare ones, or leave the column out")));
     }
-    Ok(InputColumn { series, is_date })
+    Ok(InputColumn::new(series, kind))
+}
+
+/// A column whose kind was guessed is treated as that of a file is.
+fn survey_column(series: &Series) -> ColumnSurvey<'_> {
+    let (unused, sentences) = match series.guess() {
+        Some(guess) => (guess.unused, guess.sentences),
+        None => (why_unused(series), series.kind() == Kind::Text),
+    };
+    ColumnSurvey { name: series.name(), kind: series.kind(), unused, sentences }
 }
 
 fn survey_target(series: &Series) -> TargetSurvey<'_> {

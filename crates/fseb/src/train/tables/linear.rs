@@ -1,9 +1,9 @@
 //! A linear model on the same inputs, which shows whether the networks are worth having.
 
 use fseb_data::Seed;
-use fseb_models::{Mlp, MlpConfig, NetworkSpec};
+use fseb_models::{Mlp, MlpConfig, NetworkSpec, Weights};
 use fseb_train::Method;
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2, ArrayView1, Axis};
 
 use super::compact::CompactTable;
 use crate::ensemble::{Encoding, EnsembleSpec, Purpose};
@@ -41,6 +41,10 @@ fn logistic_regression(table: &CompactTable, labels: &Labels, trainer: &FoldTrai
             contexts: sampler_from_fn(move |count, _| Ok(Array2::zeros((count, width)))),
         })
     };
+    // Random weights would never be trained away from the many inputs that matter little.
+    let mut zeros = Weights::default();
+    zeros.insert("head.weight", Array2::zeros((labels.task.outputs(), width)).into_dyn());
+    zeros.insert("head.bias", Array1::zeros(labels.task.outputs()).into_dyn());
     let recipe = Recipe {
         method: Method::PsMap,
         steps: 800,
@@ -58,14 +62,14 @@ fn logistic_regression(table: &CompactTable, labels: &Labels, trainer: &FoldTrai
         clips_gradients: false,
     };
     let job = EnsembleJob {
-        key: "linear",
+        key: "logistic",
         spec: EnsembleSpec::single("linear", Purpose::Predictor, Encoding::Plain, NetworkSpec::Mlp(network)),
         task: labels.task.clone(),
         recipe,
         rounds: 1,
         finishes_every_other_round: false,
         is_small: true,
-        initial_weights: None,
+        initial_weights: Some(&zeros),
         data: Box::new(data),
     };
     let rows = &trainer.plan.held_out;
@@ -96,7 +100,11 @@ fn least_squares(table: &CompactTable, labels: &Labels, trainer: &FoldTrainer) -
             }
         }
     }
-    let best = errors.columns().into_iter().min_by(|a, b| a.dot(a).total_cmp(&b.dot(b)));
+    let loss_of = |errors: &ArrayView1<f32>| -> f32 {
+        let ordinary = errors.iter().zip(plan.held_out.iter()).filter(|&(_, &row)| !plan.is_outlier(row));
+        ordinary.map(|(error, _)| error * error).sum()
+    };
+    let best = errors.columns().into_iter().min_by(|a, b| loss_of(a).total_cmp(&loss_of(b)));
     Ok(best.expect("there are iterations").to_owned())
 }
 

@@ -6,9 +6,8 @@
 use fseb_data::table::Values;
 
 use super::columns::TableColumns;
-use crate::error::Result;
 use crate::train::log::Log;
-use crate::train::splits::MIN_EXAMPLES;
+use crate::train::splits::{MIN_EXAMPLES, SplitPlan};
 use crate::words::counted;
 
 /// More values than this at one end of a column are a group of their own, and no slips of the pen.
@@ -26,8 +25,8 @@ const LEAST_RATIO_IF_SPARSE: f64 = 1000.0;
 /// A tail of Pareto's kind has a gap of this many times its index about once in a thousand samples.
 const TAIL_INDICES: f64 = 7.0;
 
-/// Names the gross outliers of the inputs and the target in warnings, and leaves their rows out of the training.
-pub(super) fn without_outliers(columns: TableColumns, log: &Log) -> Result<TableColumns> {
+/// Names the gross outliers of the inputs and the target in warnings, and returns the rows that are not to be trained on.
+pub(super) fn rows_with_outliers(columns: &TableColumns, plan: &SplitPlan, log: &Log) -> Vec<usize> {
     let target = &columns.target;
     let mut numbers = Vec::new();
     for input in columns.inputs.iter().filter(|input| !input.is_date) {
@@ -42,7 +41,7 @@ pub(super) fn without_outliers(columns: TableColumns, log: &Log) -> Result<Table
     let training_rows = columns.validation_start.unwrap_or(columns.rows());
     let mut is_kept = vec![true; columns.rows()];
     for (name, values) in numbers {
-        let rows = outliers(values);
+        let rows = outliers_under(plan, values);
         if rows.is_empty() {
             continue;
         }
@@ -56,20 +55,34 @@ pub(super) fn without_outliers(columns: TableColumns, log: &Log) -> Result<Table
             rows.into_iter().for_each(|row| is_kept[row] = false);
         }
     }
-    let kept: Vec<_> = (0..columns.rows()).filter(|&row| is_kept[row]).collect();
-    let left_out = columns.rows() - kept.len();
-    let truths: Vec<_> = kept.iter().filter(|&&row| row < training_rows).map(|&row| target.truths[row]).collect();
-    let leaves_enough =
-        truths.len() >= MIN_EXAMPLES.max(4 * left_out) && truths.iter().any(|&truth| truth != truths[0]);
-    if left_out == 0 || !leaves_enough {
-        return Ok(columns);
+    let left_out: Vec<_> = (0..columns.rows()).filter(|&row| !is_kept[row]).collect();
+    let truths: Vec<_> = plan.training().iter().filter(|&&row| is_kept[row]).map(|&row| target.truths[row]).collect();
+    let kept_held_out = plan.held_out.iter().filter(|&&row| is_kept[row]).count();
+    let leaves_enough = truths.len() >= MIN_EXAMPLES.max(4 * (plan.training().len() - truths.len()))
+        && truths.iter().any(|&truth| truth != truths[0])
+        && 2 * kept_held_out > plan.held_out.len();
+    if left_out.is_empty() || !leaves_enough {
+        return Vec::new();
     }
     let keep = log.wording.name("keep_outliers");
     log.warn(format!(
-        "left out {} with such an outlier; if the values are right, pass {keep}",
-        counted(left_out, "row")
+        "left out {} with such an outlier from training, but not from the held-out scores; if the values are right, pass {keep}",
+        counted(left_out.len(), "row")
     ));
-    columns.select(&kept)
+    left_out
+}
+
+/// The outliers of a column. What is held out has no say in which rows are trained on.
+fn outliers_under(plan: &SplitPlan, values: &[f64]) -> Vec<usize> {
+    let mut rows = outliers(values);
+    if !plan.is_cross_validated() {
+        let training = plan.training();
+        rows.retain(|row| training.binary_search(row).is_err());
+        let of_training: Vec<_> = training.iter().map(|&row| values[row]).collect();
+        rows.extend(outliers(&of_training).into_iter().map(|index| training[index]));
+        rows.sort_unstable();
+    }
+    rows
 }
 
 /// Whether these rows are at least half of some class. Their values are then what marks that class, as large sums do fraud.

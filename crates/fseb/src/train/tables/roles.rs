@@ -36,6 +36,8 @@ impl ColumnSurvey<'_> {
 pub(super) struct InputChoice {
     pub column: usize,
     pub kind: Kind,
+    /// Whether the user gave that kind.
+    pub is_declared: bool,
 }
 
 impl ColumnRoles {
@@ -86,7 +88,7 @@ impl ColumnRoles {
                 let text = log.wording.with_data("text", survey.name);
                 log.warn(format!("{}: used as categories, though it looks like text ({text} uses it so)", survey.name));
             }
-            inputs.push(InputChoice { column, kind });
+            inputs.push(InputChoice { column, kind, is_declared: self.declarations[column].is_some() });
         }
         inputs.sort_by_key(|input| input.kind == Kind::Text);
         inputs

@@ -128,8 +128,10 @@ impl TableSettings {
         self.group.is_some() || self.time.is_some() || !self.declarations.is_empty() || !self.letter_cases.is_empty()
     }
 
-    /// Whether any setting has a meaning only for files.
+    /// Whether any setting has a meaning only if the table is a file. Marks of missing values have one for a frame too.
     pub(super) fn concerns_files(&self) -> bool {
-        self.validation.is_some() || self.context_file.is_some() || self.format != Format::default()
+        let mut only_marks = Format::default();
+        only_marks.missing.clone_from(&self.format.missing);
+        self.validation.is_some() || self.format != only_marks
     }
 }

@@ -8,6 +8,7 @@ use fseb_data::table::{Kind, Series, Values, category_key};
 
 use super::columns::InputColumn;
 use super::settings::TableSettings;
+use crate::error::Result;
 use crate::train::log::Log;
 use crate::words::listed;
 
@@ -28,6 +29,35 @@ pub(super) fn merge_spellings(inputs: &mut [InputColumn], target: &mut Series, s
     for input in inputs {
         merge_column(&mut input.series, &[target.values()], 0.0, settings, log);
     }
+}
+
+/// Makes numbers of each input that may be versions, unless the rows of two spellings of one number differ in the target.
+pub(super) fn settle_versions(
+    inputs: &mut [InputColumn],
+    target: &Series,
+    settings: &TableSettings,
+    log: &Log,
+) -> Result<()> {
+    for InputColumn { series, .. } in inputs.iter_mut().filter(|input| input.may_be_versions) {
+        let Values::Names { names, codes } = series.values() else { continue };
+        let rows_of = |code: usize| (0..codes.len()).filter(|&row| codes[row] == Some(code as u32)).collect::<Vec<_>>();
+        let with_zero = |(code, name)| Some([code, names.iter().position(|other| *other == format!("{name}0"))?]);
+        let pairs: Vec<_> = names.iter().enumerate().filter_map(with_zero).collect();
+        let differs = |pair: &&[usize; 2]| {
+            let [shorter, longer] = pair.map(rows_of);
+            rows_differ(target.values(), [&shorter, &longer], pairs.len(), 0.0)
+        };
+        match pairs.iter().find(differs) {
+            Some(pair) => log.note(format!(
+                "{}: {} differ in their rows, so its numbers are categories ({} overrules this)",
+                series.name(),
+                listed(&pair.map(|code| &names[code])),
+                log.wording.with_data("numeric", series.name())
+            )),
+            None => *series = series.read_as(Kind::Number, &settings.format)?,
+        }
+    }
+    Ok(())
 }
 
 /// Merges every spelling of a column, as suits the names of groups.

@@ -8,10 +8,9 @@ use fseb_data::table::Values;
 
 use super::columns::TableColumns;
 use crate::error::{Error, Result};
-use crate::train::labels::Labels;
 use crate::train::log::Log;
 use crate::train::row_groups::{RowGroups, count_groups};
-use crate::train::splits::{FOLDS, MIN_EXAMPLES, SplitPlan};
+use crate::train::splits::{FOLDS, MIN_EXAMPLES, SplitPlan, deciles};
 use crate::words::counted;
 
 /// A table with more rows than this can spare some, and is not cross-validated.
@@ -19,7 +18,7 @@ const MOST_CROSS_VALIDATED: usize = 20_000;
 /// A single split holds out about this many rows at most.
 const MOST_HELD_OUT: usize = 10_000;
 
-pub(super) fn split_table(columns: &TableColumns, labels: &Labels, seed: Seed, log: &Log) -> Result<SplitPlan> {
+pub(super) fn split_table(columns: &TableColumns, seed: Seed, log: &Log) -> Result<SplitPlan> {
     let rows = columns.rows();
     let mut groups = groups_of_copies(columns, log);
     if let Some(group) = &columns.group {
@@ -27,7 +26,10 @@ pub(super) fn split_table(columns: &TableColumns, labels: &Labels, seed: Seed, l
     }
     let groups = groups.of_rows();
     let group_count = count_groups(&groups);
-    let plan = SplitPlan::cross_validation(labels, groups, seed)?;
+    let truths = &columns.target.truths;
+    let is_of_classes = columns.target.classes.is_some();
+    let strata = if is_of_classes { truths.iter().map(|&class| class as usize).collect() } else { deciles(truths) };
+    let plan = SplitPlan::cross_validation(strata, groups, seed)?;
     if group_count < 2 {
         let group = log.wording.name("group");
         let cause =

@@ -1,10 +1,11 @@
 //! Whether a target is a class or a number, and its classes or its scale.
 
-use fseb_data::table::{Kind, MAX_CATEGORIES, Unused, Wording};
+use fseb_data::table::{Kind, MAX_CATEGORIES, Series, Unused, Values, Wording};
 use ndarray::aview1;
 
 use super::binning::{bin_of, bins_of};
-use super::columns::TableColumns;
+use super::columns::{InputColumn, TableColumns};
+use super::numbered_classes::are_unordered;
 use crate::error::{Error, Result};
 use crate::task::{Target, Task};
 use crate::train::config::TaskKind;
@@ -27,9 +28,35 @@ pub(super) struct TargetSurvey<'a> {
     pub codes: bool,
 }
 
+/// Whether a target is read as categories or as numbers, and why.
+pub(super) struct TargetChoice {
+    pub kind: Kind,
+    why: String,
+    is_asked: bool,
+}
+
+impl TargetChoice {
+    /// Says what the target is. Numbers first become classes if the inputs show that they have no order.
+    pub(super) fn settle(self, target: Series, inputs: &[InputColumn], log: &Log) -> Series {
+        let name = target.name();
+        if let Values::Numbers(numbers) = target.values()
+            && !self.is_asked
+            && !target.notation().is_duration
+            && are_unordered(numbers, inputs)
+        {
+            let regress = log.wording.with_value("task", "regress");
+            log.note(format!("{name}: the target, a class, as its numbers show no order ({regress} overrules this)"));
+            return target.to_categories();
+        }
+        let what = if self.kind == Kind::Number { "a number" } else { "a class" };
+        log.note(format!("{name}: the target, {what}, as {}", self.why));
+        target
+    }
+}
+
 impl TargetSurvey<'_> {
-    /// Decides whether the target is read as categories or as numbers, and says why. `asked` is the user's choice.
-    pub(super) fn kind_to_read(&self, asked: Option<TaskKind>, log: &Log) -> Result<Kind, String> {
+    /// `asked` is the user's choice.
+    pub(super) fn choose(&self, asked: Option<TaskKind>, log: &Log) -> Result<TargetChoice, String> {
         let Self { name, distinct, .. } = *self;
         if self.unused == Some(Unused::Empty) {
             return Err(format!("the target {name:?} has no values"));
@@ -39,8 +66,7 @@ impl TargetSurvey<'_> {
             None => self.likely_task(log.wording)?,
         };
         if task == TaskKind::Regress {
-            log.note(format!("{name}: the target, a number, as {why}"));
-            return Ok(Kind::Number);
+            return Ok(TargetChoice { kind: Kind::Number, why, is_asked: asked.is_some() });
         }
         if distinct > MAX_CLASSES {
             let count = if distinct > MAX_CATEGORIES { format!("over {MAX_CATEGORIES}") } else { distinct.to_string() };
@@ -51,8 +77,7 @@ impl TargetSurvey<'_> {
                 "the target {name:?} has {count} classes, and the limit is {MAX_CLASSES}\n  help: {help}"
             ));
         }
-        log.note(format!("{name}: the target, a class, as {why}"));
-        Ok(Kind::Category)
+        Ok(TargetChoice { kind: Kind::Category, why, is_asked: asked.is_some() })
     }
 
     /// The task that the values suggest, and the reason.
@@ -84,29 +109,43 @@ impl TargetSurvey<'_> {
     }
 }
 
-/// Makes the task and the targets. A regression is standardised by its training rows alone.
-pub(super) fn labels_of(columns: &TableColumns, log: &Log) -> Result<Labels> {
-    let target = &columns.target;
-    let name = &target.name;
-    let training = &target.truths[..columns.validation_start.unwrap_or(columns.rows())];
+/// Refuses a table that has too few rows, or nothing to learn, before it is split.
+pub(super) fn check_target(columns: &TableColumns) -> Result<()> {
+    let training = &columns.target.truths[..columns.validation_start.unwrap_or(columns.rows())];
     if training.len() < MIN_EXAMPLES {
         let cause =
             format!("training needs at least {MIN_EXAMPLES} rows with a target, and there are {}", training.len());
         return Err(Error::Unfit(cause));
     }
+    check_variety(columns, training, "row")
+}
+
+fn check_variety(columns: &TableColumns, training: &[f64], rows: &str) -> Result<()> {
+    let target = &columns.target;
+    let name = &target.name;
     let first = training[0];
     if training.iter().all(|&truth| truth == first) {
         let value = match &target.classes {
             Some(classes) => format!("the single class {:?}", classes[first as usize]),
             None => first.to_string(),
         };
-        return Err(Error::Unfit(format!("the target {name:?} is {value} in every row, so there is nothing to learn")));
+        return Err(Error::Unfit(format!(
+            "the target {name:?} is {value} in every {rows}, so there is nothing to learn"
+        )));
     }
+    Ok(())
+}
 
+/// Makes the task and the targets. The scale, the bins and the limits of a regression are those of its training `rows`.
+pub(super) fn labels_of(columns: &TableColumns, rows: &[usize], log: &Log) -> Result<Labels> {
+    let target = &columns.target;
+    let name = &target.name;
+    let training: &[f64] = &rows.iter().map(|&row| target.truths[row]).collect::<Vec<_>>();
+    check_variety(columns, training, "row that is not held out")?;
     if let Some(classes) = &target.classes {
         let targets: Vec<_> = target.truths.iter().map(|&class| Target::Class(class as usize)).collect();
         log.note(format!("{name}: {} classes, {}", classes.len(), listed(classes)));
-        warn_of_rare_classes(classes, &targets[..training.len()], log);
+        warn_of_rare_classes(classes, &rows.iter().map(|&row| targets[row]).collect::<Vec<_>>(), log);
         return Ok(Labels { task: Task::Classify { classes: classes.clone() }, targets });
     }
     let mean = aview1(training).mean().unwrap_or_default();

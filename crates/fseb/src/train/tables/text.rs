@@ -12,9 +12,10 @@ use crate::error::{Error, Result};
 use crate::inputs::table::schema::{Schema, with_text};
 use crate::inputs::text::features::text_in;
 use crate::train::folds::trainer::FoldTrainer;
+use crate::train::hub::DEFAULT_TEXT_ENCODER;
 use crate::train::log::Log;
 use crate::train::text::columns::{EmbeddedTexts, TextJob};
-use crate::train::text::pretrained::{DEFAULT_TEXT_ENCODER, PretrainedText, no_such_model};
+use crate::train::text::pretrained::{PretrainedText, no_such_model};
 
 impl TableColumns {
     fn texts(&self) -> Vec<&Series> {

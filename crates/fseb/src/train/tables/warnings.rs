@@ -4,36 +4,19 @@ use fseb_data::Seed;
 use ndarray::ArrayView2;
 use rand::seq::SliceRandom;
 
+use crate::format::manifest::Summary;
 use crate::inputs::table::schema::Schema;
+use crate::scores::Scores;
 use crate::task::{Target, Task};
 use crate::train::labels::Labels;
 use crate::train::log::Log;
+use crate::train::splits::SplitPlan;
+use crate::words::listed;
 
-/// Warns of a least or greatest value that repeats and stands apart, as a mark of missing values does.
-pub(super) fn warn_of_missing_marks(column: &str, sorted: &[f64], log: &Log) {
-    let runs: Vec<_> = sorted.chunk_by(|a, b| a == b).collect();
-    if runs.len() < 6 {
-        return;
-    }
-    let lowest = runs[0];
-    let highest = runs[runs.len() - 1];
-    for (run, others) in [(lowest, &sorted[lowest.len()..]), (highest, &sorted[..sorted.len() - highest.len()])] {
-        let mark = run[0];
-        let spread = ndarray::aview1(others).std(0.0);
-        let gap = (others[0] - mark).max(mark - others[others.len() - 1]);
-        let is_frequent = run.len() >= 3 && 200 * run.len() >= sorted.len();
-        let is_only_negative = mark < 0.0 && others[0] >= 0.0 && is_frequent && (mark == -1.0 || gap > spread / 10.0);
-        let stands_apart = is_frequent && gap > 4.0 * spread || run.len() >= 2 && gap > 20.0 * spread;
-        if mark != 0.0 && (is_only_negative || stands_apart) {
-            let share = 100.0 * run.len() as f64 / sorted.len() as f64;
-            let declaration = log.wording.with_value("missing", &mark.to_string());
-            log.warn(format!(
-                "{column} is {mark} in {share:.1}% of rows, far from its other values; if that marks a missing value, \
-                 pass {declaration}"
-            ));
-        }
-    }
-}
+/// A model whose error is at most this share of the baseline's is all but perfect.
+const PERFECT: f64 = 0.005;
+/// The baseline must make at least this many errors for that to be remarkable.
+const FEWEST_ERRORS: f64 = 30.0;
 
 /// Warns of a last row that holds the sums of the others, as a spreadsheet's often does.
 pub(super) fn warn_of_total_row<'a>(mut columns: impl Iterator<Item = &'a [f64]>, lines: &[usize], log: &Log) {
@@ -53,13 +36,21 @@ fn ends_with_its_sum(column: &[f64]) -> bool {
 }
 
 /// Warns of a column that gives the target away. In the order of such a column, neighbouring rows have nearly the same
-/// target.
-pub(super) fn warn_of_leaks(schema: &Schema, compact: ArrayView2<f32>, labels: &Labels, groups: &[usize], log: &Log) {
+/// target. Returns whether there is one.
+pub(super) fn warn_of_leaks(
+    schema: &Schema,
+    compact: ArrayView2<f32>,
+    labels: &Labels,
+    plan: &SplitPlan,
+    log: &Log,
+) -> bool {
+    let groups = &plan.groups;
     // Each group gives one row, and the rows are shuffled, so that neither copies nor the file's order look like a leak.
     let mut rows: Vec<_> = (0..groups.len()).filter(|&row| groups[row] == row).collect();
     if rows.len() < 50 {
         rows = (0..groups.len()).collect();
     }
+    rows.retain(|&row| !plan.is_outlier(row));
     rows.shuffle(&mut Seed::new(0).stream("leaks"));
     rows.truncate(5000);
 
@@ -70,8 +61,9 @@ pub(super) fn warn_of_leaks(schema: &Schema, compact: ArrayView2<f32>, labels: &
         Task::Regress { .. } => 0.0,
     };
     if by_chance <= 4.0 * least {
-        return;
+        return false;
     }
+    let mut has_leak = false;
     for (feature, column) in schema.features.iter().zip(compact.columns()) {
         let mut sorted = rows.clone();
         sorted.sort_by(|&a, &b| column[a].total_cmp(&column[b]));
@@ -82,7 +74,34 @@ pub(super) fn warn_of_leaks(schema: &Schema, compact: ArrayView2<f32>, labels: &
                 "{name} alone nearly determines the target; if it is not known at prediction, leave it out with \
                  {ignoring}"
             ));
+            has_leak = true;
         }
+    }
+    has_leak
+}
+
+/// Warns of columns that give the target away together, as one column for each class does, or the parts of a sum.
+pub(super) fn warn_of_joint_leak(summary: &Summary, log: &Log) {
+    let Summary { scores, baseline, linear, importance, .. } = summary;
+    let error_of = |scores: &Scores| scores.accuracy.map(|right| 1.0 - right).or(scores.rmse.map(|rmse| rmse * rmse));
+    let Some(of_baseline) = error_of(baseline) else { return };
+    let least_error =
+        [Some(scores), linear.as_ref()].into_iter().flatten().filter_map(error_of).fold(f64::MAX, f64::min);
+    // A share of the variance that is left is the square of a share of the error.
+    let (most_share, errors) = match baseline.accuracy {
+        Some(_) => (PERFECT, of_baseline * scores.n as f64),
+        None => (PERFECT * PERFECT, scores.n as f64),
+    };
+    let Some(&(_, greatest)) = importance.first() else { return };
+    if least_error <= most_share * of_baseline && errors >= FEWEST_ERRORS {
+        let columns: Vec<_> =
+            importance.iter().filter(|(_, growth)| *growth >= greatest / 20.0).map(|(name, _)| name).collect();
+        log.warn(format!(
+            "the scores are all but perfect, so the inputs together nearly determine the target, most of all {}; if any of \
+             them is not known at prediction, leave it out with {}",
+            listed(&columns),
+            log.wording.name("ignore")
+        ));
     }
 }
 

@@ -47,7 +47,7 @@ pub(in crate::train) struct TextJob<'a> {
 
 impl TextJob<'_> {
     pub(in crate::train) fn run(&self, trainer: &FoldTrainer) -> Result<EmbeddedTexts> {
-        let PretrainedText { name, spec, weights } = self.pretrained;
+        let PretrainedText { source, spec, weights } = self.pretrained;
         let encoder = TextEncoder::new(spec, weights, &trainer.device.clone().without_autodiff())?;
         let width = encoder.width;
         let rows = self.columns.first().map_or(0, |series| series.rows());
@@ -64,7 +64,7 @@ impl TextJob<'_> {
             let mut vectors = job.run(&encoder, trainer)?;
 
             let column = describe(series, &vectors, trainer.plan.training());
-            trainer.log.note(format!("{}: text, embedded by {name}", column.name));
+            trainer.log.note(format!("{}: text, embedded by {}", column.name, source.name));
             warn_of_long_texts(&column.name, &texts[..rows], &encoder, spec.most_tokens, trainer.log)?;
             column.standardise(vectors.view_mut());
             features.slice_mut(s![.., index * width..(index + 1) * width]).assign(&vectors);
@@ -83,9 +83,8 @@ fn describe(series: &Series, vectors: &Array2<f32>, training: &[usize]) -> TextC
 
 fn warn_of_long_texts(name: &str, texts: &[&str], encoder: &TextEncoder, most_tokens: usize, log: &Log) -> Result<()> {
     let mut cut = 0;
-    // A token has at least one byte, so shorter texts need not be counted.
-    for text in texts.iter().filter(|text| text.len() + 2 >= most_tokens) {
-        cut += usize::from(encoder.tokenizer.tokens(text)?.len() == most_tokens);
+    for text in texts {
+        cut += usize::from(encoder.cuts(text)?);
     }
     if cut > 0 {
         let texts = counted(cut, "text");

@@ -1,37 +1,67 @@
 //! Reading a pretrained sentence encoder from the files of `sentence-transformers`.
 
+use std::collections::HashMap;
+
 use fseb_models::{Pooling, SentenceEncoderConfig, Weights};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
 use crate::inputs::text::encoder::TextEncoderSpec;
-use crate::train::hub::{CONFIG_FILE, Repository};
+use crate::train::hub::{CONFIG_FILE, DEFAULT_TEXT_ENCODER, Repository, Source};
 use crate::train::log::Log;
 
-pub(in crate::train) const DEFAULT_TEXT_ENCODER: &str = "sentence-transformers/all-MiniLM-L6-v2";
+/// The default encoder reads this many tokens, even from a cache that lacks the file which says so.
+const DEFAULT_MOST_TOKENS: usize = 256;
+/// E5 was trained with this before each text, though its files do not say so.
+const E5_PROMPT: &str = "query: ";
 
 pub(in crate::train) struct PretrainedText {
-    pub name: String,
+    pub source: Source,
     pub spec: TextEncoderSpec,
     pub weights: Weights,
 }
 
-/// The part of `sentence_bert_config.json` that matters here.
-#[derive(Default, Deserialize)]
+/// An entry of `modules.json`, which lists the steps from a text to its vector.
+#[derive(Deserialize)]
+struct Module {
+    #[serde(rename = "type")]
+    class: String,
+    path: String,
+}
+
+/// The parts of `sentence_bert_config.json` that matter here.
+#[derive(Deserialize)]
 struct SentenceConfig {
     max_seq_length: Option<usize>,
+    #[serde(default)]
+    do_lower_case: bool,
+}
+
+/// The part of `tokenizer_config.json`. A tokenizer with no limit has 1e30 here.
+#[derive(Deserialize)]
+struct TokenizerConfig {
+    model_max_length: Option<f64>,
+}
+
+/// The parts of `config_sentence_transformers.json`.
+#[derive(Default, Deserialize)]
+struct Prompts {
+    #[serde(default)]
+    prompts: HashMap<String, String>,
+    default_prompt_name: Option<String>,
 }
 
 impl PretrainedText {
     /// `name` is a folder, or a model on the hub.
     pub(in crate::train) fn load(name: &str, log: &Log) -> Result<Self> {
         let in_folder = log.wording.with_value("model", "FOLDER");
-        let advice = format!("Put config.json, tokenizer.json and model.safetensors in a folder, and pass {in_folder}");
+        let advice = format!(
+            "put model.safetensors and all its .json files in a folder, with 1_Pooling/config.json in its own, and pass {in_folder}"
+        );
         let repository = Repository::named(name, advice, log).ok_or_else(|| no_such_model(name))?;
         let config = repository.read(CONFIG_FILE)?;
-        // A model of another kind is refused before its weights are downloaded.
+        // A model that cannot be used is refused before its weights are downloaded.
         if let Err(cause @ fseb_models::Error::Config(_)) =
             SentenceEncoderConfig::import_bert(&config, Weights::default())
         {
@@ -40,15 +70,28 @@ impl PretrainedText {
         let tokenizer = String::from_utf8(repository.read("tokenizer.json")?);
         let tokenizer =
             tokenizer.map_err(|cause| repository.unusable(format!("tokenizer.json is damaged: {cause}")))?;
+        let sentences: Option<SentenceConfig> = repository.settings("sentence_bert_config.json")?;
+        let prompt = prompt(&repository, name)?;
+        let pooling = pooling(&repository, sentences.is_some(), !prompt.is_empty())?;
+        let most_tokens = match sentences.as_ref().and_then(|sentences| sentences.max_seq_length) {
+            Some(limit) => limit,
+            None if name == DEFAULT_TEXT_ENCODER => DEFAULT_MOST_TOKENS,
+            None => {
+                let settings: Option<TokenizerConfig> = repository.settings("tokenizer_config.json")?;
+                settings.and_then(|settings| settings.model_max_length).map_or(usize::MAX, |limit| limit as usize)
+            }
+        };
+
         let imported = SentenceEncoderConfig::import_bert(&config, repository.weights()?);
         let (mut network, weights) = imported.map_err(|cause| repository.unusable(cause))?;
-
-        network.pooling = pooling(&repository)?;
-        let sentences: SentenceConfig =
-            optional(&repository, "sentence_bert_config.json", "texts may have as many tokens as the network takes")?;
-        let most_tokens = sentences.max_seq_length.unwrap_or(usize::MAX).min(network.positions);
-        let spec = TextEncoderSpec { network, most_tokens, tokenizer };
-        Ok(Self { name: repository.recorded_name(), spec, weights })
+        network.pooling = pooling;
+        if !prompt.is_empty() {
+            log.note(format!("the encoder expects {prompt:?} before each text, so that is put there"));
+        }
+        let most_tokens = most_tokens.min(network.positions);
+        let lowercases = sentences.is_some_and(|sentences| sentences.do_lower_case);
+        let spec = TextEncoderSpec { network, most_tokens, tokenizer, prompt, lowercases };
+        Ok(Self { source: repository.source(), spec, weights })
     }
 }
 
@@ -59,19 +102,46 @@ pub(in crate::train) fn no_such_model(name: &str) -> Error {
     ))
 }
 
-fn optional<T: DeserializeOwned + Default>(repository: &Repository, file: &str, otherwise: &str) -> Result<T> {
-    match repository.read_if_present(file, otherwise)? {
-        Some(json) => serde_json::from_slice(&json).map_err(|cause| repository.unusable(format!("{file}: {cause}"))),
-        None => Ok(T::default()),
+fn prompt(repository: &Repository, name: &str) -> Result<String> {
+    let mut settings: Prompts = repository.settings("config_sentence_transformers.json")?.unwrap_or_default();
+    if let Some(default) = &settings.default_prompt_name {
+        let missing = || repository.unusable(format!("it has no prompt {default:?}, which is its default"));
+        return settings.prompts.remove(default).ok_or_else(missing);
     }
+    let name = name.to_lowercase();
+    let words: Vec<_> = name.split(|character: char| !character.is_alphanumeric()).collect();
+    let is_e5 = words.array_windows().any(|words| matches!(words, ["e5", "small" | "base" | "large"]));
+    Ok(if is_e5 { E5_PROMPT.into() } else { String::new() })
 }
 
-/// A model that does not say how it pools its tokens gets their mean.
-fn pooling(repository: &Repository) -> Result<Pooling> {
-    let settings: Map<String, Value> = optional(repository, "1_Pooling/config.json", "tokens are averaged")?;
+/// A plain BERT gets the mean of its tokens. A model that `is_of_sentences` must say how it pools them.
+fn pooling(repository: &Repository, is_of_sentences: bool, has_prompt: bool) -> Result<Pooling> {
+    let modules: Vec<Module> = repository.settings("modules.json")?.unwrap_or_default();
+    let mut folder = None;
+    for Module { class, path } in &modules {
+        match class.rsplit('.').next().unwrap_or_default() {
+            "Pooling" if path.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => folder = Some(path.as_str()),
+            // Every vector is scaled to a length of 1 here.
+            "Transformer" | "Normalize" => {}
+            other => return Err(repository.unusable(format!("it has a {other} layer, which is not implemented"))),
+        }
+    }
+    let file = format!("{}/config.json", folder.unwrap_or("1_Pooling"));
+    let is_needed = folder.is_some() || is_of_sentences && repository.is_unknown(&file);
+    let settings: Map<String, Value> = match repository.settings(&file)? {
+        None if is_needed && !repository.is_default() => return Err(repository.lacks(&file)),
+        settings => settings.unwrap_or_default(),
+    };
+    if has_prompt && settings.get("include_prompt") == Some(&false.into()) {
+        return Err(repository.unusable("it leaves its prompt out of its pooling, which is not implemented"));
+    }
+
     let switched_on = settings.iter().filter(|(_, value)| **value == true);
     let mut modes: Vec<_> = switched_on.filter_map(|(key, _)| key.strip_prefix("pooling_mode_")).collect();
-    modes.extend(settings.get("pooling_mode").and_then(Value::as_str));
+    match settings.get("pooling_mode") {
+        Some(Value::Array(list)) => modes.extend(list.iter().filter_map(Value::as_str)),
+        one => modes.extend(one.and_then(Value::as_str)),
+    }
     match modes[..] {
         [] | ["mean_tokens" | "mean" | "mean_sqrt_len_tokens"] => Ok(Pooling::Mean),
         ["cls_token" | "cls"] => Ok(Pooling::First),
