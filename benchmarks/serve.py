@@ -25,7 +25,7 @@ PARTS = 5
 
 
 def request(body: bytes, length: int | None = None) -> bytes:
-    return b"POST /predict HTTP/1.1\r\nHost: fseb\r\nContent-Length: %d\r\n\r\n%b" % (length or len(body), body)
+    return b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%b" % (length or len(body), body)
 
 
 async def ask(port: int, requests: list[bytes]) -> list[float]:

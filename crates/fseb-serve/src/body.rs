@@ -1,12 +1,14 @@
 //! Reading the body of a request, within the limits.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use axum::body::{Body, HttpBody};
 use axum::http::StatusCode;
 use http_body_util::BodyExt;
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::failure::Failure;
@@ -44,8 +46,7 @@ impl BodyReader {
             let frame = frame.map_err(|cause| Failure::bad_request(format!("the body is incomplete: {cause}")))?;
             let Ok(bytes) = frame.into_data() else { continue };
             self.check_size((held.bytes.len() + bytes.len()) as u64)?;
-            let permit = Arc::clone(&self.memory).try_acquire_many_owned(bytes.len() as u32);
-            let permit = permit.map_err(|_| Failure::busy("the bodies of other requests fill its memory"))?;
+            let permit = self.reserve(bytes.len())?;
             match &mut held.permit {
                 Some(earlier) => earlier.merge(permit),
                 None => held.permit = Some(permit),
@@ -53,6 +54,12 @@ impl BodyReader {
             held.bytes.extend_from_slice(&bytes);
         }
         Ok(held)
+    }
+
+    /// Counts these bytes against the server's memory, until the permit is dropped.
+    pub(crate) fn reserve(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Failure> {
+        let permit = Arc::clone(&self.memory).try_acquire_many_owned(bytes as u32);
+        permit.map_err(|_| Failure::busy("other requests fill its memory"))
     }
 
     fn check_size(&self, bytes: u64) -> Result<(), Failure> {
@@ -63,19 +70,24 @@ impl BodyReader {
         Ok(())
     }
 
-    /// Checks the form of a body of rows, and counts them. This takes no memory for the rows.
-    pub(crate) fn count_rows(&self, body: &HeldBody) -> Result<usize, Failure> {
-        let rows = body.rows::<IgnoredAny>()?.len();
+    /// Checks the form of a body of rows, and finds the bytes of each. The rows themselves are not parsed.
+    pub(crate) fn find_rows(&self, body: &HeldBody) -> Result<Vec<Range<usize>>, Failure> {
         let limit = self.limits.rows;
+        // Counting takes no memory. Each row has at least two bytes, so a short body needs no count.
+        let rows = if body.bytes.len() > 2 * limit { body.rows::<IgnoredAny>()?.len() } else { 0 };
         if rows > limit {
             return Err(Failure::too_large(format!("the request has {rows} rows, and the limit is {limit}")));
         }
-        Ok(rows)
+        let place_of = |row: &RawValue| {
+            let start = row.get().as_ptr().addr() - body.bytes.as_ptr().addr();
+            start..start + row.get().len()
+        };
+        Ok(body.rows::<&RawValue>()?.into_iter().map(place_of).collect())
     }
 }
 
 impl HeldBody {
-    pub(crate) fn rows<Row: DeserializeOwned>(&self) -> Result<Vec<Row>, Failure> {
+    fn rows<'a, Row: Deserialize<'a>>(&'a self) -> Result<Vec<Row>, Failure> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields, expecting = "an object")]
         struct Rows<Row> {
@@ -85,7 +97,8 @@ impl HeldBody {
         let form =
             r#"the body must be JSON of the form {"rows": [{"COLUMN": VALUE, ...}, ...]}, with null and not NaN"#;
         let read: Result<Rows<Row>, _> = serde_json::from_slice(&self.bytes);
-        read.map(|body| body.rows).map_err(|cause| Failure::bad_request(format!("{form}: {cause}")))
+        // The cause may quote a value of any length.
+        read.map(|body| body.rows).map_err(|cause| Failure::bad_request(format!("{form}: {:.300}", cause.to_string())))
     }
 }
 

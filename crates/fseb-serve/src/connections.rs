@@ -1,33 +1,41 @@
 //! Accepting connections, and closing them when they are too slow or the server stops.
 
-use std::future::ready;
+use std::collections::VecDeque;
 use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::Router;
-use axum::http::header;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
-use tokio::task::JoinSet;
+use tokio::task::{JoinHandle, JoinSet};
 use tokio_io_timeout::TimeoutStream;
 
-use crate::failure::Failure;
-use crate::limits::Limits;
+use crate::limits::{Limits, SPARE_CONNECTIONS};
 
 /// How long a connection that is being closed is still read from.
 const LINGER: Duration = Duration::from_secs(2);
-/// How long to wait if a connection cannot be accepted, as when the process has no more files.
+/// How long to wait if a connection cannot be accepted, as when the system has no more files.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+/// A connection buffers at most this many bytes in each direction, so its headers may be no longer.
+const BUFFER_BYTES: usize = 64 << 10;
 
-/// Serves until `stop` is ready, and then finishes the requests that are under way.
-pub(crate) async fn serve(listener: TcpListener, routes: Router, limits: Limits, stop: impl Future<Output = ()>) {
-    let too_many = Failure::busy(&format!("the limit of {} connections is reached", limits.connections));
-    let refusal = Router::new().fallback(move || ready(([(header::CONNECTION, "close")], too_many.clone())));
+/// Serves until `stop` is ready, and then finishes the requests that are under way. A connection past the limit gets one
+/// answer from `when_busy`.
+pub(crate) async fn serve(
+    listener: TcpListener,
+    routes: Router,
+    when_busy: Router,
+    limits: Limits,
+    stop: impl Future<Output = ()>,
+) {
     let (stopping, is_stopping) = watch::channel(());
     let mut connections = JoinSet::new();
+    let mut spare = VecDeque::<JoinHandle<()>>::new();
     let mut stop = pin!(stop);
     loop {
         let accepted = tokio::select! {
@@ -39,8 +47,19 @@ pub(crate) async fn serve(listener: TcpListener, routes: Router, limits: Limits,
             continue;
         };
         while connections.try_join_next().is_some() {}
-        let routes = if connections.len() < limits.connections { &routes } else { &refusal };
-        connections.spawn(serve_connection(stream, routes.clone(), limits.timeout, is_stopping.clone()));
+        if connections.len() < limits.connections {
+            connections.spawn(serve_connection(stream, routes.clone(), limits, true, is_stopping.clone()));
+            continue;
+        }
+        spare.retain(|connection| !connection.is_finished());
+        // The oldest makes room, so that silent clients cannot keep a check of health from being answered.
+        if spare.len() >= SPARE_CONNECTIONS
+            && let Some(oldest) = spare.pop_front()
+        {
+            oldest.abort();
+            let _ = oldest.await;
+        }
+        spare.push_back(tokio::spawn(serve_connection(stream, when_busy.clone(), limits, false, is_stopping.clone())));
     }
     drop(listener);
     stopping.send_replace(());
@@ -48,22 +67,47 @@ pub(crate) async fn serve(listener: TcpListener, routes: Router, limits: Limits,
 }
 
 /// The errors of a connection concern its client alone, so they are dropped.
-async fn serve_connection(stream: TcpStream, routes: Router, timeout: Duration, mut is_stopping: watch::Receiver<()>) {
+async fn serve_connection(
+    stream: TcpStream,
+    routes: Router,
+    limits: Limits,
+    keeps_alive: bool,
+    mut is_stopping: watch::Receiver<()>,
+) {
     let _ = stream.set_nodelay(true);
     let mut stream = TimeoutStream::new(stream);
-    stream.set_write_timeout(Some(timeout));
+    stream.set_write_timeout(Some(limits.timeout));
     let mut stream = Box::pin(stream);
 
+    let has_asked = AtomicBool::new(false);
+    let routes = TowerToHyperService::new(routes);
+    let service = service_fn(|request| {
+        has_asked.store(true, Ordering::Relaxed);
+        routes.call(request)
+    });
+    let stays_silent = async {
+        tokio::time::sleep(limits.timeout).await;
+        if has_asked.load(Ordering::Relaxed) {
+            std::future::pending::<()>().await;
+        }
+    };
     let served = {
         let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(timeout);
-        let mut connection = pin!(http.serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(routes)));
-        tokio::select! {
-            served = connection.as_mut() => served,
-            _ = is_stopping.changed() => {
-                connection.as_mut().graceful_shutdown();
-                connection.await
+        // The wait for headers includes the time between two requests.
+        http.timer(TokioTimer::new()).header_read_timeout(limits.idle_timeout());
+        http.keep_alive(keeps_alive).half_close(true).max_buf_size(BUFFER_BYTES);
+        let mut connection = pin!(http.serve_connection(TokioIo::new(&mut stream), service));
+        let until_stopped = async {
+            tokio::select! {
+                served = connection.as_mut() => return served,
+                _ = is_stopping.changed() => {}
             }
+            connection.as_mut().graceful_shutdown();
+            connection.await
+        };
+        tokio::select! {
+            served = until_stopped => served,
+            () = stays_silent => return,
         }
     };
     if served.is_ok() {

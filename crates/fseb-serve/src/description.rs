@@ -27,6 +27,7 @@ pub(crate) fn model(model: &Model, policy: &Policy, limits: &Limits) -> Value {
             "waiting": limits.waiting,
             "connections": limits.connections,
             "timeout_seconds": limits.timeout.as_secs_f64(),
+            "idle_seconds": limits.idle_timeout().as_secs_f64(),
         },
     })
 }
@@ -49,7 +50,8 @@ fn request_content(model: &Model, limits: &Limits) -> Value {
         let schema = match column.kind {
             Kind::Number => json!({ "type": ["number", "string", "boolean", "null"] }),
             Kind::Date => {
-                json!({ "type": ["string", "null"], "description": "A date, perhaps with a time, as in ISO 8601." })
+                let description = "A date, perhaps with a time, as in ISO 8601, or a Unix time.";
+                json!({ "type": ["string", "number", "null"], "description": description })
             }
             Kind::Time => json!({ "type": ["string", "null"], "description": "A time of day, such as 14:30." }),
             _ => json!({ "type": ["string", "number", "boolean", "null"] }),
@@ -58,17 +60,19 @@ fn request_content(model: &Model, limits: &Limits) -> Value {
     }
     let rows =
         json!({ "type": "array", "maxItems": limits.rows, "items": { "type": "object", "properties": properties } });
-    json!({ "application/json": { "schema": { "type": "object", "required": ["rows"], "properties": { "rows": rows } } } })
+    let body = json!({ "type": "object", "required": ["rows"], "properties": { "rows": rows }, "additionalProperties": false });
+    json!({ "application/json": { "schema": body } })
 }
 
 fn prediction_properties(model: &Model) -> Map<String, Value> {
     let schema = |kind| match kind {
-        ColumnKind::Count => json!({ "type": "integer" }),
+        ColumnKind::Count | ColumnKind::Integer => json!({ "type": "integer" }),
         ColumnKind::Number => json!({ "type": ["number", "null"] }),
         ColumnKind::Boolean => json!({ "type": "boolean" }),
         ColumnKind::Text => json!({ "type": ["string", "null"] }),
         ColumnKind::Names => json!({ "type": ["array", "null"], "items": { "type": "string" } }),
     };
     let columns = PredictionRows::new(model.classes(), true).columns(model.takes_photos());
-    columns.into_iter().map(|column| (column.name, schema(column.kind))).collect()
+    let remarks = json!({ "type": "array", "items": { "$ref": "#/components/schemas/Remark" } });
+    columns.into_iter().map(|column| (column.name, schema(column.kind))).chain([("remarks".into(), remarks)]).collect()
 }

@@ -1,5 +1,6 @@
 //! The error that a request is answered with.
 
+use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
@@ -43,6 +44,6 @@ impl IntoResponse for Failure {
     }
 }
 
-pub(crate) fn json_response(json: String) -> Response {
-    ([(header::CONTENT_TYPE, "application/json")], json).into_response()
+pub(crate) fn json_response(json: impl Into<Body>) -> Response {
+    ([(header::CONTENT_TYPE, "application/json")], json.into()).into_response()
 }

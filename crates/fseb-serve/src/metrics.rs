@@ -36,7 +36,12 @@ impl Metrics {
         let waiting = IntGauge::new("fseb_waiting_requests", "The requests that wait for the model.")?;
         Ok(Self {
             requests: counters("fseb_requests_total", "Requests for predictions, by their status.", "status")?,
-            seconds: histogram("fseb_request_duration_seconds", "The time to answer such a request.", 0.000_5, 16)?,
+            seconds: histogram(
+                "fseb_request_duration_seconds",
+                "The time until such a request's answer begins.",
+                0.000_5,
+                16,
+            )?,
             batch_sizes: histogram("fseb_batch_requests", "The requests that were predicted together.", 1.0, 9)?,
             predictions: counters("fseb_predictions_total", "Inputs, by what became of them.", "outcome")?,
             abstain_rate: registered(&registry, abstain_rate)?,
@@ -52,7 +57,7 @@ impl Metrics {
 
     pub(crate) fn count_outcome(&self, outcome: &Outcome) {
         let [answered, uncertain, unfamiliar, unreadable] = OUTCOMES;
-        let label = match outcome {
+        let label = match &outcome.prediction {
             Ok(prediction) if prediction.abstain.is_none() => answered,
             Ok(prediction) if prediction.is_unfamiliar() => unfamiliar,
             Ok(_) => uncertain,

@@ -1,0 +1,121 @@
+// The page in a real browser. The command comes from FSEB_COMMAND or the checkout, and the browser from CHROMIUM or the PATH.
+
+import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { execFileSync, spawn } from "node:child_process";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import process from "node:process";
+import { createInterface } from "node:readline";
+import { after, test } from "node:test";
+
+import { chromium } from "playwright-core";
+
+const CRATES = join(import.meta.dirname, "../..");
+const FIXTURES = join(CRATES, "fseb/tests");
+const COMMAND = process.env.FSEB_COMMAND ?? join(CRATES, "../target/release/fseb");
+const onPath = (name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)).find(existsSync);
+
+const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? onPath("chromium") });
+const folder = mkdtempSync(join(tmpdir(), "fseb-page-"));
+after(async () => {
+  await browser.close();
+  rmSync(folder, { recursive: true });
+});
+
+// A customer leaves more often in the first months, and the name of the plan is markup.
+const model = join(folder, "model");
+const customer = (row) => {
+  const months = (row * 37) % 72;
+  return `${months},${20 + ((row * 53) % 80)},${row % 2 ? "<b>gold</b>" : "basic"},${months < (row * 29) % 61 ? "Yes" : "No"}`;
+};
+const rows = Array.from({ length: 400 }, (_, row) => customer(row));
+writeFileSync(join(folder, "table.csv"), `months,bill,plan,leaves\n${rows.join("\n")}\n`);
+execFileSync(COMMAND, ["train", join(folder, "table.csv"), "--target", "leaves", "--out", model], { stdio: "pipe" });
+
+/** Serves a model until the test ends, and opens its page. */
+async function open(context, ...flags) {
+  const server = spawn(COMMAND, ["serve", "--port", "0", ...flags]);
+  context.after(() => server.kill("SIGKILL"));
+  for await (const line of createInterface(server.stderr)) {
+    if (!line.startsWith("listening on ")) continue;
+    const page = await browser.newPage({ viewport: { width: 390, height: 800 } });
+    await page.goto(line.split(" ").at(-1));
+    return page;
+  }
+  throw new Error("the server did not start");
+}
+
+const answerOf = (page) => page.locator("#result:not(.stale):not(:empty)").innerText();
+
+async function predict(page, fields) {
+  for (const [name, value] of Object.entries(fields)) await page.getByLabel(name).fill(value);
+  await page.getByRole("button").click();
+  return answerOf(page);
+}
+
+async function upload(page, buffer) {
+  await page.locator("#file").setInputFiles({ name: "photo.png", mimeType: "image/png", buffer });
+  return answerOf(page);
+}
+
+test("a number that cannot be read marks its field, and gets no answer", async (context) => {
+  const page = await open(context, model);
+  for (const bill of ["1.5k", "70,7", "7 0"]) {
+    assert.equal(await predict(page, { months: "10", bill }), "No prediction: please correct bill.", bill);
+    assert.equal(await page.getByLabel("bill").getAttribute("aria-invalid"), "true");
+    assert.equal(await page.getByLabel("months").getAttribute("aria-invalid"), "false");
+  }
+  assert.match(await predict(page, { months: "70", bill: "$70.7" }), /^Prediction: No/);
+  assert.equal(await page.getByLabel("bill").getAttribute("aria-invalid"), "false");
+});
+
+test("a value that is missing or out of range is named, and gets no promise", async (context) => {
+  const page = await open(context, model);
+  assert.match(await predict(page, { months: "10", bill: "unknown" }), /Taken as missing: bill\./);
+  const answer = await predict(page, { months: "-2", bill: "70" });
+  assert.match(answer, /^The model abstains.*Outside the range of training: months \(0 to 75\)/s);
+  assert.doesNotMatch(answer, /%|in 100/);
+});
+
+test("the coverage does not read as a confidence, and a cost is explained", async (context) => {
+  const page = await open(context, model, "--cost", "Yes=9", "--abstain-rate", "0");
+  await page.getByLabel("plan").selectOption("<b>gold</b>");
+  const answer = await predict(page, { months: "42", bill: "70" });
+  assert.match(answer, /^Prediction: Yes.*No is likelier, but Yes is the safer answer/s);
+  assert.match(answer, /about 10 in 100 such lists miss the true class/);
+  assert.equal(await page.locator("b").count(), 0);
+});
+
+test("an answer to other input is marked, and the fields outlast a visit elsewhere", async (context) => {
+  const page = await open(context, model);
+  await predict(page, { months: "10", bill: "70" });
+  await page.getByLabel("months").fill("60");
+  assert.equal(await page.locator("#result.stale").count(), 1);
+  assert.match(await page.getByRole("status").innerText(), /The input has changed/);
+
+  const held = new Promise((resolve) => page.route("**/predict*", resolve));
+  await page.getByRole("button").click();
+  assert.match(await page.getByRole("status").innerText(), /Waiting/);
+  await (await held).abort();
+  assert.equal(await answerOf(page), "No prediction: the server did not answer.");
+
+  await page.getByRole("link").click();
+  await page.goBack();
+  assert.equal(await page.getByLabel("months").inputValue(), "60");
+});
+
+test("an off-topic text gets no promise", async (context) => {
+  const page = await open(context, join(FIXTURES, "format-2/text"));
+  const answer = await predict(page, { size: "7", message: "rain song pizza joke" });
+  assert.match(answer, /^The model abstains.*Nothing that the model says of such an input can be relied on/s);
+  assert.doesNotMatch(answer, /%|in 100/);
+});
+
+test("what is no photo, or too large a one, gets plain words", async (context) => {
+  const page = await open(context, join(FIXTURES, "format-1/photos"), "--max-body-bytes", "2000000");
+  assert.match(await upload(page, Buffer.from("a letter")), /must be a photo.*it is not a JPEG/);
+  assert.match(await upload(page, Buffer.alloc(3e6)), /the photo is too large, as the server takes up to 2 MB/);
+  assert.match(await upload(page, readFileSync(join(FIXTURES, "format-1/photo.png"))), /^(Prediction|The model abstains)/);
+});
