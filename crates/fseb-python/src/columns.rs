@@ -1,5 +1,7 @@
 //! The columns of tables, on their way from and to Python.
 
+use std::ops::Range;
+
 use fseb::rows::{Cell, Column, ColumnKind};
 use fseb::{Error, Frame, Series};
 use pyo3::IntoPyObjectExt;
@@ -26,19 +28,36 @@ pub(crate) fn bytes_of(numbers: impl IntoIterator<Item = f64>) -> Vec<u8> {
     numbers.into_iter().flat_map(f64::to_ne_bytes).collect()
 }
 
-pub(crate) fn series_of((name, kind, values): InputColumn) -> Series {
-    match (kind.as_str(), values) {
-        ("date", InputValues::Numbers(bytes)) => Series::dates(name, numbers_of(&bytes)),
-        ("time", InputValues::Numbers(bytes)) => Series::times(name, numbers_of(&bytes)),
-        (_, InputValues::Numbers(bytes)) => Series::numbers(name, numbers_of(&bytes)),
-        ("category", InputValues::Strings(cells)) => Series::categories(name, cells),
-        ("text", InputValues::Strings(cells)) => Series::texts(name, cells),
-        (_, InputValues::Strings(cells)) => Series::strings(name, &cells),
+/// The number of rows of a table.
+pub(crate) fn rows_of(columns: &[InputColumn]) -> usize {
+    match columns.first() {
+        Some((_, _, InputValues::Numbers(bytes))) => bytes.len() / size_of::<f64>(),
+        Some((_, _, InputValues::Strings(cells))) => cells.len(),
+        None => 0,
     }
 }
 
-pub(crate) fn frame_of(columns: Vec<InputColumn>) -> Result<Frame, Error> {
-    Ok(Frame::new(columns.into_iter().map(series_of))?)
+/// Strings of the kind `strings` become text, whose kind is yet to be found.
+pub(crate) fn series_of((name, kind, values): &InputColumn, rows: Range<usize>) -> Series {
+    match values {
+        InputValues::Numbers(bytes) => {
+            let numbers = numbers_of(&bytes[size_of::<f64>() * rows.start..size_of::<f64>() * rows.end]);
+            match kind.as_str() {
+                "date" => Series::dates(name, numbers),
+                "time" => Series::times(name, numbers),
+                "duration" => Series::durations(name, numbers),
+                _ => Series::numbers(name, numbers),
+            }
+        }
+        InputValues::Strings(cells) => {
+            let cells = cells[rows].iter().map(Option::as_deref);
+            if kind == "category" { Series::categories(name, cells) } else { Series::texts(name, cells) }
+        }
+    }
+}
+
+pub(crate) fn frame_of(columns: &[InputColumn], rows: Range<usize>) -> Result<Frame, Error> {
+    Ok(Frame::new(columns.iter().map(|column| series_of(column, rows.clone())))?)
 }
 
 /// Turns rows into columns. One of numbers becomes bytes, in which NaN is a missing value, and any other a list.
@@ -62,6 +81,7 @@ fn object_of(py: Python<'_>, cell: &Cell) -> PyResult<Py<PyAny>> {
     match cell {
         Cell::Missing => Ok(py.None()),
         Cell::Count(count) => count.into_py_any(py),
+        Cell::Integer(number) => number.into_py_any(py),
         Cell::Number(number, _) => number.into_py_any(py),
         Cell::Boolean(value) => value.into_py_any(py),
         Cell::Text(text) => text.into_py_any(py),

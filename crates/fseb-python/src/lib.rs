@@ -8,6 +8,7 @@ mod errors;
 mod model;
 mod settings;
 mod statistics;
+mod threads;
 mod training;
 
 #[pyo3::pymodule]

@@ -6,7 +6,22 @@ use serde_json::{Map, Value, json};
 
 /// The keywords that take a list of columns.
 const LISTS: [&str; 7] = ["ignore", "numeric", "categorical", "date", "text", "case_sensitive", "case_insensitive"];
-const SWITCHES: [&str; 4] = ["force", "fine_tune", "keep_outliers", "ignore_time_zones"];
+const SWITCHES: [&str; 3] = ["force", "fine_tune", "keep_outliers"];
+/// These settings concern files, and have no keyword. A file of context points can still draw a message that names one.
+const OF_THE_COMMAND: [&str; 12] = [
+    "abstain_on_bad_cells",
+    "date_order",
+    "decimal",
+    "encoding",
+    "header_line",
+    "ignore_time_zones",
+    "not_missing",
+    "photo",
+    "resume",
+    "separator",
+    "sheet",
+    "validation",
+];
 
 pub(crate) const KEYWORDS: Wording = Wording::new(keyword);
 
@@ -16,6 +31,13 @@ fn keyword(setting: Setting) -> String {
         ("task", Some(_)) => "fseb.Regressor".into(),
         ("target", _) => "y".into(),
         ("out", _) => "folder".into(),
+        (name, value) if OF_THE_COMMAND.contains(&name) => {
+            let flags = Wording::default();
+            format!(
+                "{} (with the command `fseb`)",
+                value.map_or(flags.name(name), |value| flags.with_value(name, value))
+            )
+        }
         (name, None) if SWITCHES.contains(&name) => format!("{name}=True"),
         (name, None) => format!("`{name}`"),
         (name, Some(value)) if LISTS.contains(&name) => format!("{name}=[{value:?}]"),

@@ -6,14 +6,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use fseb::data::table::{Kind, Notation};
-use fseb::{Backend, Config, Error, Event, Frame, Model, Series, Training};
+use fseb::data::table::Kind;
+use fseb::{Backend, Config, Error, Event, Frame, LabelledPhoto, Model, Series, Training};
 use pyo3::prelude::*;
 
-use crate::columns::{InputColumn, series_of};
-use crate::errors::{detached, from_error, from_panic};
+use crate::columns::{InputColumn, rows_of, series_of};
+use crate::errors::{from_error, from_panic};
 use crate::model::NativeModel;
 use crate::settings::{KEYWORDS, from_json};
+use crate::threads::on_all_cores;
 
 /// How often Python's thread looks for events and signals.
 const POLL: Duration = Duration::from_millis(20);
@@ -23,41 +24,50 @@ const STACK_BYTES: usize = 8 << 20;
 /// The kind of an event, its text, and the share of the stage that is done.
 type Message = (&'static str, String, f64);
 
+/// The kinds of columns that `are_named` are guessed as in a file. Of any others, only those of strings are.
 #[pyfunction]
 pub(crate) fn train_table(
     columns: Vec<InputColumn>,
+    are_named: bool,
     target: &str,
     config: &str,
     backend: &str,
     observer: &Bound<'_, PyAny>,
 ) -> PyResult<NativeModel> {
     train(config, backend, observer, |training, config| {
-        let columns = columns.into_iter().map(|column| as_declared(series_of(column), config));
+        let rows = rows_of(&columns);
+        let columns = columns.into_iter().map(|column| {
+            let is_guessed = column.0 != target && (column.1 == "strings" || are_named && column.1 != "text");
+            with_its_kind(series_of(&column, 0..rows), is_guessed, config)
+        });
         training.frame(&Frame::new(columns.collect::<Result<Vec<_>, _>>()?)?, target)
     })
 }
 
+/// Each photo has its path, its name and its class.
 #[pyfunction]
 pub(crate) fn train_photos(
-    photos: Vec<(PathBuf, String)>,
+    photos: Vec<(PathBuf, String, String)>,
     config: &str,
     backend: &str,
     observer: &Bound<'_, PyAny>,
 ) -> PyResult<NativeModel> {
+    let photos: Vec<_> = photos.into_iter().map(|(path, name, class)| LabelledPhoto { path, name, class }).collect();
     train(config, backend, observer, |training, _| training.photo_files(&photos))
 }
 
-/// Reads the strings of a column that is declared to hold numbers or dates.
-fn as_declared(series: Series, config: &Config) -> Result<Series, Error> {
-    let name = series.name().to_owned();
-    let kind = if config.numeric.contains(&name) {
-        Kind::Number
-    } else if config.date.contains(&name) {
-        Kind::Date
+/// Gives a column the kind that is declared for it, or else, if it `is_guessed`, the one that it seems to have.
+fn with_its_kind(series: Series, is_guessed: bool, config: &Config) -> Result<Series, Error> {
+    let is_among = |names: &[String]| names.iter().any(|name| name == series.name());
+    Ok(if is_among(&config.numeric) {
+        series.read_as(Kind::Number, &config.format)?
+    } else if is_among(&config.date) {
+        series.read_as(Kind::Date, &config.format)?
+    } else if is_guessed && !is_among(&config.categorical) && !is_among(&config.text) {
+        series.guessed(&config.format)
     } else {
-        return Ok(series);
-    };
-    Ok(series.parsed(kind, Notation::default(), &config.format)?)
+        series
+    })
 }
 
 fn train(
@@ -67,7 +77,7 @@ fn train(
     run: impl FnOnce(Training, &Config) -> Result<Model, Error> + Send,
 ) -> PyResult<NativeModel> {
     let py = observer.py();
-    let (config, backend) = detached(py, || Ok((from_json::<Config>(config)?, backend.parse::<Backend>()?)))?;
+    let (config, backend) = on_all_cores(py, || Ok((from_json::<Config>(config)?, backend.parse::<Backend>()?)))?;
     let (sender, messages) = mpsc::channel();
     let is_stopped = AtomicBool::new(false);
     let forward = |event: Event| {

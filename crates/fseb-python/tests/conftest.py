@@ -1,7 +1,9 @@
 """The tests run on an installed wheel. They take the `fseb` command from FSEB_COMMAND, or else from the checkout."""
 
+import json
 import os
 import subprocess
+import urllib.request
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +27,27 @@ def command():
 
 @pytest.fixture(scope="session")
 def run(command):
-    return lambda *arguments: subprocess.run([command, *arguments], check=True, capture_output=True, text=True).stdout
+    def output_of(*arguments):
+        done = subprocess.run([command, *arguments], capture_output=True, text=True)
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        return done.stdout
+
+    return output_of
+
+
+@pytest.fixture(scope="session")
+def served(command):
+    def predictions_for(folder, body):
+        with subprocess.Popen([command, "serve", folder, "--port", "0"], stderr=subprocess.PIPE, text=True) as server:
+            try:
+                address = next(line for line in server.stderr if line.startswith("listening")).split()[-1]
+                opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+                return json.load(opener.open(f"{address}/predict?explain=true", body.encode()))["predictions"]
+            finally:
+                server.terminate()
+
+    return predictions_for
 
 
 @pytest.fixture(scope="session")

@@ -2,16 +2,21 @@
 
 import _thread
 import datetime
+import gzip
 import pickle
+import re
 import signal
 import struct
+import tempfile
 import threading
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import sklearn
 
 import fseb
 
@@ -25,6 +30,8 @@ def test_every_library_and_spelling_of_a_table_gives_the_same(classifier, X, tab
         pl.from_pandas(X),
         pl.from_pandas(X).with_columns(pl.col("shop").cast(pl.Categorical), pl.col("day").dt.date()),
         pa.table(X),
+        pl.from_pandas(X).lazy(),
+        type("Stream", (), {"__arrow_c_stream__": staticmethod(pa.table(X).__arrow_c_stream__)})(),
         X.astype({"shop": "category", "weight": "Float64", "member": "boolean"}),
         X.astype(str),
         X.assign(day=X["day"].dt.tz_localize("Asia/Tokyo")),
@@ -182,3 +189,84 @@ def test_training_shows_progress_lets_other_threads_run_and_stops_on_ctrl_c(X, t
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, table["kind"])
     assert not hasattr(model, "classes_")
+
+
+def test_one_odd_path_does_not_make_photos_text_and_no_folder_is_saved(tmp_path):
+    paths = [tmp_path / f"photos/{index % 2}/{index}.{'jfif' if index == 4 else 'bmp'}" for index in range(40)]
+    for index, path in enumerate(paths):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(bitmap(index % 2, 150 + index))
+    labels = [index % 2 for index in range(42)]
+    as_paths = [*map(str, paths), None, str(tmp_path / "photos/1/phone.heic")]
+    as_bytes = [*(path.read_bytes() for path in paths), None, b""]
+    for photos, name in [(as_paths, "0/4.jfif"), (as_bytes, "photo-4")]:
+        model = fseb.Classifier(model="mlp", image_size=8, epochs=5).fit(photos, labels)
+        assert model.audit()["path"][4] == name
+        model.save(tmp_path / "model", force=True)
+        for file in (tmp_path / "model").iterdir():
+            assert f"{tempfile.gettempdir()}/".encode() not in file.read_bytes(), file
+
+
+def test_numbers_stay_numbers_however_they_are_stored(table):
+    values = table[["size", "weight"]].to_numpy()
+    frame = pd.DataFrame(values)
+    masked = np.ma.masked_equal(np.nan_to_num(values, nan=-7), -7)
+
+    def predictions(X):
+        return fseb.Regressor(epochs=2).fit(X, table["price"]).predict(X)
+
+    for other in [frame.astype(pd.SparseDtype(float)), pd.DataFrame(values.astype(">f8")), masked]:
+        np.testing.assert_array_equal(predictions(other), predictions(values))
+
+
+def test_an_identifier_is_no_input_and_is_not_saved(X, table, tmp_path):
+    people = X.assign(number=range(977_000, 977_000 + len(X)), email=[f"secret{row}@example.org" for row in X.index])
+    model = fseb.Classifier(epochs=2).fit(people, table["kind"])
+    np.testing.assert_array_equal(model.predict_proba(people), model.predict_proba(people.assign(number=1)))
+    model.save(tmp_path / "model")
+    assert not any(b"secret" in file.read_bytes() for file in (tmp_path / "model").iterdir())
+    assert b"secret" not in pickle.dumps(model)
+
+
+def test_coverage_abstain_rate_and_sets_are_saved(classifier, X, run, tmp_path):
+    settings = {"coverage": 0.99, "abstain_rate": 0.3, "sets": "per-class"}
+    model = pickle.loads(pickle.dumps(classifier)).set_params(**settings)
+    model.save(tmp_path / "model")
+    assert settings.items() <= fseb.load(tmp_path / "model").get_params().items()
+    X.to_csv(tmp_path / "X.csv", index=False)
+    assert (
+        run("predict", tmp_path / "model", tmp_path / "X.csv").count(",true,")
+        == model.predict_frame(X)["abstain"].sum()
+    )
+
+
+def test_a_pickle_of_model_format_2_predicts_as_it_did():
+    model, rows, expected = pickle.loads(gzip.decompress((Path(__file__).parent / "format-2.pickle.gz").read_bytes()))
+    np.testing.assert_allclose(model.predict_proba(rows), expected, atol=1e-4)
+    assert sklearn.clone(model).get_params()["missing"] is None
+
+
+def test_every_setting_that_a_message_can_name_is_a_keyword_or_is_said_to_be_the_commands(crates):
+    sources = "".join(
+        path.read_text() for name in ("fseb", "fseb-table") for path in (crates / name).glob("src/**/*.rs")
+    )
+    named = set(re.findall(r'wording\s*\.(?:name|with_value|with_data)\(\s*"(\w+)"', sources))
+    of_bindings = (crates / "fseb-python/src/settings.rs").read_text()
+    of_command = re.findall(r'"(\w+)"', re.search(r"OF_THE_COMMAND.*?= \[(.*?)\]", of_bindings, re.DOTALL)[1])
+    keywords = {*fseb.Classifier().get_params(), *fseb.Regressor().get_params(), "force", "target", "out"}
+    assert len(named) > 20 and named - keywords - set(of_command) == set()
+
+
+def test_the_settings_that_messages_suggest_work(X, table, tmp_path):
+    def categories(**settings):
+        shops = np.where(X.index % 2, X["shop"], X["shop"].str.upper())
+        model = fseb.Classifier(epochs=1, **settings).fit(X.assign(shop=shops), table["kind"])
+        return next(note for note in model.summary_["notes"] if "shop: " in note and "categories" in note)
+
+    assert "6 categories" in categories(case_sensitive="shop") and "3 categories" in categories(case_insensitive="shop")
+
+    marked = X.fillna({"weight": -200})
+    X.assign(size=X["size"] + 20).to_csv(tmp_path / "far.csv", index=False)
+    model = fseb.Classifier(epochs=2, missing=-200, context=tmp_path / "far.csv").fit(marked, table["kind"])
+    np.testing.assert_array_equal(model.predict_proba(marked), model.predict_proba(X))
+    assert any("far.csv" in note for note in model.summary_["notes"])

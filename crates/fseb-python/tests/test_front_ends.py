@@ -2,8 +2,6 @@
 
 import io
 import json
-import subprocess
-import urllib.request
 
 import pandas as pd
 import pytest
@@ -13,18 +11,8 @@ import fseb
 pytestmark = pytest.mark.filterwarnings("ignore::fseb.ModelWarning")
 
 
-def served(command, folder, body):
-    with subprocess.Popen([command, "serve", folder, "--port", "0"], stderr=subprocess.PIPE, text=True) as server:
-        try:
-            address = next(line for line in server.stderr if line.startswith("listening")).split()[-1]
-            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            return json.load(opener.open(f"{address}/predict?explain=true", body.encode()))["predictions"]
-        finally:
-            server.terminate()
-
-
 @pytest.mark.parametrize("trainer", ["python", "command"])
-def test_one_model_predicts_the_same_everywhere(trainer, classifier, table, X, run, command, tmp_path):
+def test_one_model_predicts_the_same_everywhere(trainer, classifier, table, X, run, served, tmp_path):
     folder, data = tmp_path / "model", tmp_path / "data.csv"
     table.to_csv(data, index=False)
     if trainer == "python":
@@ -35,7 +23,7 @@ def test_one_model_predicts_the_same_everywhere(trainer, classifier, table, X, r
     lines = run("predict", folder, data, "--explain", "--format", "jsonl")
     by_command = pd.DataFrame(map(json.loads, io.StringIO(lines)))
     rows = table.to_json(orient="records", date_format="iso")
-    by_server = pd.DataFrame(served(command, folder, f'{{"rows": {rows}}}'))
+    by_server = pd.DataFrame(served(folder, f'{{"rows": {rows}}}'))
     assert len(by_command) == len(X)
     # An explanation quotes a cell as it was written, and JSON writes booleans in lower case.
     by_server["because"] = by_server["because"].str.replace("false", "False").str.replace("true", "True")

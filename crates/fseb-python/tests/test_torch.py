@@ -34,3 +34,24 @@ def test_the_prior_is_frozen_and_sets_its_batch_norms_once():
     torch.nn.init.zeros_(body[0].weight)
     prior(-contexts, outputs)
     assert prior(contexts, outputs) == first
+
+
+def test_a_prior_is_restored_from_its_state_and_changes_its_type():
+    def body():
+        return torch.nn.Sequential(torch.nn.Linear(2, 8), torch.nn.BatchNorm1d(8))
+
+    torch.manual_seed(0)
+    contexts, outputs = torch.randn(16, 2), torch.randn(16, 3)
+    prior, restored = FunctionPrior(body(), strength=0.5), FunctionPrior(body(), strength=2)
+    prior(5 + contexts, outputs)
+    restored.load_state_dict(prior.state_dict())
+    assert restored(contexts, outputs) == prior(contexts, outputs)
+    in_double = restored.to(torch.float64)(contexts.double(), outputs.double())
+    torch.testing.assert_close(in_double.float(), prior(contexts, outputs))
+
+
+def test_a_penalty_too_large_for_half_precision_is_finite():
+    outputs = torch.full((64, 8), 30.0, dtype=torch.float16, requires_grad=True)
+    value = penalty(torch.zeros(64, 4, dtype=torch.float16), outputs, 1.0, 1.0, 0.0)
+    value.backward()
+    assert value.item() == 64 * 8 * 30 * 30 / 2 and (outputs.grad == 30).all()

@@ -12,9 +12,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from . import _native
-from ._inputs import Inputs
+from ._inputs import Inputs, as_list
 from ._messages import Observer, warn
-from ._photos import are_photos, photo_files
+from ._photos import are_photos, given_paths, photo_files, recorded_names
 from ._settings import DECISION, to_json
 from ._tables import Column, frame_like, values_of
 
@@ -31,6 +31,10 @@ class Estimator(BaseEstimator):
     random_state: Any
     backend: str
     verbose: bool
+    # An estimator that was pickled before these were parameters has these values.
+    missing: Any = None
+    case_sensitive: str | Sequence[str] | None = None
+    case_insensitive: str | Sequence[str] | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -46,11 +50,12 @@ class Estimator(BaseEstimator):
         if are_photos(X):
             if task == "regress":
                 raise ValueError("a model of photos predicts classes, so use fseb.Classifier")
+            names = recorded_names(X)
             with photo_files(X) as paths:
                 check_lengths(len(paths), rows)
-                photos = [(path, str(label)) for path, label in zip(paths, target[2], strict=True)]
+                photos = list(zip(paths, names, map(str, target[2]), strict=True))
                 model = _native.train_photos(photos, to_json(settings), self.backend, observer)
-            return self._adopt(model, Inputs.of_photos(paths))
+            return self._adopt(model, Inputs.of_photos(names))
 
         inputs, columns = Inputs.of_table(X, settings)
         check_lengths(inputs.rows, rows)
@@ -59,9 +64,10 @@ class Estimator(BaseEstimator):
             name += " to predict"
         settings["task"] = task
         if task == "classify":
-            settings["case_sensitive"] = [name]
+            settings["case_sensitive"] = [*as_list(settings["case_sensitive"]), name]
         columns.append((name, *target[1:]))
-        return self._adopt(_native.train_table(columns, name, to_json(settings), self.backend, observer), inputs)
+        model = _native.train_table(columns, inputs.is_named, name, to_json(settings), self.backend, observer)
+        return self._adopt(model, inputs)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, numbers.Integral) and int(self.random_state) >= 0:
@@ -112,14 +118,12 @@ class Estimator(BaseEstimator):
         if self._inputs.takes_photos:
             with photo_files(X) as paths:
                 columns = model.predict_photos(paths, policy)
-            columns[0] = (
-                "path",
-                "text",
-                [os.fspath(item) if isinstance(item, str | os.PathLike) else None for item in X],
-            )
+            columns[0] = ("path", "text", given_paths(X))
         else:
             table = self._inputs.columns_of(X, self._kinds, type(self).__name__)
-            columns = model.predict_table(table, policy, quantiles)
+            columns, cut_texts = model.predict_table(table, policy, quantiles)
+            if cut_texts:
+                warn(f"the encoder reads only the beginning of a long text, which cut {cut_texts} short")
         return {column[0]: values_of(column, self._label_of) for column in columns}
 
     def _predict_every_input(self, X: Any, coverage: float | None = None) -> dict[str, Any]:
@@ -176,19 +180,22 @@ class Estimator(BaseEstimator):
         """Return a pandas frame of the held-out training examples, with those whose labels look most wrong first.
 
         Its columns are those of `fseb audit`, where `row` counts from 1. Its index is each example's position in the X
-        of training, counted from 0, unless a model of photos was loaded from a folder.
+        of training, counted from 0, unless a model of photos was loaded from a folder. For a model that the command
+        trained with a validation file, the rows are those of that file, in the column `validation_row`.
         """
         model = self._decided()
         suspects = pd.DataFrame(json.loads(model.audit()))
-        if names := json.loads(model.describe())["classes"]:
+        description = json.loads(model.describe())
+        if names := description["classes"]:
             for column in ("label", "prediction"):
                 suspects[column] = [self._label_of(names[int(index)]) for index in suspects[column]]
         suspects.index = self._inputs.positions(suspects["example"].tolist())
-        return suspects.rename(columns={"example": "path" if self._inputs.takes_photos else "row"})
+        row = "validation_row" if description["validation_file"] else "row"
+        return suspects.rename(columns={"example": "path" if self._inputs.takes_photos else row})
 
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write a model folder, as `fseb train` does. A model that is there is replaced only with `force`."""
-        self._decided().save(folder, force)
+        self._decided().save(folder, self._policy(), force)
 
 
 def check_lengths(inputs: int, targets: int) -> None:

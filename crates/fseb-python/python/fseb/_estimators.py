@@ -49,6 +49,9 @@ class Classifier(ClassifierMixin, Estimator):
         categorical: Columns = None,
         date: Columns = None,
         text: Columns = None,
+        case_sensitive: Columns = None,
+        case_insensitive: Columns = None,
+        missing: str | float | Sequence[str | float] | None = None,
         keep_outliers: bool = False,
         image_size: int | None = None,
         fine_tune: bool = False,
@@ -76,6 +79,9 @@ class Classifier(ClassifierMixin, Estimator):
         self.categorical = categorical
         self.date = date
         self.text = text
+        self.case_sensitive = case_sensitive
+        self.case_insensitive = case_insensitive
+        self.missing = missing
         self.keep_outliers = keep_outliers
         self.image_size = image_size
         self.fine_tune = fine_tune
@@ -155,6 +161,9 @@ class Regressor(RegressorMixin, Estimator):
         categorical: Columns = None,
         date: Columns = None,
         text: Columns = None,
+        case_sensitive: Columns = None,
+        case_insensitive: Columns = None,
+        missing: str | float | Sequence[str | float] | None = None,
         keep_outliers: bool = False,
         tolerance: float | None = None,
         max_error: float | None = None,
@@ -178,6 +187,9 @@ class Regressor(RegressorMixin, Estimator):
         self.categorical = categorical
         self.date = date
         self.text = text
+        self.case_sensitive = case_sensitive
+        self.case_insensitive = case_insensitive
+        self.missing = missing
         self.keep_outliers = keep_outliers
         self.tolerance = tolerance
         self.max_error = max_error
@@ -223,8 +235,9 @@ def load(folder: str | os.PathLike[str], *, backend: str = "cpu") -> Classifier 
     model = _native.Model.load(folder, backend)
     description = json.loads(model.describe())
     inputs = Inputs.of_saved(description)
+    settings = {name: description[name] for name in ("coverage", "abstain_rate")} | description["decision"]
     if description["classes"] is None:
-        return Regressor(backend=backend, **description["decision"])._adopt(model, inputs)
+        return Regressor(backend=backend, **settings)._adopt(model, inputs)
     names = sorted(description["classes"])
     if all(re.fullmatch(r"(0|-?[1-9][0-9]{0,14})(\.0)?", name) for name in names):
         names.sort(key=float)
@@ -233,4 +246,5 @@ def load(folder: str | os.PathLike[str], *, backend: str = "cpu") -> Classifier 
         classes = np.array([False, True])
     else:
         classes = np.array(names, dtype=object)
-    return Classifier(backend=backend, **description["decision"])._adopt(model, inputs)._with_classes(classes, names)
+    classifier = Classifier(backend=backend, sets=description["sets"], **settings)
+    return classifier._adopt(model, inputs)._with_classes(classes, names)

@@ -21,11 +21,12 @@ class Inputs:
     # Whether the user gave those names. Otherwise columns are matched by position.
     is_named: bool = False
     rows: int = 0
+    # What the model calls each of its photos.
     paths: list[str] = field(default_factory=list)
 
     @classmethod
-    def of_photos(cls, paths: list[str]) -> Self:
-        return cls(takes_photos=True, paths=paths)
+    def of_photos(cls, names: list[str]) -> Self:
+        return cls(takes_photos=True, paths=names)
 
     @classmethod
     def of_table(cls, X: Any, settings: Mapping[str, Any]) -> tuple[Self, list[Column]]:
@@ -80,9 +81,7 @@ class Inputs:
         columns: list[Column] = []
         for name, source in zip(names, sources, strict=True):
             if name in kinds or not has_all:
-                _, kind, values = to_column(name, source, kinds.get(name) == "category")
-                # Strings stay as they are until the model reads them as the kind that it needs.
-                columns.append((name, "text" if kind == "strings" else kind, values))
+                columns.append(to_column(name, source, kinds.get(name) == "category"))
         return columns
 
     def positions(self, examples: Sequence[Any]) -> list[int]:

@@ -10,14 +10,17 @@ import numpy as np
 from ._tables import name_of
 
 DECISION = ("max_error", "tolerance", "cost", "abstain_cost")
-COLUMN_LISTS = ("ignore", "numeric", "categorical", "date", "text")
+COLUMN_LISTS = ("ignore", "numeric", "categorical", "date", "text", "case_sensitive", "case_insensitive")
 
 
 def to_json(settings: Mapping[str, Any]) -> str:
     """Leave out the settings that are None. One name stands for a list of one column."""
     given = {}
     for name, value in settings.items():
-        if value is not None:
+        if name == "missing" and value is not None:
+            marks = [value] if np.isscalar(value) else value
+            given["format"] = {"missing": [name_of(mark) for mark in marks]}
+        elif value is not None:
             given[name] = plain(name, [value] if name in COLUMN_LISTS and isinstance(value, str) else value)
     return json.dumps(given)
 

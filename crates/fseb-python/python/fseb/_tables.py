@@ -14,6 +14,8 @@ from sklearn.utils import check_array
 Column: TypeAlias = tuple[str, str, bytes | list[Any]]
 
 TICKS_A_DAY = {"s": 86_400, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
+# A float holds every whole number up to this.
+MOST_EXACT = 2**53
 # The column that a plain list of strings becomes.
 TEXT = "text"
 
@@ -25,12 +27,16 @@ def read_table(X: Any) -> tuple[list[str] | None, list[Any]]:
     if isinstance(X, Mapping) and not issparse(X):
         is_one_row = all(map(pd.api.types.is_scalar, X.values()))
         X = pd.DataFrame([X] if is_one_row else X)
+    if type(X).__name__ == "LazyFrame":
+        X = X.collect()
+    if isinstance(X, np.ma.MaskedArray):
+        X = X.astype(float if X.dtype.kind in "biuf" else object).filled(np.nan)
     if len(getattr(X, "columns", [None])) == 0:
         raise ValueError("X has no columns")
     if isinstance(X, pd.DataFrame):
         names = None if pd.api.types.is_integer_dtype(X.columns) else [str(name) for name in X.columns]
         return names, [column for _, column in X.items()]
-    if hasattr(X, "__arrow_c_stream__") and (hasattr(X, "schema") or hasattr(X, "columns")):
+    if hasattr(X, "__arrow_c_stream__") and not is_flat(X):
         table = pa.RecordBatchReader.from_stream(X).read_all()
         return table.column_names, table.columns
     if isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
@@ -51,7 +57,11 @@ def is_flat(X: Any) -> bool:
 
 def is_texts(X: Any) -> bool:
     """Whether X is a flat sequence of strings, of which any may be missing."""
-    return is_flat(X) and all(isinstance(item, str) or pd.isna(item) is True for item in X)
+    return is_flat(X) and all(isinstance(item, str) or is_missing(item) for item in X)
+
+
+def is_missing(item: Any) -> bool:
+    return pd.isna(item) is True
 
 
 def positional_names(count: int) -> list[str]:
@@ -68,16 +78,21 @@ def to_column(name: str, source: Any, is_category: bool) -> Column:
     is_codes = is_category and pa.types.is_integer(kind)
     if is_codes or pa.types.is_dictionary(kind) or pa.types.is_boolean(kind):
         return name, "category", [None if value is None else name_of(value) for value in values.to_pylist()]
+    if pa.types.is_integer(kind) and np.nanmax(np.abs(floats(values))) >= MOST_EXACT:
+        return name, "strings", values.cast(pa.string()).to_pylist()
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
         return name, "strings", values.to_pylist()
     if pa.types.is_date(kind):
         return name, "date", days(values.cast(pa.timestamp("ms")))
+    if pa.types.is_timestamp(kind) and kind.tz:
+        # With its offset written out, it is read as the same time in a file is.
+        return name, "strings", pc.strftime(values, "%Y-%m-%dT%H:%M:%S%z").to_pylist()
     if pa.types.is_timestamp(kind):
-        return name, "date", days(pc.local_timestamp(values) if kind.tz else values)
+        return name, "date", days(values)
     if pa.types.is_time(kind):
         return name, "time", days(values.cast(pa.time64("ns")))
     if pa.types.is_duration(kind):
-        return name, "number", (floats(values.cast(pa.int64())) * 86_400 / TICKS_A_DAY[kind.unit]).tobytes()
+        return name, "duration", (floats(values.cast(pa.int64())) / (TICKS_A_DAY[kind.unit] / 86_400)).tobytes()
     is_numeric = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
     if not any(is_kind(kind) for is_kind in is_numeric):
         raise TypeError(f"the column {name!r} holds {kind}, which is no number, date, time, category or text")
@@ -88,6 +103,14 @@ def to_column(name: str, source: Any, is_category: bool) -> Column:
 
 
 def to_arrow(series: Any) -> Any:
+    if isinstance(series.dtype, pd.SparseDtype):
+        series = series.sparse.to_dense()
+    if isinstance(series.dtype, np.dtype) and not series.dtype.isnative:
+        series = pd.Series(series.to_numpy().astype(series.dtype.newbyteorder("=")))
+    if isinstance(series.dtype, pd.PeriodDtype):
+        return pa.array([None if period is pd.NaT else str(period) for period in series], type=pa.string())
+    if series.dtype == np.longdouble:
+        series = series.astype(float)
     if isinstance(series.dtype, pd.CategoricalDtype):
         names = pa.array([name_of(category) for category in series.cat.categories], type=pa.string())
         return pa.DictionaryArray.from_arrays(series.cat.codes.to_numpy(), names, mask=series.isna().to_numpy())

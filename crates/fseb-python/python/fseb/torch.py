@@ -1,6 +1,8 @@
 """The FS-EB penalty for a PyTorch training loop. This is the only module that needs PyTorch."""
 
 import copy
+from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -10,6 +12,9 @@ from . import _native
 from ._arrays import matrix
 
 __all__ = ["FunctionPrior", "penalty"]
+
+# What a prior consists of, beside its frozen network.
+STATE = ("strength", "feature_scale", "bias", "_has_statistics")
 
 
 class FunctionPrior:
@@ -50,6 +55,22 @@ class FunctionPrior:
             self.feature_scale = _native.feature_scale(_on_host(features, "features"))
         return penalty(features, outputs, self.strength / len(contexts), self.feature_scale, self.bias)
 
+    def to(self, *arguments: Any, **keywords: Any) -> Self:
+        """Move the frozen copy to a device or a type, as `torch.nn.Module.to` does."""
+        self.frozen.to(*arguments, **keywords)
+        return self
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return what a checkpoint must hold, for a resumed training to have the same prior."""
+        settings = {name: getattr(self, name) for name in STATE}
+        return {"frozen": self.frozen.state_dict(), **settings}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Restore a `state_dict`, into a prior that was made from a body of the same shape."""
+        self.frozen.load_state_dict(state["frozen"])
+        for name in STATE:
+            setattr(self, name, state[name])
+
     def _set_batch_norms(self, contexts: Tensor) -> None:
         """Give batch norms that have never seen data the statistics of these points. Pretrained ones keep theirs."""
         norms = (module for module in self.frozen.modules() if isinstance(module, nn.modules.batchnorm._BatchNorm))
@@ -67,8 +88,10 @@ def penalty(features: Tensor, outputs: Tensor, tau_f: float, feature_scale: floa
     """Return `tau_f / 2 * sum(f.T @ inv(K) @ f)` over the columns `f` of `outputs`.
 
     The kernel is `K = feature_scale * (H @ H.T + bias) + I`, where `H` is `features`. Both tensors have a row for each
-    context point. The result is computed in float64 on the host. Its first derivative flows to `outputs` alone.
+    context point. The result is computed in float64 on the host, and returned in at least float32, since it can be too
+    large for float16. Its first derivative flows to `outputs` alone.
     """
+    outputs = outputs.to(torch.promote_types(outputs.dtype, torch.float32))
     on_host = _on_host(features, "features"), _on_host(outputs, "outputs")
     value, gradient_bytes = _native.penalty(*on_host, tau_f, feature_scale, bias)
     gradient = outputs.new_tensor(np.frombuffer(gradient_bytes).reshape(outputs.shape))
