@@ -123,3 +123,15 @@ fn a_report_lists_the_important_columns_first_and_calls_an_error_one() {
     assert!(report.contains(">Prediction</th><th>cause</th>") && report.contains("leaves out 3 columns"));
     assert!(report.contains("Always predicting the mean has a root mean squared error of"));
 }
+
+#[test]
+fn the_linear_rival_learns_many_weak_inputs() {
+    // The best possible accuracy is 99%, and a rival that starts from random weights stays well below it.
+    let desk = Desk::new();
+    let header: String = (0..600).map(|column| format!("x{column},")).collect();
+    let cell = |row: usize, column| format!("{:.2},", draw(600 * row + column, "x") + 0.06 * (row % 2) as f64);
+    let line = |row| (0..600).map(|column| cell(row, column)).collect::<String>() + ["a", "b"][row % 2];
+    desk.write("table.csv", table(&format!("{header}y"), 0..200, line));
+    desk.exits(0, "train table.csv --target y --epochs 1 --method ps-map --out model");
+    assert!(summary(&desk, "/linear/accuracy") > 0.965, "{}", summary(&desk, "/linear/accuracy"));
+}

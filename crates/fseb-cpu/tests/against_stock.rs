@@ -403,7 +403,7 @@ fn an_embedding_and_its_gradients_agree() {
     let device = Device::flex().autodiff();
     // The positions lie between rows, and also past both ends of every column.
     let cells = values([9, 8], 1, 2.5, 4.0, &device);
-    for width in [4, 8, 16, 5] {
+    for width in [2, 4, 8, 16, 5] {
         let run = |engine| {
             let steps = values([15, width], 2, 0.0, 1.0, &device).require_grad();
             let slopes = values([4, width], 3, 0.0, 1.0, &device).require_grad();

@@ -26,7 +26,7 @@ pub struct EmbeddingConfig {
 }
 
 impl EmbeddingConfig {
-    /// Gives each cell of these columns a vector of `width` values. The CPU is fastest with 4, 8 or 16.
+    /// Gives each cell of these columns a vector of `width` values. The CPU is fastest with 2, 4, 8 or 16.
     pub fn new(columns: impl Into<Vec<EmbeddedColumn>>, width: usize) -> Self {
         Self { columns: columns.into(), width, plain_inputs: 0 }
     }

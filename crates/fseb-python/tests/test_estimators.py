@@ -199,9 +199,10 @@ def test_one_odd_path_does_not_make_photos_text_and_no_folder_is_saved(tmp_path)
     labels = [index % 2 for index in range(42)]
     as_paths = [*map(str, paths), None, str(tmp_path / "photos/1/phone.heic")]
     as_bytes = [*(path.read_bytes() for path in paths), None, b""]
-    for photos, name in [(as_paths, "0/4.jfif"), (as_bytes, "photo-4")]:
+    of_paths = [f"{path.parent.name}/{path.name}" for path in paths]
+    for photos, names in [(as_paths, of_paths), (as_bytes, [f"photo-{index}" for index in range(40)])]:
         model = fseb.Classifier(model="mlp", image_size=8, epochs=5).fit(photos, labels)
-        assert model.audit()["path"][4] == name
+        assert {names[position] == name for position, name in model.audit()["path"].items()} == {True}
         model.save(tmp_path / "model", force=True)
         for file in (tmp_path / "model").iterdir():
             assert f"{tempfile.gettempdir()}/".encode() not in file.read_bytes(), file
@@ -253,7 +254,7 @@ def test_every_setting_that_a_message_can_name_is_a_keyword_or_is_said_to_be_the
     named = set(re.findall(r'wording\s*\.(?:name|with_value|with_data)\(\s*"(\w+)"', sources))
     of_bindings = (crates / "fseb-python/src/settings.rs").read_text()
     of_command = re.findall(r'"(\w+)"', re.search(r"OF_THE_COMMAND.*?= \[(.*?)\]", of_bindings, re.DOTALL)[1])
-    keywords = {*fseb.Classifier().get_params(), *fseb.Regressor().get_params(), "force", "target", "out"}
+    keywords = {*fseb.Classifier().get_params(), *fseb.Regressor().get_params(), "force", "target", "task", "out"}
     assert len(named) > 20 and named - keywords - set(of_command) == set()
 
 
@@ -266,7 +267,10 @@ def test_the_settings_that_messages_suggest_work(X, table, tmp_path):
     assert "6 categories" in categories(case_sensitive="shop") and "3 categories" in categories(case_insensitive="shop")
 
     marked = X.fillna({"weight": -200})
-    X.assign(size=X["size"] + 20).to_csv(tmp_path / "far.csv", index=False)
-    model = fseb.Classifier(epochs=2, missing=-200, context=tmp_path / "far.csv").fit(marked, table["kind"])
+    model = fseb.Classifier(epochs=2, missing=-200).fit(marked, table["kind"])
     np.testing.assert_array_equal(model.predict_proba(marked), model.predict_proba(X))
-    assert any("far.csv" in note for note in model.summary_["notes"])
+
+    is_odd = (X["shop"] == "east") & (X["size"] > 6)
+    X[is_odd].to_csv(tmp_path / "odd.csv", index=False)
+    model = fseb.Classifier(epochs=20, context=tmp_path / "odd.csv").fit(X[~is_odd], table["kind"][~is_odd])
+    assert model.predict_frame(X[is_odd])["abstain"].mean() > 0.7

@@ -107,18 +107,18 @@ function describeClasses(model, classes, answer) {
 }
 
 /**
- * The coverage is a rate over many inputs, and must not read as the confidence in this one.
+ * The coverage is a rate over many inputs, and must not read as the confidence in this one. It is not given where the model
+ * abstains, since an input that it is unsure of may also be unlike those of training.
  * @param {Model} model
  * @param {Answer} answer
  */
 function describeRange(model, answer) {
   const misses = `about ${Number((100 * (1 - model.coverage)).toPrecision(2))} in 100`;
-  if (model.classes) {
-    const list = answer.set.join(", ") || "none";
-    return `Not ruled out: ${list}. Over many inputs like those of training, ${misses} such lists miss the true class.`;
-  }
-  const range = `from ${number(answer.lower)} to ${number(answer.upper)}`;
-  return `Likely range: ${range}. Over many inputs like those of training, ${misses} such ranges miss the true value.`;
+  const rate = model.classes ? `${misses} such lists miss the true class` : `${misses} such ranges miss the true value`;
+  const range = model.classes
+    ? `Not ruled out: ${answer.set.join(", ")}.`
+    : `Likely range: from ${number(answer.lower)} to ${number(answer.upper)}.`;
+  return answer.abstain ? range : `${range} Over many inputs like those of training, ${rate}.`;
 }
 
 /**

@@ -30,7 +30,7 @@ pub(crate) struct Service {
     pub bodies: BodyReader,
     pub photos: PhotoDecoder,
     pub predictions: Queue,
-    /// Explanations are slow, so they have a queue and a thread of their own.
+    /// Explanations are slow, so they have a queue and threads of their own.
     pub explanations: Queue,
     pub metrics: Metrics,
 }

@@ -106,10 +106,15 @@ impl Server {
     fn start_workers(&self) -> Result<Router> {
         let &Self { ref model, policy, limits, shows_paths, .. } = self;
         let metrics = Metrics::new().map_err(Error::other)?;
-        let start = |policy| -> Result<Queue> {
+        let start = |policy: Policy| -> Result<Queue> {
             let (queue, batches) = Queue::new(limits.waiting);
             let worker = Worker { model: model.clone(), policy, shows_paths, batch_sizes: metrics.batch_sizes.clone() };
-            std::thread::Builder::new().name("fseb-model".into()).spawn(move || worker.run(batches))?;
+            if policy.explain {
+                // A thread of a pool finishes its task before it takes another, so predictions would wait for a shared one.
+                rayon::ThreadPoolBuilder::new().build().map_err(Error::other)?.spawn(move || worker.run(batches));
+            } else {
+                std::thread::Builder::new().name("fseb-model".into()).spawn(move || worker.run(batches))?;
+            }
             Ok(queue)
         };
         let service = Service {

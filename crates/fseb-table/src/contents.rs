@@ -9,7 +9,7 @@ use flate2::read::MultiGzDecoder;
 use zip::ZipArchive;
 
 use super::error::{Problem, quoted};
-use super::swelling::UNPACKED;
+use super::swelling::{UNPACKED, check_rows};
 
 /// The path that stands for standard input.
 pub(super) const STANDARD_INPUT: &str = "-";
@@ -64,13 +64,26 @@ impl Contents {
 
     fn unpack_gzip(&self) -> Result<File, Problem> {
         let damaged = |error| Problem::new(format!("the gzip file cannot be unpacked ({error})"));
-        let mut decoder = MultiGzDecoder::new(self.clone());
+        let decoder = MultiGzDecoder::new(self.clone());
+        self.unpacked_copy(decoder, |decoder| decoder.get_ref().position, damaged)
+    }
+
+    /// Stops as soon as the copy is past a limit. `packed_bytes` says how much of the file it has come from so far.
+    fn unpacked_copy<R: Read>(
+        &self,
+        mut decoder: R,
+        packed_bytes: impl Fn(&R) -> u64,
+        damaged: impl Fn(io::Error) -> Problem,
+    ) -> Result<File, Problem> {
         let mut copy = tempfile::tempfile()?;
         let mut block = vec![0; 1 << 16];
-        let mut unpacked_bytes = 0;
-        while let count @ 1.. = decoder.read(&mut block).map_err(damaged)? {
-            unpacked_bytes += count as u64;
-            UNPACKED.check(unpacked_bytes, decoder.get_ref().position)?;
+        let mut bytes = 0;
+        let mut lines = 0;
+        while let count @ 1.. = decoder.read(&mut block).map_err(&damaged)? {
+            bytes += count as u64;
+            lines += block[..count].iter().filter(|&&byte| byte == b'\n').count() as u64;
+            UNPACKED.check(bytes, packed_bytes(&decoder))?;
+            check_rows(lines, self.given_bytes)?;
             copy.write_all(&block[..count])?;
         }
         Ok(copy)
@@ -93,13 +106,8 @@ impl Contents {
             return Err(Problem::new(cause).help("unpack it and name the table, or save it as CSV or xlsx"));
         };
         let entry = archive.by_name(name).map_err(|error| damaged(&error))?;
-        let declared_bytes = entry.size();
-        UNPACKED.check(declared_bytes, self.given_bytes)?;
-        let copy = copy_of(entry.take(declared_bytes + 1)).map_err(|error| damaged(&error))?;
-        if copy.metadata()?.len() > declared_bytes {
-            return Err(damaged(&"it holds more than it says"));
-        }
-        Ok(Some(copy))
+        UNPACKED.check(entry.size(), self.given_bytes)?;
+        self.unpacked_copy(entry, |_| self.given_bytes, |error| damaged(&error)).map(Some)
     }
 }
 

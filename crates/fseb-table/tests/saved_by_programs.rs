@@ -97,8 +97,9 @@ fn hidden_rows_are_read_and_pointed_out() {
 
 #[test]
 fn a_file_that_swells_is_refused_at_its_limit() {
-    let many_rows = [gzip(b"x,y\n"), gzip(&b"1,2\n".repeat(1 << 18)).repeat(300)].concat();
-    assert!(refusal(many_rows, "x").contains("limit of 256 MiB"));
+    let repeated = |text: &[u8], times| [gzip(b"x,y\n"), gzip(&text.repeat(1 << 18)).repeat(times)].concat();
+    assert!(refusal(repeated(b"1,2\n", 9), "x").contains("limit of 2000000 rows"));
+    assert!(refusal(repeated(b"1111", 300), "x").contains("limit of 256 MiB"));
 
     let mut workbook = Workbook::new();
     let sheet = workbook.add_worksheet();

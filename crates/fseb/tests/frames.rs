@@ -103,3 +103,29 @@ fn a_frame_is_split_by_its_time_and_its_groups() {
     assert_eq!(by_group.columns(), ["shop", "floor", "size"]);
     assert!(by_group.summary().notes.iter().any(|note| note.contains("groups together")));
 }
+
+#[test]
+fn a_regression_is_explained_by_the_head_that_predicts() {
+    let cost = (0..ROWS).map(|row| (row % 2 * 40 + row % 7) as f64);
+    let plans = |rows| Series::categories("plan", (0..rows).map(|row| Some(["basic", "gold"][row % 2])));
+    let mut config = Config::default();
+    config.epochs = Some(10);
+    let trained =
+        Training::new(config).frame(&Frame::new([plans(ROWS), Series::numbers("cost", cost)]).unwrap(), "cost");
+    let bytes = trained.unwrap().to_bytes().unwrap();
+    // Format 2 has no checksum of the calibration, so the share of the bins can be set.
+    let manifest = String::from_utf8(bytes.manifest).unwrap().replace("\"format_version\": 3", "\"format_version\": 2");
+    let mut calibration: serde_json::Value = serde_json::from_slice(&bytes.calibration).unwrap();
+    let effects = [0.0, 1.0].map(|share| {
+        calibration["answers"]["blend"]["moments_share"] = share.into();
+        let model = Model::from_bytes(manifest.as_bytes(), calibration.to_string().as_bytes(), &bytes.weights).unwrap();
+        let policy = Policy::default().with_explanations(true).with_abstain_rate(0.0);
+        let predictions = serde_json::json!(model.predict_frame(&Frame::new([plans(2)]).unwrap(), &policy).unwrap());
+        let number = |pointer| predictions.pointer(pointer).unwrap().as_f64().unwrap();
+        let effect = number("/1/because/causes/0/effect");
+        let difference = number("/1/answer/mean") - number("/0/answer/mean");
+        assert!((effect / difference - 1.0).abs() < 0.2, "{effect} for {difference}");
+        effect
+    });
+    assert_ne!(effects[0], effects[1]);
+}

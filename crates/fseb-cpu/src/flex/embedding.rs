@@ -12,7 +12,7 @@ use crate::kernels::Isa;
 use crate::kernels::embedding::Embedding;
 use crate::{Embed, EmbeddedColumn, Engine};
 
-/// The kernels take vectors of 4, 8 or 16 values, and give the cells no gradient.
+/// The kernels take vectors of 2, 4, 8 or 16 values, and give the cells no gradient.
 pub(crate) fn embed(engine: Engine, embed: &Embed, cells: &Tensor<2>) -> Option<Tensor<2>> {
     let Embed { columns, steps, slopes, scales } = embed;
     let [count, inputs] = cells.dims();
@@ -32,6 +32,7 @@ pub(crate) fn embed(engine: Engine, embed: &Embed, cells: &Tensor<2>) -> Option<
     let state = State { isa: Isa::of(engine)?, columns: columns.to_vec(), cells, parameters: [steps, slopes, scales] };
     let (cells, _) = state.cells.as_chunks();
     let output = match width {
+        2 => state.embedding::<2>().forward(cells),
         4 => state.embedding::<4>().forward(cells),
         8 => state.embedding::<8>().forward(cells),
         16 => state.embedding::<16>().forward(cells),
@@ -95,6 +96,7 @@ impl Backward<Flex, 3> for Node {
         let gradient = Values::new(gradients.consume::<Flex>(&ops.node)).expect("it is like the output");
         let state = &ops.state;
         let found = match gradient.len() / (state.cells.len() / 2) {
+            2 => state.backward::<2>(&gradient),
             4 => state.backward::<4>(&gradient),
             8 => state.backward::<8>(&gradient),
             _ => state.backward::<16>(&gradient),

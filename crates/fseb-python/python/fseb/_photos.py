@@ -64,7 +64,7 @@ def recorded_names(X: Any) -> list[str]:
 
 @contextmanager
 def photo_files(X: Any) -> Iterator[list[str]]:
-    """Yield the path of each photo. One that is given as bytes has a temporary file, which is empty for a missing one."""
+    """Yield the path of each photo. Bytes get a temporary file, and a missing photo gets an empty one."""
     items = listed(X)
     if items is None or not all(isinstance(item, (*BYTES, os.PathLike, str)) or is_missing(item) for item in items):
         raise TypeError("the model takes photos, so X must be a list of paths or of bytes")

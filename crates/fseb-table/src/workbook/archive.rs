@@ -8,7 +8,7 @@ use zip::ZipArchive;
 
 use crate::contents::Contents;
 use crate::error::Problem;
-use crate::swelling::WORKBOOK;
+use crate::swelling::WORKBOOK_XML;
 
 type Archive = ZipArchive<BufReader<Contents>>;
 
@@ -28,7 +28,7 @@ pub(super) fn check_size(contents: &Contents) -> Result<(), Problem> {
         let part = archive.by_index(index).map_err(unreadable)?;
         let declared_bytes = part.size();
         bytes = bytes.saturating_add(declared_bytes);
-        WORKBOOK.check(bytes, contents.given_bytes)?;
+        WORKBOOK_XML.check(bytes, contents.given_bytes)?;
         if io::copy(&mut part.take(declared_bytes + 1), &mut io::sink()).map_err(unreadable)? > declared_bytes {
             return Err(unreadable("a part holds more than it says"));
         }

@@ -2,13 +2,15 @@
 
 use std::f64::consts::TAU;
 
-use ndarray::{Array2, ArrayView2, s};
+use ndarray::{Array2, ArrayView2, Axis, s};
 
 use super::schema::{CEILING, Coding, Feature, Scale, Schema};
 use crate::ensemble::Encoding;
 
 /// Beside embedded columns, the features of text are scaled by this, so that their number does not drown the columns out.
 const TEXT_SCALE: f32 = 0.5;
+/// Columns are expanded for this many rows at a time, so that those rows stay in the cache however wide they are.
+const BLOCK_ROWS: usize = 16;
 
 impl Schema {
     /// The number of inputs that a row has in this encoding.
@@ -20,7 +22,21 @@ impl Schema {
     /// Turns compact rows into the inputs of a network.
     pub(crate) fn expand(&self, compact: ArrayView2<f32>, encoding: Encoding) -> Array2<f32> {
         let width = self.width(encoding);
-        let mut inputs = vec![0.0; compact.nrows() * width];
+        let mut inputs = Array2::zeros((compact.nrows(), width));
+        let blocks = compact.axis_chunks_iter(Axis(0), BLOCK_ROWS);
+        for (compact, mut block) in blocks.zip(inputs.axis_chunks_iter_mut(Axis(0), BLOCK_ROWS)) {
+            self.write_features(compact, encoding, width, block.as_slice_mut().expect("whole rows are contiguous"));
+        }
+        let start: usize = self.features.iter().map(|feature| feature.width(encoding)).sum();
+        if start < width {
+            let scale = if encoding == Encoding::Embedded { TEXT_SCALE } else { 1.0 };
+            inputs.slice_mut(s![.., start..]).scaled_add(scale, &compact.slice(s![.., self.features.len()..]));
+        }
+        inputs
+    }
+
+    /// Fills the inputs of the features, in rows of this `width`.
+    fn write_features(&self, compact: ArrayView2<f32>, encoding: Encoding, width: usize, inputs: &mut [f32]) {
         let mut start = 0;
         for (feature, column) in self.features.iter().zip(compact.columns()) {
             let end = start + feature.width(encoding);
@@ -35,13 +51,6 @@ impl Schema {
             }
             start = end;
         }
-        let mut inputs =
-            Array2::from_shape_vec((compact.nrows(), width), inputs).expect("the inputs were made with this size");
-        if start < width {
-            let scale = if encoding == Encoding::Embedded { TEXT_SCALE } else { 1.0 };
-            inputs.slice_mut(s![.., start..]).scaled_add(scale, &compact.slice(s![.., self.features.len()..]));
-        }
-        inputs
     }
 }
 

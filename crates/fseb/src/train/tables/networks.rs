@@ -182,7 +182,8 @@ impl TableJob<'_> {
         let vector_width = match columns.len() {
             ..=12 => 16,
             13..=40 => 8,
-            _ => 4,
+            41..=1000 => 4,
+            _ => 2,
         };
         MlpConfig::new(schema.width(Encoding::Embedded), self.labels.task.outputs())
             .with_embedding(EmbeddingConfig::new(columns, vector_width).with_plain_inputs(schema.text_width()))
