@@ -57,6 +57,27 @@ fn a_model_of_a_table_has_no_cell_of_a_column_that_is_no_input_and_no_folder() {
 }
 
 #[test]
+fn identifiers_that_repeat_or_are_numbers_are_no_inputs_and_keep_their_rows_together() {
+    // Each person has five visits and one outcome, which nothing predicts.
+    let visit = |row: usize| {
+        let person = row / 5;
+        let long_number = |purpose| 977_000_000_000 + (1e6 * draw(person, purpose)) as u64;
+        let identifiers = format!(
+            "secret{person}@example.org,{},{},{:032x}",
+            long_number("id"),
+            long_number("phone"),
+            0x977000 + person
+        );
+        format!("{identifiers},{:.4},{:.4},{}", draw(person, "height"), draw(row, "pulse"), draw(person, "y") < 0.5)
+    };
+    let desk = Desk::new();
+    desk.write("visits.csv", table("contact,customer_id,phone,token,height,pulse,y", 0..300, visit));
+    desk.says(0, "train visits.csv --target y --epochs 30 --out model", &["splits keep each of 60 groups together"]);
+    assert_model_lacks(&desk, &["secret", "977000"]);
+    assert_eq!(desk.read_json("model/model.json")["inputs"]["features"].as_array().unwrap().len(), 2);
+}
+
+#[test]
 fn the_server_names_no_rare_category_and_no_exact_extreme() {
     let desk = Desk::new();
     desk.write("people.csv", people(0..200));

@@ -93,6 +93,23 @@ fn several_marks_of_a_missing_target_are_left_out() {
 }
 
 #[test]
+fn a_price_or_a_dose_that_a_category_foretells_stays_a_number() {
+    let desk = Desk::new();
+    let price = |row: usize| {
+        if row.is_multiple_of(8) { "firm,0.5,999".into() } else { format!("home,{}", on_a_line(row, 0.0)) }
+    };
+    desk.write("table.csv", table("plan,x,y", 0..200, price));
+    desk.says(0, TRAIN, &["if that marks a missing value"]);
+    assert_eq!(summary(&desk, "/scores/n"), 200.0);
+
+    desk.write(
+        "table.csv",
+        table("drug,x,y", 0..300, |row| format!("d{},{:.3},{}", row % 15, draw(row, "x"), 1 + row % 15 * 7 % 15)),
+    );
+    desk.says(0, TRAIN, &["y: the target, a number"]);
+}
+
+#[test]
 fn numbers_with_no_order_are_classes() {
     let desk = Desk::new();
     let cell = |row: usize, input: &str| format!("{:.3},", 10.0 * draw(row % 15, input) + draw(1000 + row, input));

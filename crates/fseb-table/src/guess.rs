@@ -56,6 +56,8 @@ pub enum Unused {
     Constant,
     /// It names or numbers the rows.
     Identifier,
+    /// It names the people or the things that the rows are of, each of which has few rows.
+    Subject,
     /// It holds sentences or names that seldom repeat.
     FreeText,
     /// It holds numbers that seldom repeat, of which many have a unit or other text.
@@ -70,6 +72,7 @@ impl fmt::Display for Unused {
             Self::Empty => "it is empty",
             Self::Constant => "it is constant",
             Self::Identifier => "it identifies the row",
+            Self::Subject => "it identifies whom or what the row is of",
             Self::FreeText => "it is free text",
             Self::UnreadableDates => return write!(f, "it looks like dates that cannot be read; {DATE_SPELLINGS}"),
             Self::NumbersWithText => "its numbers are mixed with text, such as units; to use it, keep only the numbers",
@@ -129,6 +132,7 @@ impl Guess {
             _ if has_versions || (is_padded && !fills_its_range(survey)) => Kind::Category,
             _ if whole_numbers && is_unix_milliseconds(name, survey) => Kind::Date,
             _ if whole_numbers && is_key(name) && distinct > 2 => Kind::Category,
+            _ if whole_numbers && is_personal_number(name, survey) => Kind::Category,
             _ if whole_numbers && is_packed_date(name, survey) => Kind::Date,
             _ if mostly(survey.numbers.all.count) || mostly(survey.lengths_of_time()) => Kind::Number,
             _ if mostly(survey.dates.all.count) => Kind::Date,
@@ -148,6 +152,7 @@ impl Guess {
             }
             Kind::Category if seldom_repeats && survey.words >= 2 * values => Some(Unused::FreeText),
             Kind::Category if seldom_repeats => Some(Unused::Identifier),
+            Kind::Category if names_subjects(name, survey) => Some(Unused::Subject),
             Kind::Number if !survey.fractions && survey.lengths_of_time() == 0 && numbers_rows(name, survey) => {
                 Some(Unused::Identifier)
             }
@@ -177,6 +182,20 @@ fn is_key(name: &str) -> bool {
     last_word(name) == "id" || name.to_lowercase().starts_with("id_")
 }
 
+/// Whether long whole numbers are those of a telephone, an account or a document.
+fn is_personal_number(name: &str, survey: &Survey) -> bool {
+    let words = ["phone", "telephone", "tel", "mobile", "fax", "ssn", "passport", "mrn", "no", "nr", "number", "key"];
+    words.contains(&last_word(name).as_str()) && survey.range.is_some_and(|(low, _)| low >= 1e6)
+}
+
+/// Whether categories are e-mail addresses, or are keys that each have too few rows to learn from.
+fn names_subjects(name: &str, survey: &Survey) -> bool {
+    let are_most = |count: usize| 2 * count > survey.values();
+    let are_keys = is_key(name) || is_personal_number(name, survey) || are_most(survey.hashes);
+    let have_few_rows = survey.distinct() >= 20 && survey.counted <= 10 * survey.distinct();
+    are_keys && have_few_rows || are_most(survey.addresses) && survey.distinct() >= 10
+}
+
 /// Whether there are many whole numbers with few gaps between them, as padded measurements such as ages have.
 fn fills_its_range(survey: &Survey) -> bool {
     let (low, high) = survey.counted_range.unwrap_or_default();
@@ -192,8 +211,8 @@ fn is_packed_date(name: &str, survey: &Survey) -> bool {
 /// Whether whole numbers are dates as pandas writes them in JSON. Their size alone does not show that, so they must have
 /// the name of a date, or all be whole minutes.
 fn is_unix_milliseconds(name: &str, survey: &Survey) -> bool {
-    let is_named_so =
-        ["at", "date", "datetime", "timestamp", "created", "modified"].contains(&last_word(name).as_str());
+    let is_named_so = ["at", "date", "datetime", "timestamp", "stamp", "ts", "created", "modified"]
+        .contains(&last_word(name).as_str());
     let are_whole_minutes = !survey.splits_minutes && survey.distinct() >= 10;
     let in_range = survey.range.is_some_and(|(low, high)| (1e11..5e12).contains(&high.max(-low)));
     in_range && (is_named_so || are_whole_minutes)

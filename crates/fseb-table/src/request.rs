@@ -149,6 +149,9 @@ impl TableFile {
             let unit = if request.counts_days { "days" } else { "seconds" };
             return Some(format!("{name}: training had lengths of time, and its plain numbers are taken to be {unit}"));
         }
+        if request.kind == Kind::Number && !request.notation.is_duration && survey.stored_durations.count > 0 {
+            return Some(format!("{name}: its lengths of time are read in seconds, and training had plain numbers"));
+        }
         if !matches!(request.kind, Kind::Date | Kind::Time) || survey.dates.all.count + survey.times.count == 0 {
             return None;
         }

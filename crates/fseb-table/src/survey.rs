@@ -91,6 +91,9 @@ pub(super) struct Survey {
     pub booleans: usize,
     /// The cells of text that may be dates in a spelling that is not read.
     pub nearly_dates: usize,
+    /// The cells of text that are e-mail addresses, and those that are UUIDs or other long hexadecimal numbers.
+    pub addresses: usize,
+    pub hashes: usize,
     /// The distinct offsets from UTC, in minutes.
     pub utc_offsets: Vec<i16>,
     /// The numbers that are nothing but digits.
@@ -143,6 +146,10 @@ impl Survey {
             );
             self.booleans += usize::from(parse_boolean(cell).is_some());
             self.nearly_dates += usize::from(looks_like_date(cell));
+            let is_address =
+                cell.split_once('@').is_some_and(|(_, domain)| domain.contains('.')) && !cell.contains(' ');
+            self.addresses += usize::from(is_address);
+            self.hashes += usize::from(cell.len() >= 24 && cell.chars().all(|c| c.is_ascii_hexdigit() || c == '-'));
             self.words += cell.split_whitespace().count();
         }
         if self.distinct.len() <= MAX_CATEGORIES {

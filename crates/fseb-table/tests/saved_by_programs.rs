@@ -61,8 +61,8 @@ fn utf_16_without_its_mark_needs_its_name() {
 
 #[test]
 fn a_quoted_cell_may_have_many_lines_that_look_like_rows() {
-    let lines = "a,b,c\n".repeat(40);
-    assert_eq!(column(format!("n,note,y\n1,\"{lines}\",u\n2,short,v\n"), "y"), ["u", "v"]);
+    let text = "n,y,town,note\n1,u,Bern,\"Hello,\nred, green, blue, pink\none, two, three, four\nup, down, left, right\"\n2,v,Chur,ok\n";
+    assert_eq!(column(text, "y"), ["u", "v"]);
 }
 
 #[test]

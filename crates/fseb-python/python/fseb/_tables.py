@@ -30,7 +30,7 @@ def read_table(X: Any) -> tuple[list[str] | None, list[Any]]:
     if type(X).__name__ == "LazyFrame":
         X = X.collect()
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(float if X.dtype.kind in "biuf" else object).filled(np.nan)
+        X = np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
     if len(getattr(X, "columns", [None])) == 0:
         raise ValueError("X has no columns")
     if isinstance(X, pd.DataFrame):

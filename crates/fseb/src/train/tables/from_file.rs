@@ -33,6 +33,7 @@ pub(in crate::train) fn columns_from_file(
     describe_file(&file, log)?;
     let settings = &settings.with_names_in(|name| Ok(file.names()[file.find(name)?].to_owned()))?;
     let roles = ColumnRoles::new(target, file.names().len(), settings, log.wording, |name| Ok(file.find(name)?))?;
+    let roles = roles.grouped_by_subject(|column| file.guess(column).unused, settings);
 
     let Guess { kind, unused, distinct, whole_numbers, codes, .. } = file.guess(target);
     let survey = TargetSurvey { name: file.names()[target], kind, unused, distinct, whole_numbers, codes };

@@ -26,13 +26,14 @@ pub(in crate::train) fn columns_from_frame(
     let settings = &settings.with_names_in(|name| Ok(frame.column(name)?.name().to_owned()))?;
     let roles = ColumnRoles::new(frame.find(target)?, all.len(), settings, log.wording, |name| Ok(frame.find(name)?))?;
 
+    let surveys: Vec<_> = all.iter().map(survey_column).collect();
+    let roles = roles.grouped_by_subject(|column| surveys[column].unused, settings);
     let target = &all[roles.target];
     let choice = survey_target(target).choose(settings.task, log).map_err(Error::Unfit)?;
     let mut target = target.as_kind(choice.kind)?.into_owned();
     if choice.kind == Kind::Number {
         target = without_marks(target, settings)?;
     }
-    let surveys: Vec<_> = all.iter().map(survey_column).collect();
     let mut inputs = Vec::new();
     for InputChoice { column, kind, is_declared } in roles.inputs(&surveys, log) {
         let may_be_versions =

@@ -1,6 +1,7 @@
 //! Numbers such as 999 or −1, which may mark a missing value though nobody declared that.
 
 use super::columns::TableColumns;
+use super::spellings::rows_differ;
 use crate::error::Result;
 use crate::train::log::Log;
 use crate::train::splits::MIN_EXAMPLES;
@@ -10,6 +11,8 @@ use crate::words::counted;
 const MOST_MARKS: usize = 4;
 /// With fewer other values than this, nothing stands apart from them.
 const FEWEST_OTHERS: usize = 5;
+/// An input foretells a value of the target if it tells that value's rows from the others by at least this share.
+const LEAST_GAP: f64 = 0.7;
 
 /// A least or greatest value that repeats, and stands apart from the others.
 #[derive(Debug, PartialEq)]
@@ -46,8 +49,14 @@ pub(super) fn without_marked_targets(mut columns: TableColumns, keeps_all: bool,
     let marks = marks_in(&sorted);
     let marked_rows: usize = marks.iter().map(|mark| mark.rows).sum();
     let leaves_enough = sorted.len() - marked_rows >= MIN_EXAMPLES.max(marked_rows);
+    // A value that an input foretells, such as the price of the dearest plan, may well be real.
+    let is_foretold = |mark: &Mark| {
+        let (marked, others): (Vec<_>, Vec<_>) = (0..sorted.len()).partition(|&row| target.truths[row] == mark.value);
+        let mut inputs = columns.inputs.iter().map(|input| input.series.values());
+        inputs.any(|values| rows_differ(values, [&marked, &others], columns.inputs.len(), LEAST_GAP))
+    };
     let (plain, doubtful): (Vec<_>, Vec<_>) =
-        marks.iter().partition(|mark| mark.is_plain && leaves_enough && !keeps_all);
+        marks.iter().partition(|mark| mark.is_plain && leaves_enough && !keeps_all && !is_foretold(mark));
     doubtful.iter().for_each(|mark| warn_of(&target.name, mark, sorted.len(), log));
     if plain.is_empty() {
         return Ok(columns);

@@ -31,6 +31,8 @@ pub(super) fn are_unordered(targets: &[f64], inputs: &[InputColumn]) -> bool {
     if !are_like_class_numbers(&rows.iter().map(|&row| targets[row]).collect::<Vec<_>>()) {
         return false;
     }
+    // Categories have no order themselves, and so cannot show one.
+    let inputs: Vec<_> = inputs.iter().filter(|input| input.series.kind() != Kind::Category).collect();
     rows.shuffle(&mut Seed::new(0).stream("order"));
     rows.truncate(CANDIDATES);
     let queries = rows.len().min(QUERIES);
@@ -72,11 +74,6 @@ fn are_like_class_numbers(values: &[f64]) -> bool {
 
 /// Adds how far each of the first rows is from each row in one column. Two unrelated rows are about 1 apart.
 fn add_distances(input: &InputColumn, rows: &[usize], distances: &mut [Vec<f32>]) {
-    let mut add = |distance: &dyn Fn(usize, usize) -> f32| {
-        for (query, distances) in distances.iter_mut().enumerate() {
-            distances.iter_mut().enumerate().for_each(|(other, sum)| *sum += distance(query, other));
-        }
-    };
     let values = input.series.values();
     match values {
         Values::Numbers(numbers) => {
@@ -90,7 +87,7 @@ fn add_distances(input: &InputColumn, rows: &[usize], distances: &mut [Vec<f32>]
                 distances.iter_mut().zip(&standardised).for_each(|(sum, other)| *sum += (query - other).powi(2));
             }
         }
-        Values::Names { .. } if input.series.kind() == Kind::Text => {
+        Values::Names { .. } => {
             let words_of = |&row: &usize| -> BTreeSet<_> {
                 values
                     .name(row)
@@ -101,14 +98,12 @@ fn add_distances(input: &InputColumn, rows: &[usize], distances: &mut [Vec<f32>]
                     .collect()
             };
             let words: Vec<_> = rows.iter().map(words_of).collect();
-            add(&|a, b| {
-                let shared = words[a].intersection(&words[b]).count();
-                1.0 - shared as f32 / (words[a].len() + words[b].len() - shared).max(1) as f32
-            });
-        }
-        Values::Names { .. } => {
-            let codes: Vec<_> = rows.iter().map(|&row| values.code(row)).collect();
-            add(&|a, b| (codes[a] != codes[b]).into());
+            for (query, distances) in words.iter().zip(distances) {
+                for (sum, other) in distances.iter_mut().zip(&words) {
+                    let shared = query.intersection(other).count();
+                    *sum += 1.0 - shared as f32 / (query.len() + other.len() - shared).max(1) as f32;
+                }
+            }
         }
     }
 }

@@ -68,6 +68,18 @@ impl ColumnRoles {
         Ok(Self { target, group, time, declarations, names_encoder: settings.text_encoder.is_some() })
     }
 
+    /// Takes the first column that names the subjects of the rows for their group, unless the user has chosen the split.
+    /// A model could otherwise recognise a subject by its other inputs, and its scores would not hold for new ones.
+    pub(super) fn grouped_by_subject(self, unused: impl Fn(usize) -> Option<Unused>, settings: &TableSettings) -> Self {
+        if self.group.is_some() || self.time.is_some() || settings.validation.is_some() {
+            return self;
+        }
+        let is_subject = |&column: &usize| {
+            column != self.target && self.declarations[column].is_none() && unused(column) == Some(Unused::Subject)
+        };
+        Self { group: (0..self.declarations.len()).find(is_subject), ..self }
+    }
+
     /// Decides which columns are inputs and of which kinds, and says why any other is none. Those of text come last.
     pub(super) fn inputs(&self, surveys: &[ColumnSurvey], log: &Log) -> Vec<InputChoice> {
         let is_other_input = |(column, survey): (usize, &ColumnSurvey)| {
@@ -112,6 +124,10 @@ impl ColumnRoles {
         match (self.declarations[column], survey.unused) {
             _ if column == self.target => {}
             (Some(Declaration::Ignore), _) => log.note(format!("{name}: left out, as asked")),
+            (None, Some(unused @ Unused::Subject)) => {
+                let as_input = log.wording.with_data("categorical", name);
+                log.note(format!("{name}: left out, as {unused} ({as_input} uses it)"))
+            }
             _ if Some(column) == self.group => log.note(format!("{name}: left out, as it groups the rows")),
             // This column would be of use if the user mended it.
             (_, Some(unused @ (Unused::NumbersWithText | Unused::UnreadableDates))) => {

@@ -150,7 +150,7 @@ fn groups_of_spellings(names: &[String]) -> Vec<Vec<usize>> {
 ///
 /// The gap is the greatest difference in the share of a category, or in the share below a number. Hoeffding's bound says
 /// how large it can be by chance.
-fn rows_differ(values: &Values, samples: [&[usize]; 2], tests: usize, least_gap: f64) -> bool {
+pub(super) fn rows_differ(values: &Values, samples: [&[usize]; 2], tests: usize, least_gap: f64) -> bool {
     let weights = [1.0 / samples[0].len() as f64, -1.0 / samples[1].len() as f64];
     let weighted_rows =
         samples.into_iter().zip(weights).flat_map(|(rows, weight)| rows.iter().map(move |&row| (row, weight)));

@@ -85,7 +85,7 @@ impl TargetSurvey<'_> {
         let Self { name, distinct, whole_numbers, .. } = *self;
         let classify = wording.with_value("task", "classify");
         let regress = wording.with_value("task", "regress");
-        match (self.kind, self.unused) {
+        match (self.kind, self.unused.filter(|&unused| unused != Unused::Subject)) {
             (Kind::Category, Some(unused)) if distinct > 2 * FEW_VALUES && distinct <= MAX_CLASSES => {
                 let cause = format!("the target {name:?} is neither numbers nor classes that repeat: {unused}");
                 Err(format!("{cause}\n  help: choose another {}, or insist with {classify}", wording.name("target")))
