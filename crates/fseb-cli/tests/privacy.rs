@@ -63,10 +63,9 @@ fn identifiers_that_repeat_or_are_numbers_are_no_inputs_and_keep_their_rows_toge
         let person = row / 5;
         let long_number = |purpose| 977_000_000_000 + (1e6 * draw(person, purpose)) as u64;
         let identifiers = format!(
-            "secret{person}@example.org,{},{},{:032x}",
+            "secret{person}@example.org,{},{},977000-abcd-{person:020x}",
             long_number("id"),
             long_number("phone"),
-            0x977000 + person
         );
         format!("{identifiers},{:.4},{:.4},{}", draw(person, "height"), draw(row, "pulse"), draw(person, "y") < 0.5)
     };

@@ -137,18 +137,20 @@ fn a_report_lists_the_important_columns_first_and_calls_an_error_one() {
     desk.write("table.csv", table(&format!("{header}cause,y"), 0..300, |row| noise(row) + &on_a_line(row, 0.0)));
     desk.exits(0, TRAIN);
     let report = desk.text("model/report.html");
-    assert!(report.contains(">Prediction</th><th>cause</th>") && report.contains("leaves out 3 columns"));
+    assert!(
+        report.contains(">Prediction</th><th class=\"number\">cause</th>") && report.contains("leaves out 3 columns")
+    );
     assert!(report.contains("Always predicting the mean has a root mean squared error of"));
 }
 
 #[test]
 fn the_linear_rival_learns_many_weak_inputs() {
-    // The best possible accuracy is 99%, and a rival that starts from random weights stays well below it.
+    // The best possible accuracy is 98.6%, and a rival that starts from random weights stays well below it.
     let desk = Desk::new();
-    let header: String = (0..600).map(|column| format!("x{column},")).collect();
-    let cell = |row: usize, column| format!("{:.2},", draw(600 * row + column, "x") + 0.06 * (row % 2) as f64);
-    let line = |row| (0..600).map(|column| cell(row, column)).collect::<String>() + ["a", "b"][row % 2];
-    desk.write("table.csv", table(&format!("{header}y"), 0..200, line));
+    let header: String = (0..1000).map(|column| format!("x{column},")).collect();
+    let cell = |row: usize, column| format!("{:.2},", draw(1000 * row + column, "x") + 0.04 * (row % 2) as f64);
+    let line = |row| (0..1000).map(|column| cell(row, column)).collect::<String>() + ["a", "b"][row % 2];
+    desk.write("table.csv", table(&format!("{header}y"), 0..300, line));
     desk.exits(0, "train table.csv --target y --epochs 1 --method ps-map --out model");
-    assert!(summary(&desk, "/linear/accuracy") > 0.965, "{}", summary(&desk, "/linear/accuracy"));
+    assert!(summary(&desk, "/linear/accuracy") > 0.935, "{}", summary(&desk, "/linear/accuracy"));
 }

@@ -124,7 +124,8 @@ fn a_regression_is_explained_by_the_head_that_predicts() {
         let number = |pointer| predictions.pointer(pointer).unwrap().as_f64().unwrap();
         let effect = number("/1/because/causes/0/effect");
         let difference = number("/1/answer/mean") - number("/0/answer/mean");
-        assert!((effect / difference - 1.0).abs() < 0.2, "{effect} for {difference}");
+        // The usual plan is each of the two half of the time.
+        assert!((effect / difference - 0.5).abs() < 0.05, "{effect} for {difference}");
         effect
     });
     assert_ne!(effects[0], effects[1]);

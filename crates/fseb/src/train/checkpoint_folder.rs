@@ -93,6 +93,10 @@ impl CheckpointFolder {
 
     /// Deletes the folder.
     pub(super) fn remove(mut self) -> Result<()> {
+        // The lock goes last, since it is what marks the folder as ours if the process is killed meanwhile.
+        for file in files_in(&self.path)?.iter().filter(|file| file.is_file() && !file.ends_with(LOCK_FILE)) {
+            fs::remove_file(file).at(file)?;
+        }
         // Windows does not delete a file that is open.
         self.lock = None;
         fs::remove_dir_all(&self.path).at(&self.path)
