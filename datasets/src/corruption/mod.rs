@@ -83,9 +83,6 @@ impl Corruption {
     ];
     /// The first seven of [`BENCHMARK`](Self::BENCHMARK): three noises, a blur, pixelation, contrast and brightness.
     pub const CORE: &[Self] = Self::BENCHMARK.split_at(7).0;
-    /// Another name for [`CORE`](Self::CORE).
-    #[deprecated(note = "this holds only seven corruptions; use `CORE` for those, or `BENCHMARK` for all 19")]
-    pub const ALL: &[Self] = Self::CORE;
     /// The highest severity. The lowest is 1.
     pub const SEVERITIES: usize = 5;
 
