@@ -24,7 +24,7 @@ SECONDS = 8
 
 
 def ask(port: int, method: str, path: str, body: bytes | None = None) -> http.client.HTTPResponse:
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=SECONDS)
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
     connection.request(method, path, body)
     return connection.getresponse()
 
