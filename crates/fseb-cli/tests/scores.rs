@@ -144,13 +144,14 @@ fn a_report_lists_the_important_columns_first_and_calls_an_error_one() {
 }
 
 #[test]
-fn the_linear_rival_learns_many_weak_inputs() {
-    // The best possible accuracy is 98.6%, and a rival that starts from random weights stays well below it.
+fn the_linear_rival_learns_many_classes_from_few_rows() {
+    // A rival that starts from random weights keeps too much of them to reach this accuracy.
     let desk = Desk::new();
-    let header: String = (0..1000).map(|column| format!("x{column},")).collect();
-    let cell = |row: usize, column| format!("{:.2},", draw(1000 * row + column, "x") + 0.04 * (row % 2) as f64);
-    let line = |row| (0..1000).map(|column| cell(row, column)).collect::<String>() + ["a", "b"][row % 2];
+    let header: String = (0..400).map(|column| format!("x{column},")).collect();
+    let centre = |row: usize, column| draw(400 * (row % 60) + column, "centre");
+    let cell = |row: usize, column| format!("{:.2},", draw(400 * row + column, "x") + 0.35 * centre(row, column));
+    let line = |row| format!("{}c{}", (0..400).map(|column| cell(row, column)).collect::<String>(), row % 60);
     desk.write("table.csv", table(&format!("{header}y"), 0..300, line));
     desk.exits(0, "train table.csv --target y --epochs 1 --method ps-map --out model");
-    assert!(summary(&desk, "/linear/accuracy") > 0.935, "{}", summary(&desk, "/linear/accuracy"));
+    assert!(summary(&desk, "/linear/accuracy") > 0.74, "{}", summary(&desk, "/linear/accuracy"));
 }
