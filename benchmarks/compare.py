@@ -1,4 +1,4 @@
-"""Times fseb and PyTorch in turns, and prints the tables of docs/performance.md.
+"""Times fseb and PyTorch in turns, and prints the tables of docs/measurements.md.
 
 Run it on an idle machine, with a Python that has torch: python benchmarks/compare.py
 """

@@ -38,7 +38,6 @@ fn main() -> ExitCode {
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace");
     let (cargo_command, passed): (&[&str], _) = match arguments.first().and_then(|command| command.to_str()) {
         Some("reproduce" | "results" | "bench") => {
-            // As a package of its own, it is built without what only the command needs, such as Parquet.
             (&["run", "--package", "fseb-experiments"], [&["--".into()], &arguments[..]].concat())
         }
         Some("test") => (&["test", "--workspace"], arguments[1..].to_vec()),

@@ -4,9 +4,9 @@ use std::io::Write;
 use std::panic::catch_unwind;
 
 use anyhow::{Result, bail};
-use fseb::backend_check::{BackendCheck, Checked};
-use fseb::models::Architecture;
 use fseb::{Backend, Method};
+use fseb_backend_check::{BackendCheck, Checked};
+use fseb_models::Architecture;
 
 use crate::flags::positive;
 use crate::terminal::say;
@@ -39,9 +39,7 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let backend = arguments.backend;
     backend.device()?;
-    let mut check = BackendCheck::new(backend);
-    check.batch = arguments.batch.into();
-    check.steps = arguments.steps;
+    let check = BackendCheck { backend, batch: arguments.batch.into(), steps: arguments.steps };
 
     let mut stdout = std::io::stdout().lock();
     let (version, system, processor) = (env!("CARGO_PKG_VERSION"), std::env::consts::OS, std::env::consts::ARCH);

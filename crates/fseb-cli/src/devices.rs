@@ -3,8 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use fseb::Backend;
-use fseb::trainer::DeviceKind;
+use fseb::{Backend, DeviceKind};
 
 pub(crate) fn run() -> Result<()> {
     let mut stdout = std::io::stdout().lock();

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
-use fseb::{Error, Evaluated, Format};
+use anyhow::Result;
+use fseb::{Breakdown, Evaluated, Format, OpenData, Request};
 
-use crate::flags::{Asking, Reading};
+use crate::flags::Asking;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,8 +35,6 @@ pub(crate) struct Arguments {
     json: bool,
     #[command(flatten)]
     asking: Asking,
-    #[command(flatten)]
-    reading: Reading,
 }
 
 #[derive(Debug, clap::Args)]
@@ -51,29 +49,21 @@ pub(crate) struct ScoreArguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    reading: Reading,
+    reading: Format,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
-    let ((model, policy, data), format) = (arguments.asking.open()?, arguments.reading.over(Format::default()));
-    let by = arguments.by.as_deref();
-    let evaluated = if model.takes_photos() && data.is_dir() {
-        if by.is_some() {
-            bail!(Error::Setting("--by is only for tables".into()));
-        }
-        model.evaluate_photos(data, arguments.ood.as_deref(), &policy)?
-    } else if model.takes_photos() {
-        model.evaluate_photo_table(data, &format, by, arguments.ood.as_deref(), &policy)?
-    } else {
-        let open = |path| model.open_table_with(path, &format, arguments.asking.bad_cells());
-        let outside = arguments.ood.as_deref().map(open).transpose()?;
-        open(data)?.evaluate_by(by, outside.as_ref(), &policy)?
-    };
-    print(&evaluated, arguments.json)
+    let Arguments { by, ood, json, asking } = arguments;
+    let request = asking.request(Request::default());
+    let (model, data) = asking.open(&request)?;
+    let outside = ood.as_ref().map(|path| model.open(path, &asking.reading)).transpose()?;
+
+    let breakdown = Breakdown { by: by.as_deref(), outside: outside.as_ref().map(OpenData::input) };
+    print(&model.evaluate(data.input(), &request, breakdown)?, *json)
 }
 
 pub(crate) fn score(ScoreArguments { predictions, ood, json, reading }: &ScoreArguments) -> Result<()> {
-    print(&fseb::score_file(predictions, ood.as_deref(), &reading.over(Format::default()))?, *json)
+    print(&fseb::score_file(predictions, ood.as_deref(), reading)?, *json)
 }
 
 fn print(evaluated: &Evaluated, json: bool) -> Result<()> {

@@ -2,14 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
-use fseb::{Backend, BadCells, DateOrder, Decimal, Decision, Format, Model, Policy, Promise};
+use fseb::{Backend, BadCells, Decision, Format, Model, OpenData, Promise, Request, SavedModel};
 
 /// A flag that takes one of these names.
-pub(crate) fn one_of<T: Copy + Send + Sync + 'static>(
-    choices: &'static [(&'static str, T)],
-) -> impl TypedValueParser<Value = T> {
+fn one_of<T: Copy + Send + Sync + 'static>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
     let value = |name: String| choices.iter().find(|choice| choice.0 == name).expect("the name was checked").1;
     PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).map(value)
 }
@@ -17,59 +15,6 @@ pub(crate) fn one_of<T: Copy + Send + Sync + 'static>(
 /// A flag that takes a whole number above 0.
 pub(crate) fn positive() -> RangedU64ValueParser<usize> {
     (1..=1 << 30).into()
-}
-
-#[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Reading tables (each is found from the file unless given)")]
-pub(crate) struct Reading {
-    /// One more mark of a missing value, such as -200; may be repeated
-    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
-    missing: Vec<String>,
-    /// A usual mark of a missing value that is an ordinary value here, such as NA; may be repeated
-    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
-    not_missing: Vec<String>,
-    /// The decimal mark, for numbers such as 1,234
-    #[arg(long, value_name = "MARK", value_parser = one_of(&[("point", Decimal::Point), ("comma", Decimal::Comma)]))]
-    decimal: Option<Decimal>,
-    /// The order of dates such as 01/02/2024
-    #[arg(long, value_name = "ORDER")]
-    #[arg(value_parser = one_of(&[("day-first", DateOrder::DayFirst), ("month-first", DateOrder::MonthFirst)]))]
-    date_order: Option<DateOrder>,
-    /// The character between cells, or tab, or space
-    #[arg(long, value_name = "CHARACTER", value_parser = separator)]
-    separator: Option<char>,
-    /// The encoding, such as windows-1252
-    #[arg(long, value_name = "NAME")]
-    encoding: Option<String>,
-    /// The sheet of a workbook
-    #[arg(long, value_name = "NAME")]
-    sheet: Option<String>,
-    /// The line with the columns' names; with 0 they are column1, column2 and so on
-    #[arg(long, value_name = "N")]
-    header_line: Option<usize>,
-}
-
-fn separator(text: &str) -> Result<char, &'static str> {
-    match text {
-        "tab" | "\\t" => Ok('\t'),
-        "space" => Ok(' '),
-        _ => text.parse().map_err(|_| "give one character, or tab, or space"),
-    }
-}
-
-impl Reading {
-    /// `format`, overruled by the flags.
-    pub(crate) fn over(&self, mut format: Format) -> Format {
-        format.missing.extend_from_slice(&self.missing);
-        format.not_missing.extend_from_slice(&self.not_missing);
-        format.decimal = self.decimal.or(format.decimal);
-        format.date_order = self.date_order.or(format.date_order);
-        format.separator = self.separator.or(format.separator);
-        format.encoding = self.encoding.clone().or(format.encoding);
-        format.sheet = self.sheet.clone().or(format.sheet);
-        format.header_line = self.header_line.or(format.header_line);
-        format
-    }
 }
 
 #[derive(Debug, clap::Args)]
@@ -87,6 +32,12 @@ pub(crate) struct Deciding {
     /// Abstain where the expected cost of answering is above this
     #[arg(long, value_name = "C", allow_negative_numbers = true)]
     abstain_cost: Option<f64>,
+    /// Predict CLASS for as few inputs as possible while finding the share R of it, with 90% confidence
+    #[arg(long, value_name = "CLASS=R", value_parser = class_and_share, allow_hyphen_values = true)]
+    min_recall: Vec<(String, f64)>,
+    /// CLASS now makes up the share P of the inputs; may be repeated
+    #[arg(long, value_name = "CLASS=P", value_parser = class_and_share, allow_hyphen_values = true)]
+    base_rate: Vec<(String, f64)>,
 }
 
 /// The name of a class may itself hold an equals sign.
@@ -95,12 +46,18 @@ fn class_and_cost(text: &str) -> Result<(String, f64), &'static str> {
     parsed.ok_or("give a class and its cost, such as Yes=5")
 }
 
+fn class_and_share(text: &str) -> Result<(String, f64), &'static str> {
+    class_and_cost(text).map_err(|_| "give a class and a share, such as Yes=0.8")
+}
+
 impl Deciding {
     pub(crate) fn decision(&self) -> Decision {
         let mut decision = Decision::default();
         decision.max_error = self.max_error;
         decision.tolerance = self.tolerance;
         decision.abstain_cost = self.abstain_cost;
+        decision.min_recall.extend(self.min_recall.iter().cloned());
+        decision.base_rate.extend(self.base_rate.iter().cloned());
         self.cost.iter().fold(decision, |decision, (class, cost)| decision.with_cost(class, *cost))
     }
 }
@@ -128,22 +85,18 @@ pub(crate) struct ModelFlags {
 }
 
 impl ModelFlags {
-    /// `policy`, overruled by the flags.
-    fn over(&self, mut policy: Policy) -> Policy {
-        policy.coverage = self.coverage.unwrap_or(policy.coverage);
-        policy.abstain_rate = self.abstain_rate.unwrap_or(policy.abstain_rate);
-        policy.promise = self.sets.unwrap_or(policy.promise);
-        policy
-    }
+    /// Loads the model, with what the flags ask for as its defaults, and warns of what it cannot promise.
+    pub(crate) fn load(&self) -> Result<Model> {
+        let mut request = Request::default();
+        request.coverage = self.coverage;
+        request.abstain_rate = self.abstain_rate;
+        request.sets = self.sets;
+        request.decision = self.deciding.decision();
+        request.check()?;
 
-    /// Loads the model, and warns of what it cannot promise.
-    pub(crate) fn open(&self) -> Result<(Model, Policy)> {
-        self.over(Policy::default()).check()?;
-        let model = Model::load_on(&self.model, &self.backend.device()?)?;
-        let policy = self.over(model.default_policy());
-        let model = model.overruled(self.deciding.decision(), self.abstain_rate.is_some())?;
-        crate::terminal::warn_all(&model.shortfalls(&policy));
-        Ok((model, policy))
+        let model = SavedModel::read(&self.model)?.build(&self.backend.device()?)?.with_defaults(&request)?;
+        crate::terminal::warn_all(&model.shortfalls());
+        Ok(model)
     }
 }
 
@@ -152,23 +105,62 @@ impl ModelFlags {
 pub(crate) struct Asking {
     #[command(flatten)]
     model: ModelFlags,
-    /// A table (CSV, TSV, xlsx, Parquet or JSON, perhaps in gzip or zip), or - for standard input; or a photo, a folder of them or a table of their paths
+    /// A table (CSV, TSV, xlsx, Parquet or JSON, perhaps in gzip or zip), or - for standard input; or a photo, a folder
+    /// of them or a table of their paths
     #[arg(help_heading = None)]
-    data: PathBuf,
+    pub data: PathBuf,
     /// Abstain on a row with a cell that cannot be read, in place of refusing the table
     #[arg(long, help_heading = None)]
     abstain_on_bad_cells: bool,
+    #[command(flatten)]
+    pub reading: Format,
 }
 
 impl Asking {
-    pub(crate) fn bad_cells(&self) -> BadCells {
-        if self.abstain_on_bad_cells { BadCells::List } else { BadCells::Refuse }
+    /// Adds to a request what is to become of bad cells.
+    pub(crate) fn request(&self, mut request: Request) -> Request {
+        request.bad_cells = if self.abstain_on_bad_cells { BadCells::List } else { BadCells::Refuse };
+        request
     }
 
-    /// Loads the model, and warns of what it cannot promise.
-    pub(crate) fn open(&self) -> Result<(Model, Policy, &Path)> {
-        let (model, policy) = self.model.open()?;
-        Ok((model, policy, &self.data))
+    /// Loads the model, and opens the data if the model can do what the request asks.
+    pub(crate) fn open(&self, request: &Request) -> Result<(Model, OpenData)> {
+        request.check()?;
+        let model = self.model.load()?;
+        model.check(request)?;
+        let data = model.open(&self.data, &self.reading)?;
+        Ok((model, data))
+    }
+}
+
+/// Where findings are also written as a page.
+#[derive(Debug, clap::Args)]
+pub(crate) struct PageFlags {
+    /// Also write the findings as a page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Replace the file of --html, if it is there
+    #[arg(long, requires = "html")]
+    force: bool,
+}
+
+impl PageFlags {
+    /// Refuses to replace a file, before any work is done.
+    pub(crate) fn check(&self) -> Result<()> {
+        if let Some(page) = self.html.as_ref().filter(|page| page.exists() && !self.force) {
+            bail!(
+                "{}: the file is already there\n  help: choose another --html, or replace it with --force",
+                page.display()
+            );
+        }
+        Ok(())
+    }
+
+    /// Writes the page, if one was asked for. `html` is given the name of the `data`.
+    pub(crate) fn write(&self, data: &Path, html: impl FnOnce(&str) -> String) -> Result<()> {
+        let Some(page) = &self.html else { return Ok(()) };
+        let source = data.file_name().unwrap_or(data.as_os_str()).to_string_lossy();
+        std::fs::write(page, html(&source)).with_context(|| page.display().to_string())
     }
 }
 

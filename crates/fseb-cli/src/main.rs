@@ -1,7 +1,9 @@
 //! The `fseb` command: arguments and printing. All else is in the `fseb` crate.
 
 mod audit;
+mod calibrate;
 mod check_backend;
+mod compare;
 mod devices;
 mod evaluate;
 mod flags;
@@ -10,6 +12,7 @@ mod output;
 mod predict;
 mod scores;
 mod serve;
+mod settings_file;
 mod terminal;
 mod train;
 
@@ -20,8 +23,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use fseb::Model;
-use fseb::trainer::Cluster;
 use fseb_mpi::Job;
+use fseb_train::Cluster;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,6 +40,12 @@ Examples:
 enum Command {
     /// Train and calibrate a model, and write it to a folder with its report
     Train(Box<train::Arguments>),
+    /// Make a model that calibrates and abstains from the held-out predictions of any other
+    Calibrate(calibrate::Arguments),
+    /// Fit a model's calibration again on fresh labelled data, which also makes its bound on errors exact
+    Recalibrate(calibrate::RecalibrateArguments),
+    /// Score two models on the same labelled data, and list the answers that were broken and mended
+    Compare(compare::Arguments),
     /// Write one line for each row or photo: the answer, its uncertainty, and whether to abstain
     Predict(predict::Arguments),
     /// Score a model on labelled data
@@ -73,8 +82,11 @@ enum Command {
 fn run(command: Command, cluster: &dyn Cluster) -> Result<()> {
     match command {
         Command::Train(arguments) => train::run(*arguments, cluster),
+        Command::Calibrate(arguments) => calibrate::run(&arguments),
+        Command::Recalibrate(arguments) => calibrate::recalibrate(&arguments),
+        Command::Compare(arguments) => compare::run(&arguments),
         Command::Devices => devices::run(),
-        Command::Predict(arguments) => predict::run(&arguments),
+        Command::Predict(arguments) => predict::run(arguments),
         Command::Evaluate(arguments) => evaluate::run(&arguments),
         Command::Monitor(arguments) => monitor::run(&arguments),
         Command::Audit(arguments) => audit::run(&arguments),

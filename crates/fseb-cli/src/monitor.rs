@@ -2,14 +2,12 @@
 
 use std::fmt;
 use std::io::Write;
-use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
-use fseb::{Format, Monitored};
+use anyhow::{Result, bail};
+use fseb::{Monitored, Request, monitoring_page};
 use fseb_terminal::printable;
 
-use crate::flags::{Asking, Reading};
-use crate::predict::list_photos;
+use crate::flags::{Asking, PageFlags};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,19 +23,13 @@ pub(crate) struct Arguments {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
-    /// Also write the findings as a page
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
-    /// Replace the file of --html, if it is there
-    #[arg(long, requires = "html")]
-    force: bool,
+    #[command(flatten)]
+    page: PageFlags,
     /// Exit with the code 3 if the data has drifted
     #[arg(long)]
     fail_on_drift: bool,
     #[command(flatten)]
     asking: Asking,
-    #[command(flatten)]
-    reading: Reading,
 }
 
 /// The error of `--fail-on-drift`.
@@ -51,24 +43,12 @@ impl fmt::Display for Drifted {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
-    if let Some(page) = arguments.html.as_ref().filter(|page| page.exists() && !arguments.force) {
-        bail!(
-            "{}: the file is already there\n  help: choose another --html, or replace it with --force",
-            page.display()
-        );
-    }
-    let (model, policy, data) = arguments.asking.open()?;
-    let found = if model.takes_photos() {
-        model.monitor_photo_files(&list_photos(&arguments.reading, &model, data, &[])?.paths, &policy)?
-    } else {
-        let format = arguments.reading.over(Format::default());
-        model.open_table_with(data, &format, arguments.asking.bad_cells())?.monitor(&policy)?
-    };
+    arguments.page.check()?;
+    let request = arguments.asking.request(Request::default());
+    let (model, data) = arguments.asking.open(&request)?;
+    let found = model.monitor(data.input(), &request)?;
     crate::terminal::warn_all(&found.warnings);
-    if let Some(page) = &arguments.html {
-        let source = data.file_name().unwrap_or(data.as_os_str()).to_string_lossy();
-        std::fs::write(page, found.html(&source)).with_context(|| page.display().to_string())?;
-    }
+    arguments.page.write(&arguments.asking.data, |source| monitoring_page(&found, source))?;
     let mut stdout = std::io::stdout().lock();
     let written = if arguments.json {
         writeln!(stdout, "{}", crate::output::json(&serde_json::to_value(&found)?)).map_err(Into::into)

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
+use comfy_table::{CellAlignment, Table};
 use fseb::{Evaluated, Scores, Summary};
 use fseb_terminal::printable;
 use serde_json::{Value, json};
@@ -21,7 +22,7 @@ const OF_SEGMENTS: [&str; 8] = [
     "answered_miss_rate",
 ];
 
-fn number(value: f64) -> String {
+pub(crate) fn number(value: f64) -> String {
     if value == 0.0 || (1e-3..1e6).contains(&value.abs()) { format!("{value:.4}") } else { format!("{value:.2e}") }
 }
 
@@ -31,30 +32,25 @@ fn score_named(scores: &Scores, name: &str) -> String {
 
 /// Writes rows of cells. The first column is aligned to the left, and the others to the right.
 pub(crate) fn write_aligned(out: &mut impl Write, rows: &[Vec<String>]) -> Result<()> {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default();
-    let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
-    for row in rows {
-        let mut line = format!("{:1$}", row[0], widths[0]);
-        for (cell, width) in row.iter().zip(&widths).skip(1) {
-            line += &format!("  {cell:>width$}");
-        }
-        writeln!(out, "{}", printable(&line.trim_end().replace('\n', " ")))?;
+    let mut table = Table::new();
+    table.add_rows(rows.iter().map(|row| row.iter().map(|cell| printable(&cell.replace('\n', " ")).to_string())));
+    table.load_style(comfy_table::presets::NOTHING);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((if index == 0 { 0 } else { 2 }, 0));
+        column.set_cell_alignment(if index == 0 { CellAlignment::Left } else { CellAlignment::Right });
     }
-    Ok(())
+    Ok(writeln!(out, "{}", table.trim_fmt())?)
 }
 
 /// The scores of a training, beside those of simpler models.
 pub(crate) fn write_summary(out: &mut impl Write, summary: &Summary) -> Result<()> {
-    let models = [
-        Some(("model", summary.scores)),
-        summary.linear.map(|scores| ("linear", scores)),
-        Some(("baseline", summary.baseline)),
-    ];
+    // New subjects and later dates are what most users will meet, so their scores come first.
+    let mut models: Vec<_> = summary.situations.iter().map(|(name, scores)| (name.as_str(), *scores)).collect();
+    models.push((if models.is_empty() { "model" } else { "as in training" }, summary.scores));
+    models.extend(summary.linear.map(|scores| ("linear", scores)));
+    models.push(("baseline", summary.baseline));
     let row = |first: &str, cell: &dyn Fn(&str, &Scores) -> String| {
-        [first.to_owned()]
-            .into_iter()
-            .chain(models.iter().flatten().map(|(model, scores)| cell(model, scores)))
-            .collect()
+        [first.to_owned()].into_iter().chain(models.iter().map(|(model, scores)| cell(model, scores))).collect()
     };
     let mut rows = vec![row("", &|model, _| model.into()), row("examples", &|_, scores| scores.n.to_string())];
     for (name, _) in summary.scores.entries().into_iter().filter(|entry| !FOR_EXPERTS.contains(&entry.0)) {
@@ -63,6 +59,9 @@ pub(crate) fn write_summary(out: &mut impl Write, summary: &Summary) -> Result<(
     write_aligned(out, &rows)?;
     if summary.scores.mean_cost.is_some() {
         writeln!(out, "Only the model heeds the costs, for which it gives up some accuracy.")?;
+    }
+    if !summary.situations.is_empty() {
+        writeln!(out, "The columns from \"as in training\" on are of rows held out at random.")?;
     }
     Ok(writeln!(out, "The baseline ignores the inputs.")?)
 }

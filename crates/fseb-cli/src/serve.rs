@@ -62,7 +62,7 @@ fn origin(text: &str) -> Result<String, &'static str> {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let Arguments { host, port, .. } = arguments;
-    let (model, policy) = arguments.model.open()?;
+    let model = arguments.model.load()?;
     let mut limits = Limits::default();
     limits.body_bytes = arguments.max_body_bytes;
     limits.rows = arguments.max_rows;
@@ -72,7 +72,6 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let listener =
         TcpListener::bind((host.as_str(), *port)).with_context(|| format!("cannot listen on {host}:{port}"))?;
     let server = Server::new(model)
-        .with_policy(policy)
         .with_limits(limits)
         .with_allowed_hosts(&arguments.allow_host)
         .with_allowed_origins(&arguments.allow_origin)

@@ -1,60 +1,74 @@
-//! Samplers that disturb the rows of a standardised table.
+//! Samplers that disturb the rows of a standardised table, or standardised sequences of any shape.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use fseb_data::{Seed, check_finite};
-use ndarray::Array2;
+use ndarray::{Array, Ix2, RemoveAxis};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use crate::error::check_positive;
 use crate::{Context, Error, Pool, Sampler};
 
-type Table = Array2<f32>;
-
-fn checked_pool(table: impl Into<Arc<Table>>) -> Result<Pool<Table>, Error> {
-    let table = table.into();
-    check_finite(table.view())?;
-    Pool::shared(table)
+/// The first axis of the data is that of its examples.
+fn checked_pool<D: RemoveAxis + 'static>(data: impl Into<Arc<Array<f32, D>>>) -> Result<Pool<Array<f32, D>>, Error> {
+    let mut data = data.into();
+    check_finite(data.view())?;
+    if !data.is_standard_layout() {
+        data = data.as_standard_layout().into_owned().into();
+    }
+    Pool::shared(data)
 }
 
-/// Rows in which each value comes from another row: every column looks ordinary, but they do not fit together.
-#[derive(Debug, Clone)]
-pub struct ShuffledColumns(Pool<Table>);
+/// The number of values in one example.
+fn width<D: RemoveAxis>(data: &Array<f32, D>) -> usize {
+    data.shape()[1..].iter().product()
+}
 
-impl ShuffledColumns {
-    /// Draws from `table`, owned or shared.
-    pub fn new(table: impl Into<Arc<Table>>) -> Result<Self, Error> {
-        checked_pool(table).map(Self)
+/// Examples in which each value comes from the same place in another one: every value looks ordinary, but they do not fit
+/// together.
+#[derive(Debug, Clone)]
+pub struct ShuffledColumns<D: RemoveAxis = Ix2>(Pool<Array<f32, D>>);
+
+impl<D: RemoveAxis + 'static> ShuffledColumns<D> {
+    /// Draws from `data`, owned or shared.
+    pub fn new(data: impl Into<Arc<Array<f32, D>>>) -> Result<Self, Error> {
+        checked_pool(data).map(Self)
     }
 }
 
-impl Sampler<Table> for ShuffledColumns {
-    fn sample(&self, count: usize, seed: Seed) -> Result<Context<Table>, Error> {
-        let (table, mut stream) = (self.0.rows(), seed.stream("shuffled columns"));
-        let value = |(_, column)| table[[stream.random_range(0..table.nrows()), column]];
-        Ok(Context::new(Table::from_shape_fn((count, table.ncols()), value)))
+impl<D: RemoveAxis + 'static> Sampler<Array<f32, D>> for ShuffledColumns<D> {
+    fn sample(&self, count: usize, seed: Seed) -> Result<Context<Array<f32, D>>, Error> {
+        let (data, mut stream) = (self.0.rows(), seed.stream("shuffled columns"));
+        let values = data.as_slice().expect("the pool is in the standard layout");
+        let (mut shape, width) = (data.raw_dim(), width(data));
+        let examples = std::mem::replace(&mut shape[0], count);
+        let mut points = Array::zeros(shape);
+        for (value, place) in points.iter_mut().zip((0..width).cycle()) {
+            *value = values[stream.random_range(0..examples) * width + place];
+        }
+        Ok(Context::new(points))
     }
 }
 
-/// Rows with wide Gaussian noise on every column.
+/// Examples with wide Gaussian noise on every value.
 #[derive(Debug, Clone)]
-pub struct Noise {
-    pool: Pool<Table>,
+pub struct Noise<D: RemoveAxis = Ix2> {
+    pool: Pool<Array<f32, D>>,
     std: f32,
 }
 
-impl Noise {
-    /// Draws from `table`, owned or shared, with noise of standard deviation `std`.
-    pub fn new(table: impl Into<Arc<Table>>, std: f32) -> Result<Self, Error> {
+impl<D: RemoveAxis + 'static> Noise<D> {
+    /// Draws from `data`, owned or shared, with noise of standard deviation `std`.
+    pub fn new(data: impl Into<Arc<Array<f32, D>>>, std: f32) -> Result<Self, Error> {
         check_positive("the noise's std", std.into())?;
-        Ok(Self { pool: checked_pool(table)?, std })
+        Ok(Self { pool: checked_pool(data)?, std })
     }
 }
 
-impl Sampler<Table> for Noise {
-    fn sample(&self, count: usize, seed: Seed) -> Result<Context<Table>, Error> {
+impl<D: RemoveAxis + 'static> Sampler<Array<f32, D>> for Noise<D> {
+    fn sample(&self, count: usize, seed: Seed) -> Result<Context<Array<f32, D>>, Error> {
         let mut stream = seed.stream("noise");
         let mut rows = self.pool.sample(count, seed)?.into_points();
         rows.mapv_inplace(|value| value + self.std * stream.sample::<f32, _>(StandardNormal));
@@ -62,34 +76,35 @@ impl Sampler<Table> for Noise {
     }
 }
 
-/// Rows with one or a few columns moved far up or down, as by a typing mistake or a broken sensor.
+/// How far a spike moves a value, as powers of two: log-uniformly between 4 and 32.
+const SPIKE_OCTAVES: RangeInclusive<f32> = 2.0..=5.0;
+
+/// Examples with one or a few values moved far up or down, as by a typing mistake or a broken sensor.
 #[derive(Debug, Clone)]
-pub struct Spikes {
-    pool: Pool<Table>,
-    columns: usize,
+pub struct Spikes<D: RemoveAxis = Ix2> {
+    pool: Pool<Array<f32, D>>,
+    most: usize,
 }
 
-impl Spikes {
-    /// How far a column moves, as powers of two: log-uniformly between 4 and 32.
-    const OCTAVES: RangeInclusive<f32> = 2.0..=5.0;
-
-    /// Draws from `table`, owned or shared, and moves from one to `columns` columns of each row by 4–32.
-    pub fn new(table: impl Into<Arc<Table>>, columns: usize) -> Result<Self, Error> {
-        check_positive("the number of spiked columns", columns as f64)?;
-        let pool = checked_pool(table)?;
-        Ok(Self { columns: columns.min(pool.rows().ncols()), pool })
+impl<D: RemoveAxis + 'static> Spikes<D> {
+    /// Draws from `data`, owned or shared, and moves from one to `most` values of each example by 4–32.
+    pub fn new(data: impl Into<Arc<Array<f32, D>>>, most: usize) -> Result<Self, Error> {
+        check_positive("the number of spiked columns", most as f64)?;
+        let pool = checked_pool(data)?;
+        Ok(Self { most: most.min(width(pool.rows())), pool })
     }
 }
 
-impl Sampler<Table> for Spikes {
-    fn sample(&self, count: usize, seed: Seed) -> Result<Context<Table>, Error> {
+impl<D: RemoveAxis + 'static> Sampler<Array<f32, D>> for Spikes<D> {
+    fn sample(&self, count: usize, seed: Seed) -> Result<Context<Array<f32, D>>, Error> {
         let mut stream = seed.stream("spikes");
         let mut rows = self.pool.sample(count, seed)?.into_points();
-        for mut row in rows.outer_iter_mut() {
-            let spikes = stream.random_range(1..=self.columns);
-            for column in rand::seq::index::sample(&mut stream, row.len(), spikes) {
-                let size = stream.random_range(Self::OCTAVES).exp2();
-                row[column] += if stream.random() { size } else { -size };
+        let width = width(&rows);
+        for row in rows.as_slice_mut().expect("a copy of rows is in the standard layout").chunks_mut(width) {
+            let spikes = stream.random_range(1..=self.most);
+            for place in rand::seq::index::sample(&mut stream, width, spikes) {
+                let size = stream.random_range(SPIKE_OCTAVES).exp2();
+                row[place] += if stream.random() { size } else { -size };
             }
         }
         Ok(Context::new(rows))

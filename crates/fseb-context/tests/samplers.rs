@@ -107,3 +107,18 @@ fn bad_settings_and_data_are_refused() {
     let uneven = Mixture::of(1.0, wide).unwrap().and(1.0, ShuffledColumns::new(table()).unwrap()).unwrap();
     assert!(uneven.sample(4, Seed::new(0)).unwrap_err().to_string().contains("shape [1]"));
 }
+
+#[test]
+fn sequences_are_disturbed_as_the_table_of_their_values_is() {
+    let table = Array2::from_shape_fn((5, 12), |(row, place)| (12 * row + place) as f32);
+    let sequences = table.clone().into_shape_with_order((5, 4, 3)).unwrap();
+    let flat = |sampler: &dyn Sampler<ndarray::Array3<f32>>| {
+        sampler.sample(7, Seed::new(1)).unwrap().into_points().into_shape_with_order((7, 12)).unwrap()
+    };
+    let of_table = |sampler: &dyn Sampler<Array2<f32>>| sampler.sample(7, Seed::new(1)).unwrap().into_points();
+    let shuffled = flat(&ShuffledColumns::new(sequences.clone()).unwrap());
+    assert!(shuffled.indexed_iter().all(|((_, place), &value)| value as usize % 12 == place));
+    assert_eq!(shuffled, of_table(&ShuffledColumns::new(table.clone()).unwrap()));
+    assert_eq!(flat(&Noise::new(sequences.clone(), 2.0).unwrap()), of_table(&Noise::new(table.clone(), 2.0).unwrap()));
+    assert_eq!(flat(&Spikes::new(sequences, 9).unwrap()), of_table(&Spikes::new(table, 9).unwrap()));
+}

@@ -2,21 +2,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
-/// What computes a layer on the CPU. The default is the fastest that is available.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Engine {
-    /// The kernels, with AVX-512.
-    Avx512,
-    /// The kernels, with AVX2 and FMA.
-    Avx2,
-    /// The kernels, with NEON.
-    Neon,
-    /// The kernels, with no more than the compiler's target promises.
-    Portable,
-    /// Stock Burn operations.
-    Stock,
-}
+use crate::definitions::engine::Engine;
 
 /// A name that is not that of an engine on this machine.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

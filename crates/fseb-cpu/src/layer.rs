@@ -2,63 +2,8 @@ use burn::nn::conv::Conv2d;
 use burn::nn::{BatchNorm, Linear};
 use burn::tensor::Tensor;
 
+use crate::definitions::layer::{Activation, MaxPool, Tail};
 use crate::{Engine, stock};
-
-/// The function that a layer applies to each value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Activation {
-    /// None.
-    #[default]
-    Identity,
-    /// `max(x, 0)`.
-    Relu,
-    /// The hyperbolic tangent.
-    Tanh,
-    /// `x` above 0, and `eˣ − 1` below.
-    Elu,
-    /// `x·Φ(x)`, where `Φ` is the standard normal distribution function (Hendrycks and Gimpel, 2016).
-    Gelu,
-}
-
-impl Activation {
-    /// Applies it by itself, with Burn's own operations. As part of a layer it is faster.
-    pub fn apply<const D: usize>(self, values: Tensor<D>) -> Tensor<D> {
-        crate::stock::activate(self, values)
-    }
-}
-
-/// The windows of a max-pool, as `[down, across]`. A window that would overhang the padding is dropped.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct MaxPool {
-    /// The size of a window.
-    pub size: [usize; 2],
-    /// The distance between windows.
-    pub stride: [usize; 2],
-    /// The padding on each side, at most half the size.
-    pub padding: [usize; 2],
-}
-
-impl MaxPool {
-    /// 2×2 windows that do not overlap.
-    pub const HALVE: Self = Self::new([2, 2], [2, 2], [0, 0]);
-
-    /// Windows of this size, stride and padding.
-    pub const fn new(size: [usize; 2], stride: [usize; 2], padding: [usize; 2]) -> Self {
-        Self { size, stride, padding }
-    }
-}
-
-/// What follows the product of a layer, in this order.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Tail<'a> {
-    pub norm: Option<&'a BatchNorm>,
-    pub residual: Option<Tensor<4>>,
-    pub pool: Option<MaxPool>,
-    pub activation: Activation,
-}
 
 /// A convolution on `[N, H, W, C]`, then optionally batch norm, a residual sum, a max-pool and an activation, in
 /// that order. Every activation but GELU is monotone, so for those the order of the last two makes no difference.
@@ -170,6 +115,10 @@ impl<'a> Dense<'a> {
 /// `[N, H, W, C]` to `[N, C·H·W]` in PyTorch's order, channel by channel, so that the weights of the next layer
 /// are PyTorch's too.
 pub fn flatten(images: Tensor<4>) -> Tensor<2> {
+    #[cfg(feature = "kernels")]
+    if let Some(rows) = crate::flex::flatten(Engine::default(), &images) {
+        return rows;
+    }
     let [count, height, width, channels] = images.dims();
     images.reshape([count, height * width, channels]).swap_dims(1, 2).reshape([count, channels * height * width])
 }

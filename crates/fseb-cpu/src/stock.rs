@@ -10,7 +10,7 @@ use burn::tensor::module::max_pool2d;
 use burn::tensor::ops::MaxPoolOptions;
 
 use crate::Activation;
-use crate::layer::Tail;
+use crate::definitions::layer::Tail;
 
 const CHANNELS_FIRST: [usize; 4] = [0, 3, 1, 2];
 const CHANNELS_LAST: [usize; 4] = [0, 2, 3, 1];
@@ -45,5 +45,12 @@ pub(crate) fn activate<const D: usize>(activation: Activation, x: Tensor<D>) -> 
         Activation::Elu => x.clone().mask_where(x.clone().lower_scalar(0.0), x.clamp_max(0.0).exp() - 1.0),
         // Most backends differentiate an approximation in Burn's own `gelu`.
         Activation::Gelu => x.clone() * ((x * FRAC_1_SQRT_2).erf() + 1.0) * 0.5,
+    }
+}
+
+impl Activation {
+    /// Applies it by itself, with Burn's own operations. As part of a layer it is faster.
+    pub fn apply<const D: usize>(self, values: Tensor<D>) -> Tensor<D> {
+        crate::stock::activate(self, values)
     }
 }

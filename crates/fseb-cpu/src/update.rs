@@ -3,19 +3,7 @@
 use burn::tensor::Tensor;
 
 use crate::Engine;
-
-/// One step of SGD: `g ← g + l2·θ`, `v ← μ·v + g`, and `θ ← θ − lr·v`, or with Nesterov `θ ← θ − lr·(g + μ·v)`.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct SgdStep {
-    /// `lr`.
-    pub learning_rate: f32,
-    /// `μ`.
-    pub momentum: f32,
-    /// Whether to look ahead.
-    pub nesterov: bool,
-    /// The weight of `½‖θ‖²` in the loss.
-    pub l2: f32,
-}
+use crate::definitions::update::{AdamWStep, SgdStep, Update};
 
 impl SgdStep {
     /// The new parameter and velocity. The velocity starts at zero. No tensor may be on an autodiff device.
@@ -33,23 +21,6 @@ impl SgdStep {
             [parameter - direction * self.learning_rate, velocity]
         })
     }
-}
-
-/// One step of AdamW.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct AdamWStep {
-    /// The learning rate.
-    pub learning_rate: f32,
-    /// How slowly the mean and the mean square of the gradient change.
-    pub betas: [f32; 2],
-    /// What is added to the root of the mean square.
-    pub epsilon: f32,
-    /// The weight of `½‖θ‖²` in the loss.
-    pub l2: f32,
-    /// The decoupled decay: `θ` shrinks by `learning_rate · weight_decay`.
-    pub weight_decay: f32,
-    /// The number of this step, from 1.
-    pub time: usize,
 }
 
 impl AdamWStep {
@@ -82,13 +53,6 @@ impl AdamWStep {
         let [first, second] = self.betas.map(|beta| (1.0 - f64::from(beta).powf(self.time as f64)) as f32);
         [1.0 - self.learning_rate * self.weight_decay, self.learning_rate / first, second.sqrt().recip()]
     }
-}
-
-#[derive(Debug, Clone, Copy)]
-#[cfg_attr(not(feature = "kernels"), expect(dead_code))]
-pub(crate) enum Update {
-    Sgd(SgdStep),
-    AdamW(AdamWStep),
 }
 
 /// Runs `update` in the kernels where they apply, and `stock` elsewhere.

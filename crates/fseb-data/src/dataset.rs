@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use crate::{Error, Rows, Seed, Transform, Transformed};
+use crate::{Error, Rows, Seed, Transform};
 
 /// Some inputs and their targets.
 #[derive(Debug, Clone, PartialEq)]
@@ -96,5 +96,32 @@ impl<X: Rows, Y: Rows> Source for Dataset<X, Y> {
 
     fn batch(&self, rows: &[usize], _: Seed) -> Result<Batch<X, Y>, Error> {
         Ok(Batch { inputs: self.inputs.take_rows(rows)?, targets: self.targets.take_rows(rows)? })
+    }
+}
+
+/// A source of inputs followed by a transform, from [`Source::then`].
+#[derive(Debug, Clone)]
+pub struct Transformed<S, T> {
+    source: S,
+    transform: T,
+}
+
+impl<S, T> Transformed<S, T> {
+    pub(crate) fn new(source: S, transform: T) -> Self {
+        Self { source, transform }
+    }
+}
+
+impl<S: Source, T: Transform<S::Inputs>> Source for Transformed<S, T> {
+    type Inputs = S::Inputs;
+    type Targets = S::Targets;
+
+    fn examples(&self) -> usize {
+        self.source.examples()
+    }
+
+    fn batch(&self, rows: &[usize], seed: Seed) -> Result<Batch<S::Inputs, S::Targets>, Error> {
+        let Batch { inputs, targets } = self.source.batch(rows, seed.fork("source", 0))?;
+        Ok(Batch { inputs: self.transform.apply(inputs, seed)?, targets })
     }
 }

@@ -49,6 +49,11 @@ impl Seed {
         Self { step: step as u64, ..self }
     }
 
+    /// The training step that this key is for. A transform that follows a [`Ramp`](crate::Ramp) goes by it.
+    pub const fn step(self) -> usize {
+        self.step as usize
+    }
+
     /// An independent key for the `index`-th part of whatever this key drives. Forks can be nested.
     #[must_use]
     pub fn fork(self, purpose: &str, index: usize) -> Self {

@@ -1,4 +1,4 @@
-use crate::{Batch, Error, Seed, Source};
+use crate::{Error, Seed};
 
 /// A change to a batch of inputs, such as an augmentation. Closures of the same signature are transforms.
 pub trait Transform<X>: Send + Sync {
@@ -9,32 +9,5 @@ pub trait Transform<X>: Send + Sync {
 impl<X, F: Fn(X, Seed) -> Result<X, Error> + Send + Sync> Transform<X> for F {
     fn apply(&self, inputs: X, seed: Seed) -> Result<X, Error> {
         self(inputs, seed)
-    }
-}
-
-/// A source of inputs followed by a transform, from [`Source::then`].
-#[derive(Debug, Clone)]
-pub struct Transformed<S, T> {
-    source: S,
-    transform: T,
-}
-
-impl<S, T> Transformed<S, T> {
-    pub(crate) fn new(source: S, transform: T) -> Self {
-        Self { source, transform }
-    }
-}
-
-impl<S: Source, T: Transform<S::Inputs>> Source for Transformed<S, T> {
-    type Inputs = S::Inputs;
-    type Targets = S::Targets;
-
-    fn examples(&self) -> usize {
-        self.source.examples()
-    }
-
-    fn batch(&self, rows: &[usize], seed: Seed) -> Result<Batch<S::Inputs, S::Targets>, Error> {
-        let Batch { inputs, targets } = self.source.batch(rows, seed.fork("source", 0))?;
-        Ok(Batch { inputs: self.transform.apply(inputs, seed)?, targets })
     }
 }

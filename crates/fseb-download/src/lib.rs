@@ -160,7 +160,7 @@ impl<'a> Download<'a> {
             }
         }
 
-        let found: String = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        let found = hex::encode(hash.finalize());
         if let Some(expected) = sha256.filter(|expected| !found.eq_ignore_ascii_case(expected)) {
             return Err(Error::Checksum { found, expected: expected.into() });
         }

@@ -8,7 +8,7 @@ use burn::tensor::Device;
 use fseb_context::{Sampler, UniformBox, scrambled};
 use fseb_cpu::Engine;
 use fseb_data::{Augment, Dataset, Images, Seed, Source, Standardiser};
-use fseb_models::{Architecture, MlpConfig};
+use fseb_models::{Architecture, ImageModelConfig, MlpConfig};
 use fseb_objectives::{Categorical, ReadBack};
 use fseb_train::{Backend, Cluster, Method, MethodConfig, Optimizer, Schedule, TrainConfig, Trainer};
 use ndarray::Array2;
@@ -140,7 +140,7 @@ fn train(arguments: &Arguments, trainer: Trainer, device: &Device) -> Result<()>
     let data =
         Dataset::new(Images::from_shape_simple_fn((examples, height, width, channels), || stream.random()), labels)?;
     let standardiser = Standardiser::fit(data.inputs().view())?;
-    let network = arguments.net.init([height, width, channels], 10, SEED, device)?;
+    let network = ImageModelConfig::new(arguments.net, [height, width, channels], 10).init(SEED, device)?;
     let contexts = scrambled(data.shared_inputs())?.then(standardiser.clone());
     let data = data.then(Augment::new(1, true)).then(standardiser);
     Ok(config.fit(network, Some(Box::new(contexts)), &data, SEED, trainer).map(drop)?)

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use fseb_context::Sampler;
 use fseb_context::{Mixture, Noise, ShuffledColumns, Spikes, UniformBox};
 use fseb_data::Rows;
+use fseb_objectives::{Input, Network};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
-
-use crate::run::Boxed;
 
 /// The weights and names in a `spec` such as `2*shuffle+box`, which must be among `known`.
 pub(crate) fn parts<'a>(spec: &'a str, known: &[&str]) -> Result<Vec<(f64, &'a str)>> {
@@ -65,3 +65,7 @@ impl TableContexts {
         })
     }
 }
+
+pub(crate) type Host<N> = <<N as Network>::Input as Input>::Host;
+
+pub(crate) type Boxed<X> = Box<dyn Sampler<X>>;

@@ -37,7 +37,7 @@ impl Entry {
     /// The name of a run's folder.
     pub(crate) fn key(&self, seed: u64, backend: &str) -> String {
         let digest = Sha256::digest(format!("{} {backend}", self.settings));
-        let digits: String = digest[..5].iter().map(|byte| format!("{byte:02x}")).collect();
+        let digits = hex::encode(&digest[..5]);
         format!("{}-{digits}-seed-{seed}", self.method)
     }
 }

@@ -1,9 +1,13 @@
 //! The program behind `cargo xtask reproduce`, `results` and `bench`.
 #![expect(clippy::print_stdout, clippy::print_stderr)]
 
+mod arguments;
 mod bench;
+mod captioned;
 mod classification;
+mod classifier;
 mod contexts;
+mod cost;
 mod experiments;
 mod folder;
 mod images;
@@ -14,6 +18,8 @@ mod manual;
 mod method;
 mod outlier_exposure;
 mod output;
+mod overrides;
+mod own_data;
 mod progress;
 mod recipe;
 mod regression;
@@ -24,6 +30,7 @@ mod run;
 mod runner;
 mod settings;
 mod table;
+mod table_forms;
 
 use std::process::ExitCode;
 
@@ -34,7 +41,7 @@ use fseb_mpi::Job;
 #[command(bin_name = "cargo xtask")]
 enum Command {
     /// Run experiments, and write their tables, figures and reports
-    Reproduce(reproduce::Arguments),
+    Reproduce(Box<arguments::Arguments>),
     /// Bring the tables and figures of the manual up to date with docs/results
     Results(manual::Arguments),
     /// Time a training step

@@ -1,7 +1,8 @@
 //! `cargo xtask results`: the tables and figures of the manual, from the results that are kept in `docs/results`.
 //!
 //! In a page, what stands between `<!-- generated: NAME TIER PART -->` and `<!-- end -->` is replaced. A part is
-//! `headline`, `scores`, `corruptions`, `figures` or `runs`. Only runs that are rows of today's recipe are shown.
+//! `headline`, `scores`, `differences`, `corruptions`, `figures` or `runs`. Only runs that are rows of today's recipe are
+//! shown.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -14,7 +15,8 @@ use crate::folder::Folder;
 use crate::lines::{Line, lines};
 use crate::results::{Results, Row};
 use crate::settings::Settings;
-use crate::table::{Column, Summary, markdown};
+use crate::table::{Column, Summary};
+use crate::table_forms::markdown;
 use crate::{recipe, runner};
 
 const PAGES: [&str; 3] = ["README.md", "docs/results.md", "docs/corruptions.md"];
@@ -76,7 +78,8 @@ fn block<E: Experiment>(root: &Path, tier: &str, part: &str, files: &mut Files) 
 
     let lines = lines(&recipe, &rows);
     let table = |group: usize| {
-        markdown(&Summary::new(&lines, about.columns[group]).table(if group == 0 { about.published } else { &[] }))
+        let summary = Summary::new(&lines, about.columns[group]);
+        markdown(&if group == 0 { summary.table(about.published) } else { summary.without_seeds().table(&[]) })
     };
     let has_figures = |&group: &usize| {
         about.columns[group].iter().any(|column| rows.iter().any(|row| row.number(column.key).is_some()))
@@ -84,6 +87,7 @@ fn block<E: Experiment>(root: &Path, tier: &str, part: &str, files: &mut Files) 
     Ok(match part {
         "headline" => table(0),
         "scores" => (0..about.columns.len()).filter(has_figures).map(table).collect::<Vec<_>>().join("\n"),
+        "differences" => markdown(&Summary::new(&lines, about.columns[0]).without_seeds().differences()),
         "corruptions" => markdown(&by_corruption(&lines)?),
         "runs" => runs(about, &lines),
         "figures" => {
@@ -121,5 +125,5 @@ fn runs(about: &About, lines: &[Line]) -> String {
     );
     let minutes = |key, heading| Column { factor: 1.0 / 60.0, ..Column::number(key, heading, 1) };
     let columns = [minutes("train_seconds", "Minutes"), minutes("train_cpu_seconds", "Processor minutes")];
-    text + &markdown(&Summary::new(lines, &columns).table(&[]))
+    text + &markdown(&Summary::new(lines, &columns).without_seeds().table(&[]))
 }

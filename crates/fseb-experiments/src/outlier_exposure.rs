@@ -5,7 +5,7 @@ use burn::tensor::activation::log_softmax;
 use fseb_data::{Batch, Rows, Seed};
 use fseb_objectives::{Error, Input, Likelihood, Loss, Network, Objective};
 
-use crate::run::{Boxed, Host};
+use crate::contexts::{Boxed, Host};
 
 /// `mean NLL + weight · (the mean cross-entropy from the uniform distribution on context points) + l2/2·‖θ‖²`.
 pub(crate) struct OutlierExposure<N: Network, L> {

@@ -3,8 +3,6 @@
 //! Later layers overrule earlier ones: the recipe of the experiment that the file `extends`, the top of the file, its
 //! `[tier.NAME]`, one of its `[[rows]]`, and `--set`.
 
-use std::str::FromStr;
-
 use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
 use serde::Serialize;
@@ -13,24 +11,11 @@ use toml::{Table, Value};
 
 use crate::Usage;
 use crate::experiments::Name;
+use crate::overrides::Override;
 use crate::settings::Settings;
 
-/// One `--set KEY=VALUE`, as a table.
-#[derive(Debug, Clone)]
-pub(crate) struct Override(Table);
-
-impl FromStr for Override {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (key, value) = text.split_once('=').ok_or("write KEY=VALUE, such as train.epochs=5")?;
-        // A shell removes the quotes of a string, so what is not TOML is one.
-        let value = value.trim().parse().unwrap_or_else(|_| Value::from(value.trim()));
-        format!("{key} = {value}").parse().map(Self).map_err(|_| format!("{key:?} is not a key, such as train.epochs"))
-    }
-}
-
-/// The checked settings of each row of `recipe` at `tier`, which may name these `contexts`.
+/// The checked settings of each row of `recipe` at `tier`, for each combination of the values that `overrides` sweep. A row
+/// may name these `contexts`.
 pub(crate) fn resolve<S: Serialize + DeserializeOwned>(
     recipe: &str,
     tier: &str,
@@ -39,20 +24,43 @@ pub(crate) fn resolve<S: Serialize + DeserializeOwned>(
 ) -> Result<Vec<Settings<S>>> {
     let mut base = at_tier(recipe, tier)?;
     let rows = base.remove("rows").and_then(|rows| rows.try_into::<Vec<Table>>().ok()).filter(|rows| !rows.is_empty());
-    let row = |row| {
-        let parse = |table: &Table| {
-            let settings: Settings<S> =
-                table.clone().try_into().map_err(|error| error.to_string().trim().replace('\n', " "))?;
-            settings.check(contexts).map(|()| settings.pruned()).map_err(|error| error.to_string())
-        };
-        let mut table = base.clone();
-        merge(&mut table, row);
-        let recipe_is_sound = parse(&table).is_ok();
-        overrides.iter().for_each(|change| merge(&mut table, change.0.clone()));
-        parse(&table)
-            .map_err(|error| if recipe_is_sound { Usage(format!("--set: {error}")).into() } else { anyhow!(error) })
+    let parse = |table: &Table| {
+        let settings: Settings<S> =
+            table.clone().try_into().map_err(|error| error.to_string().trim().replace('\n', " "))?;
+        settings.check(contexts).map(|()| settings.pruned()).map_err(|error| error.to_string())
     };
-    rows.context("it must have at least one [[rows]] table")?.into_iter().map(row).collect()
+    let mut resolved = Vec::new();
+    for row in rows.context("it must have at least one [[rows]] table")? {
+        let written = merged(&base, &row);
+        let recipe_is_sound = parse(&written).is_ok();
+        let blame =
+            |error: String| if recipe_is_sound { Usage(format!("--set: {error}")).into() } else { anyhow!(error) };
+        for table in swept::<S>(written, overrides) {
+            resolved.push(parse(&table).map_err(blame)?);
+        }
+    }
+    Ok(resolved)
+}
+
+/// The row under `overrides`, once for each combination of swept values.
+///
+/// Some settings are lists themselves, such as the widths of the hidden layers. A list is swept unless it fits its setting.
+fn swept<S: DeserializeOwned>(row: Table, overrides: &[Override]) -> Vec<Table> {
+    let single = overrides.iter().filter(|change| change.items.is_empty());
+    let without_lists = single.fold(row.clone(), |row, change| merged(&row, &change.whole));
+    let mut rows = vec![row];
+    for Override { whole, items } in overrides {
+        let is_one_value = items.is_empty() || merged(&without_lists, whole).try_into::<Settings<S>>().is_ok();
+        let values = if is_one_value { std::slice::from_ref(whole) } else { items };
+        rows = rows.iter().flat_map(|row| values.iter().map(|value| merged(row, value))).collect();
+    }
+    rows
+}
+
+fn merged(base: &Table, changes: &Table) -> Table {
+    let mut base = base.clone();
+    merge(&mut base, changes.clone());
+    base
 }
 
 fn at_tier(recipe: &str, tier: &str) -> Result<Table> {
@@ -132,6 +140,13 @@ mod tests {
             &resolved("smoke", &["context=2*noise+box", "train.optimizer={kind='adamw', weight_decay=0}"]).unwrap()[1];
         assert_eq!((row.train.epochs, row.train.batch_size, row.train.optimizer), (1, 8, Optimizer::adamw()));
         assert_eq!(row.context, "2*noise+box");
+    }
+
+    #[test]
+    fn lists_are_swept_in_every_combination() {
+        let rows = resolved("cpu", &["train.epochs=[1,2]", "context=[box,noise]"]).unwrap();
+        let of_eb_map = Vec::from_iter(rows[4..].iter().map(|row| (row.train.epochs, row.context.as_str())));
+        assert_eq!(of_eb_map, [(1, "box"), (1, "noise"), (2, "box"), (2, "noise")]);
     }
 
     #[test]

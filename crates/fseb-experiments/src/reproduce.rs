@@ -1,56 +1,20 @@
 //! `cargo xtask reproduce`.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use fseb_train::{Backend, Cluster};
+use fseb_train::Cluster;
 
+use crate::arguments::Arguments;
 use crate::experiments::{Experiment, Name, with_experiment};
 use crate::folder::Folder;
 use crate::lines::{Entry, Line, lines};
-use crate::method::Method;
-use crate::recipe::{self, Override};
+use crate::overrides::Override;
+use crate::own_data::{OwnData, printing_log};
+use crate::recipe;
 use crate::results::{self, Results};
 use crate::settings::Settings;
 use crate::{Usage, output, runner};
-
-#[derive(Debug, clap::Args)]
-pub(crate) struct Arguments {
-    /// The experiments [default: those that need no download]
-    #[arg(value_name = "NAME")]
-    names: Vec<Name>,
-    /// The scale: minutes at most, a short schedule, or the authors' own
-    #[arg(long, default_value = "cpu", value_parser = ["smoke", "cpu", "paper"])]
-    pub tier: String,
-    /// Run only the rows of this method; may be repeated
-    #[arg(long, value_delimiter = ',')]
-    method: Vec<Method>,
-    /// Run only the row of this title, such as "eb-map, kmnist"; may be repeated
-    #[arg(long, value_name = "TITLE")]
-    row: Vec<String>,
-    /// Run each row with the seeds 0 to N − 1
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=10_000))]
-    pub seeds: u64,
-    /// cpu, ndarray, wgpu or cuda; or auto, which takes a GPU if --features has a backend that finds one
-    #[arg(long, default_value_t)]
-    pub backend: Backend,
-    /// Write each experiment to DIR/NAME
-    #[arg(long, value_name = "DIR", default_value = "results")]
-    out: PathBuf,
-    /// Use this recipe in place of the experiment's own
-    #[arg(long, value_name = "FILE")]
-    recipe: Option<PathBuf>,
-    /// Change a setting of every row, such as train.epochs=5; may be repeated
-    #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<Override>,
-    /// Repeat finished runs and start interrupted ones anew, as after a change to the code or the data
-    #[arg(long)]
-    pub again: bool,
-    /// The time between two checkpoints
-    #[arg(long, value_name = "SECONDS", default_value_t = 30)]
-    pub checkpoint_every: u64,
-}
 
 const EMBEDDED: &[Name] = &[Name::TwoMoons, Name::Digits, Name::Regression1d];
 
@@ -62,12 +26,34 @@ pub(crate) fn run(arguments: &Arguments, cluster: &dyn Cluster) -> Result<()> {
         return Err(Usage("--recipe is for one experiment; name exactly one".into()).into());
     }
     let names = if arguments.names.is_empty() { EMBEDDED } else { &arguments.names };
+    let is_own = |name: &Name| name.about().name == "own";
+    let data = arguments.data.read()?;
+    if data.is_some() != names.iter().any(is_own) {
+        return Err(Usage("the experiment `own` needs --data, and no other takes it".into()).into());
+    }
     // A mistake in the last recipe should show before the first experiment has run.
-    let planned = names.iter().map(|&name| with_experiment!(name, plan(arguments)));
+    let planned = names.iter().map(|&name| {
+        let data = data.as_ref().filter(|_| is_own(&name));
+        let name = data.map_or(Ok(name), experiment_for)?;
+        with_experiment!(name, plan(arguments, data))
+    });
     planned.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(|experiment| experiment(cluster))
 }
 
-fn plan<E: Experiment>(arguments: &Arguments) -> Result<Planned<'_>> {
+/// The kind of `own` that this data needs. It also says what was made of a table.
+fn experiment_for(data: &OwnData) -> Result<Name> {
+    if data.path.is_dir() {
+        return Ok(Name::OwnImages);
+    }
+    let log = printing_log();
+    let table = data.table(&log)?;
+    for text in table.texts() {
+        log.warn(format!("{}: it is text, which this experiment leaves out", text.name()));
+    }
+    Ok(if table.columns.target.classes.is_some() { Name::Own } else { Name::OwnNumbers })
+}
+
+fn plan<'a, E: Experiment>(arguments: &'a Arguments, data: Option<&OwnData>) -> Result<Planned<'a>> {
     let (source, text) = match &arguments.recipe {
         Some(path) => {
             let text =
@@ -76,10 +62,14 @@ fn plan<E: Experiment>(arguments: &Arguments) -> Result<Planned<'_>> {
         }
         None => (format!("the recipe of {}", E::ABOUT.name), E::ABOUT.recipe.into()),
     };
-    let rows = recipe::resolve(&text, &arguments.tier, &arguments.set, E::CONTEXTS).context(source.clone())?;
+    let of_data =
+        data.map(|data| Override::new("setup.data", &toml::Value::try_from(data)?).map_err(anyhow::Error::msg));
+    let of_data = Vec::from_iter(of_data.transpose()?);
+    let overrides = [&of_data[..], &arguments.set].concat();
+    let rows = recipe::resolve(&text, &arguments.tier, &overrides, E::CONTEXTS).context(source.clone())?;
     let entries = rows.iter().map(Settings::entry).collect::<Result<Vec<_>>>()?;
     // Lines are labelled with how they differ from the recipe as it is written, if that is whole without `--set`.
-    let written = recipe::resolve::<E::Setup>(&text, &arguments.tier, &[], E::CONTEXTS);
+    let written = recipe::resolve::<E::Setup>(&text, &arguments.tier, &of_data, E::CONTEXTS);
     let written = written.map_or(Ok(entries.clone()), |rows| rows.iter().map(Settings::entry).collect())?;
 
     let titles: Vec<_> = entries.iter().map(Entry::title).collect();
@@ -94,10 +84,13 @@ fn plan<E: Experiment>(arguments: &Arguments) -> Result<Planned<'_>> {
     if let Some(title) = arguments.row.iter().find(|title| !(0..rows.len()).any(|index| names_row(title, index))) {
         return Err(Usage(format!("{source} has no row {title:?}; give --row one of {titles:?}")).into());
     }
+    let lacks_outside = data.is_some_and(|data| data.outside.is_none());
     // `--set` can make rows the same.
     let mut seen = HashSet::new();
     let is_wanted = |&index: &usize| {
-        (arguments.method.is_empty() || arguments.method.contains(&entries[index].method))
+        let method = entries[index].method;
+        let is_of_use = !(lacks_outside && method.only_detects());
+        (arguments.method.is_empty() && is_of_use || arguments.method.contains(&method))
             && (arguments.row.is_empty() || arguments.row.iter().any(|title| names_row(title, index)))
             && seen.insert(&entries[index].settings)
     };
@@ -136,9 +129,10 @@ fn execute<E: Experiment>(
         folder.write(results::FILE, results.to_json()?)?;
     }
 
-    // Whoever is choosing settings should not be shown test scores.
+    // Whoever is choosing settings should not be shown test scores, nor anyone the scores on other data.
     results.rows.retain(|row| {
-        row.settings["setup"]["score_on"] == asked[0].settings["setup"]["score_on"] && row.origin.tier == arguments.tier
+        let is_as_asked = |key: &str| row.settings["setup"][key] == asked[0].settings["setup"][key];
+        is_as_asked("score_on") && is_as_asked("data") && row.origin.tier == arguments.tier
             || asked.iter().any(|entry| entry.settings == row.settings)
     });
     let lines = lines(written, &results.rows);

@@ -8,27 +8,11 @@ use burn::module::Module;
 use fseb_data::{Seed, Source};
 use fseb_objectives::{Network, Objective};
 use fseb_train::{Checkpoint, Cluster, Ensemble, Fit, Trainer};
-use serde::{Deserialize, Serialize};
 
+use crate::contexts::Host;
+use crate::cost::{Cost, Stopwatch};
 use crate::folder::Folder;
-use crate::machine;
 use crate::progress::Bar;
-use crate::run::Host;
-
-/// The time that went into steps which were kept.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Cost {
-    pub seconds: f64,
-    /// Summed over the threads, where the system tells. Other work on the machine changes it little.
-    pub cpu_seconds: Option<f64>,
-}
-
-impl Cost {
-    fn plus(self, other: Self) -> Self {
-        let cpu_seconds = other.cpu_seconds.map(|more| more + self.cpu_seconds.unwrap_or_default());
-        Self { seconds: self.seconds + other.seconds, cpu_seconds: cpu_seconds.or(self.cpu_seconds) }
-    }
-}
 
 pub(crate) struct Resumable<'a, S: ?Sized> {
     pub trainer: Trainer<'a>,
@@ -40,7 +24,7 @@ pub(crate) struct Resumable<'a, S: ?Sized> {
     pub checkpoints: Option<(&'a Folder, Duration)>,
     /// That of the checkpoint's file.
     pub name: String,
-    /// What this training takes is added to it.
+    /// The time of the steps that were kept is added to it.
     pub cost: &'a mut Cost,
 }
 
@@ -54,7 +38,7 @@ impl<N: Network, S: Source<Inputs = Host<N>> + ?Sized> Fit<N, S::Targets> for Re
         ensemble: impl Fn(&M) -> Result<Ensemble<N>, fseb_train::Error>,
     ) -> Self::Output {
         let Self { trainer, data, seed, cluster, bar, checkpoints, name, cost } = self;
-        let (start, cpu_start, mut paused) = (Instant::now(), machine::cpu_seconds(), Instant::now());
+        let (stopwatch, mut paused) = (Stopwatch::start(), Instant::now());
         let trainer = trainer.with_cluster(cluster).with_observer(|progress| {
             bar.observe(progress);
             if checkpoints.is_none_or(|(_, every)| paused.elapsed() < every) {
@@ -66,17 +50,15 @@ impl<N: Network, S: Source<Inputs = Host<N>> + ?Sized> Fit<N, S::Targets> for Re
         let (mut run, mut earlier) = (trainer.start(model, objective, data, seed)?, Cost::default());
         let path = checkpoints.map(|(folder, _)| folder.path(&name)).filter(|path| path.exists());
         let remedy = || format!("{}; delete it to start this run anew", path.clone().unwrap_or_default().display());
-        if let Some(bytes) = cluster.from_first(|| path.as_ref().map(std::fs::read).transpose().with_context(remedy))? {
+        let of_first = path.as_ref().filter(|_| cluster.rank() == 0).map(std::fs::read).transpose();
+        if let Some(bytes) = cluster.from_first(of_first.with_context(remedy)?)? {
             let checkpoint = Checkpoint::from_bytes(&bytes).with_context(remedy)?;
             earlier = serde_json::from_slice(checkpoint.attached("cost").unwrap_or_default()).with_context(remedy)?;
             run = run.resume(&checkpoint).with_context(remedy)?;
             bar.resume_at(run.step(), run.steps());
         }
 
-        let spent = || {
-            let cpu_seconds = machine::cpu_seconds().zip(cpu_start).map(|(now, start)| now - start);
-            earlier.plus(Cost { seconds: start.elapsed().as_secs_f64(), cpu_seconds })
-        };
+        let spent = || earlier.plus(stopwatch.elapsed());
         while run.step() < run.steps() {
             run = run.advance(usize::MAX)?;
             let Some((folder, _)) = checkpoints else { continue };

@@ -1,6 +1,7 @@
 //! Makes the runs of an experiment that its folder still lacks.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -9,12 +10,12 @@ use fseb_datasets::Store;
 use fseb_train::Cluster;
 use serde_json::{Value, json};
 
+use crate::arguments::Arguments;
 use crate::experiments::Experiment;
 use crate::folder::Folder;
 use crate::lines::Entry;
 use crate::machine;
 use crate::progress::{self, Bar};
-use crate::reproduce::Arguments;
 use crate::results::{self, Origin, Results, Row, Scores};
 use crate::run::Run;
 use crate::settings::Settings;
@@ -47,6 +48,7 @@ pub(crate) fn complete<E: Experiment>(
     // A run that another process is making comes round again at the end, and is then waited for.
     let jobs = (0..rows.len()).flat_map(|index| (0..arguments.seeds).map(move |seed| (index, seed, false)));
     let (mut jobs, mut diverged) = (VecDeque::from_iter(jobs), None);
+    let mut made_now = HashSet::new();
     while let Some((index, seed, wait)) = jobs.pop_front() {
         let entry = rows[index].entry()?;
         let (key, title) =
@@ -66,6 +68,10 @@ pub(crate) fn complete<E: Experiment>(
 
         if arguments.again && own.path(CHECKPOINTS).exists() {
             std::fs::remove_dir_all(own.path(CHECKPOINTS))?;
+        }
+        let plain = rows[index].plain_entry()?.map(|plain| plain.key(seed, &origin.backend));
+        if let Some(plain) = plain.as_ref().filter(|&plain| !arguments.again || made_now.contains(plain)) {
+            copy_checkpoints(&folder.path("runs").join(plain).join(CHECKPOINTS), &own)?;
         }
         let config = json!({ "seed": seed, "backend": origin.backend, "settings": entry.settings });
         own.write("config.json", format!("{config:#}\n"))?;
@@ -105,10 +111,29 @@ pub(crate) fn complete<E: Experiment>(
             });
         }
         folder.write(results::FILE, results.to_json()?)?;
-        std::fs::remove_dir_all(own.path(CHECKPOINTS))?;
+        // Those of a plain `ps-map` stay, for the rows that build on its network.
+        if plain.as_ref() != Some(&key) {
+            std::fs::remove_dir_all(own.path(CHECKPOINTS))?;
+        }
+        made_now.insert(key);
     }
     cluster.broadcast(serde_json::to_vec(&None::<()>)?)?;
     Ok((read()?, diverged))
+}
+
+/// Lets a run that has no checkpoints yet go on from those of another, which trains the same first network.
+fn copy_checkpoints(from: &Path, own: &Folder) -> Result<()> {
+    if own.path(CHECKPOINTS).exists() || !from.exists() {
+        return Ok(());
+    }
+    let to = Folder::create(own.path(CHECKPOINTS))?;
+    for file in from.read_dir()? {
+        let name = file?.file_name().to_string_lossy().into_owned();
+        if name.ends_with(".safetensors") {
+            to.write(&name, std::fs::read(from.join(&name))?)?;
+        }
+    }
+    Ok(())
 }
 
 /// Takes part in each run that rank 0 announces, in silence.

@@ -11,7 +11,7 @@ use fseb_train::{MethodConfig, TrainConfig};
 use serde::{Deserialize, Serialize};
 
 use crate::lines::Entry;
-use crate::method::Method;
+use crate::method::{Method, PostHoc};
 
 /// `S` is the experiment's own part: its data and its network.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -31,6 +31,8 @@ pub(crate) struct Settings<S> {
     pub prior: Prior,
     #[serde(default)]
     pub posterior: Posterior,
+    #[serde(default, skip_serializing_if = "Rival::is_unset")]
+    pub rival: Rival,
 }
 
 fn one() -> NonZeroU32 {
@@ -43,6 +45,8 @@ impl<S: Serialize> Settings<S> {
         drop(self.train.init()?);
         self.prior.config().check()?;
         PsMapConfig::new(1).with_tau_theta(self.prior.tau_theta).init()?;
+        let method = self.method;
+        ensure!(!method.needs_features() || self.ensemble.get() == 1, "{method} takes one network, and no ensemble");
         crate::contexts::parts(&self.context, contexts).map(drop)
     }
 
@@ -54,6 +58,7 @@ impl<S: Serialize> Settings<S> {
         if !self.method.is_variational() {
             self.posterior = Posterior::default();
         }
+        self.rival = self.rival.read_by(self.method);
         self
     }
 
@@ -62,6 +67,76 @@ impl<S: Serialize> Settings<S> {
         settings.sort_all_objects();
         let (context, label) = (self.context.clone(), self.label.clone());
         Ok(Entry { method: self.method, ensemble: self.ensemble.get(), context, label, settings })
+    }
+
+    /// The row of a single `ps-map` whose network is also this row's first, if there is such a row.
+    pub(crate) fn plain_entry(&self) -> Result<Option<Entry>> {
+        if self.method.of_training() != Method::PS_MAP {
+            return Ok(None);
+        }
+        let Self { context, setup, train, prior, posterior, .. } = self;
+        let plain = Settings {
+            method: Method::PS_MAP,
+            label: String::new(),
+            context: context.clone(),
+            ensemble: one(),
+            setup,
+            train: *train,
+            prior: *prior,
+            posterior: *posterior,
+            rival: Rival::default(),
+        };
+        plain.entry().map(Some)
+    }
+}
+
+/// The settings of the rivals. The first is the rate of `mc-dropout`, and the last is for `mahalanobis`.
+#[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Rival {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dropout: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    draws: Option<NonZeroUsize>,
+    /// That of `laplace`. Without it, the marginal likelihood chooses.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prior_precision: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    neighbours: Option<NonZeroUsize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ridge: Option<f64>,
+}
+
+impl Rival {
+    fn is_unset(&self) -> bool {
+        *self == Self::default()
+    }
+
+    fn read_by(self, method: Method) -> Self {
+        let (Self { dropout, draws, prior_precision, neighbours, ridge }, unset) = (self, Self::default());
+        match method {
+            Method::McDropout => Self { dropout, draws, ..unset },
+            Method::PostHoc(PostHoc::Laplace) => Self { prior_precision, draws, ..unset },
+            Method::PostHoc(PostHoc::NearestNeighbour) => Self { neighbours, ..unset },
+            Method::PostHoc(PostHoc::Mahalanobis) => Self { ridge, ..unset },
+            _ => unset,
+        }
+    }
+
+    pub(crate) fn dropout(&self) -> f64 {
+        self.dropout.unwrap_or(0.2)
+    }
+
+    pub(crate) fn draws(&self) -> usize {
+        self.draws.map_or(50, NonZeroUsize::get)
+    }
+
+    pub(crate) fn neighbours(&self, examples: usize) -> usize {
+        self.neighbours.map_or(examples.div_ceil(1000), NonZeroUsize::get)
+    }
+
+    pub(crate) fn ridge(&self) -> f64 {
+        self.ridge.unwrap_or(0.001)
     }
 }
 

@@ -91,7 +91,7 @@ impl Factor {
     }
 
     /// `tr K⁻¹`, of the kernel without weights.
-    pub(crate) fn inverse_trace(&self) -> f64 {
+    pub fn inverse_trace(&self) -> f64 {
         match &self.root {
             Root::Points(w) => w.pow2().sum(),
             Root::Features(u) => u.nrows() as f64 - u.pow2().sum(),

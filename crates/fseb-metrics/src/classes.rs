@@ -43,16 +43,30 @@ impl Evaluation<'_> {
     /// The chance that an example of a class gets a higher probability of it than another example does, averaged over
     /// the classes that have examples. There is none if all examples are of one class.
     pub fn roc_auc(&self) -> Option<f64> {
-        let mut areas = Vec::new();
-        for (class, scores) in self.predictions.ln_probabilities().columns().into_iter().enumerate() {
+        self.mean_over(0..self.predictions.probabilities().ncols(), Detection::auroc)
+    }
+
+    /// The average precision of finding the rarer of two classes, or else its mean over the classes that have examples.
+    /// Probabilities that say nothing get the share of the class.
+    pub fn average_precision(&self) -> Option<f64> {
+        let classes = self.predictions.probabilities().ncols();
+        let rarer = usize::from(2 * self.labels.iter().filter(|&&label| label == 1).count() <= self.labels.len());
+        self.mean_over(if classes == 2 { rarer..rarer + 1 } else { 0..classes }, Detection::aupr)
+    }
+
+    /// The mean of a score of telling each of these classes from all others.
+    fn mean_over(&self, classes: std::ops::Range<usize>, score_of: fn(&Detection) -> f64) -> Option<f64> {
+        let ln_probabilities = self.predictions.ln_probabilities();
+        let mut scores = Vec::new();
+        for class in classes {
             let [mut others, mut members] = [Vec::new(), Vec::new()];
-            for (&score, &label) in scores.iter().zip(self.labels) {
+            for (&score, &label) in ln_probabilities.column(class).iter().zip(self.labels) {
                 let side = if label == class { &mut members } else { &mut others };
                 side.push(score.max(f64::MIN));
             }
-            areas.extend(Detection::new(&others, &members).map(|detection| detection.auroc()));
+            scores.extend(Detection::new(&others, &members).map(|detection| score_of(&detection)));
         }
-        (!areas.is_empty()).then(|| areas.iter().sum::<f64>() / areas.len() as f64)
+        (!scores.is_empty()).then(|| scores.iter().sum::<f64>() / scores.len() as f64)
     }
 
     /// How wrong each label looks, from 0 to 1: the probability of all other classes. The predictions must be made by

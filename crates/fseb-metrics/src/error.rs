@@ -54,6 +54,9 @@ pub enum Error {
     /// An interval, a set or a threshold was asked for at an impossible level.
     #[error("the level is {0}, but must be between 0 and 1")]
     Level(f64),
+    /// The weight of a row is not finite and positive.
+    #[error("a weight is {0}, but must be finite and positive")]
+    Weight(f64),
     /// A temperature is not finite and positive.
     #[error("the temperature is {0}, but must be finite and positive")]
     Temperature(f64),

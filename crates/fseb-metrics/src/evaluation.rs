@@ -112,3 +112,10 @@ impl<'a> Evaluation<'a> {
         sum / self.labels.len() as f64
     }
 }
+
+impl Predictions {
+    /// Sets the predictions against the true classes.
+    pub fn against<'a>(&'a self, labels: &'a [usize]) -> Result<Evaluation<'a>, Error> {
+        Evaluation::new(self, labels)
+    }
+}

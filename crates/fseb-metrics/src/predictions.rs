@@ -1,7 +1,7 @@
 use ndarray::{Array2, ArrayView1, ArrayView2, ArrayView3, Axis};
 
+use crate::Error;
 use crate::error::{checked, each_draw};
-use crate::{Error, Evaluation};
 
 /// How far a row of probabilities may sum from 1, which allows for files that were rounded.
 const SUM_TOLERANCE: f64 = 1e-3;
@@ -127,11 +127,6 @@ impl Predictions {
                 Ok(self.entropy().iter().zip(expected).map(|(total, expected)| (total - expected).max(0.0)).collect())
             }
         }
-    }
-
-    /// Sets the predictions against the true classes.
-    pub fn against<'a>(&'a self, labels: &'a [usize]) -> Result<Evaluation<'a>, Error> {
-        Evaluation::new(self, labels)
     }
 
     /// Logits that give these probabilities. Where probabilities were given, one of 0 counts as 10⁻¹²: it is more

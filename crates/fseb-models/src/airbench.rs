@@ -4,7 +4,7 @@ use burn::nn::{BatchNorm, Linear};
 use burn::tensor::{Device, Tensor};
 use fseb_cpu::{Activation, Conv, MaxPool, flatten};
 use fseb_data::Seed;
-use fseb_objectives::Network;
+use fseb_network::Network;
 
 use crate::Error;
 use crate::error::check_sizes;
@@ -82,7 +82,7 @@ impl Network for Airbench {
         &self.head
     }
 
-    fn check(&self, images: &Tensor<4>) -> Result<(), fseb_objectives::Error> {
+    fn check(&self, images: &Tensor<4>) -> Result<(), fseb_network::Error> {
         check_rows(&images.dims(), &self.image)
     }
 }

@@ -37,6 +37,10 @@ impl EmbeddingConfig {
         Self { plain_inputs, ..self }
     }
 
+    pub(crate) fn with_columns(&self, columns: Vec<EmbeddedColumn>) -> Self {
+        Self { columns, ..self.clone() }
+    }
+
     /// Each column takes two inputs: a position and a value.
     pub(crate) fn inputs(&self) -> usize {
         self.plain_inputs.saturating_add(2 * self.columns.len())

@@ -6,7 +6,7 @@ use burn::nn::Linear;
 use burn::tensor::{Device, Tensor};
 use fseb_cpu::{Dense, flatten};
 use fseb_data::Seed;
-use fseb_objectives::Network;
+use fseb_network::Network;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{
@@ -51,25 +51,6 @@ impl Architecture {
         Self::Speedrun,
         Self::NarrowSpeedrun,
     ];
-
-    /// Draws the initial weights, for images of `[height, width, channels]`.
-    pub fn init(self, image: [usize; 3], outputs: usize, seed: Seed, device: &Device) -> Result<ImageModel, Error> {
-        let [height, width, channels] = image;
-        Ok(match self {
-            Self::Mlp => ImageModel::Mlp(MlpConfig::new(height * width * channels, outputs).init(seed, device)?),
-            Self::Cnn => ImageModel::Cnn(CnnConfig::new(image, outputs).init(seed, device)?),
-            Self::Vgg => ImageModel::Vgg(VggConfig::new(image, outputs).init(seed, device)?),
-            Self::WideVgg => ImageModel::Vgg(VggConfig::new(image, outputs).with_width(64).init(seed, device)?),
-            Self::Airbench => ImageModel::Airbench(AirbenchConfig::new(image, outputs).init(seed, device)?),
-            Self::Speedrun => ImageModel::Speedrun(SpeedrunConfig::new(image, outputs).init(seed, device)?),
-            Self::NarrowSpeedrun => ImageModel::Speedrun(
-                SpeedrunConfig::new(image, outputs).with_widths([32, 128, 128]).init(seed, device)?,
-            ),
-            Self::ResNet(depth) => {
-                ImageModel::ResNet(ResNetConfig::new(depth, usual_stem(image), channels, outputs).init(seed, device)?)
-            }
-        })
-    }
 
     pub(crate) fn names() -> String {
         Self::ALL.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")
@@ -134,7 +115,7 @@ pub struct ImageModelConfig {
 }
 
 impl ImageModelConfig {
-    /// Describes the network that [`Architecture::init`] makes, for images of `[height, width, channels]`.
+    /// Describes a network for images of `[height, width, channels]`.
     pub fn new(architecture: Architecture, image: [usize; 3], outputs: usize) -> Self {
         let stem = matches!(architecture, Architecture::ResNet(_)).then(|| usual_stem(image));
         Self { architecture, image, outputs, stem }
@@ -145,6 +126,11 @@ impl ImageModelConfig {
         Self { stem: self.stem.and(Some(stem)), ..self }
     }
 
+    /// The same network with another number of outputs.
+    pub fn with_outputs(self, outputs: usize) -> Self {
+        Self { outputs, ..self }
+    }
+
     /// Which network of the zoo it is.
     pub fn architecture(&self) -> Architecture {
         self.architecture
@@ -152,17 +138,29 @@ impl ImageModelConfig {
 
     /// Draws the initial weights.
     pub fn init(&self, seed: Seed, device: &Device) -> Result<ImageModel, Error> {
-        let [_, _, channels] = self.image;
-        match (self.architecture, self.stem) {
-            (Architecture::ResNet(depth), Some(stem)) => {
-                Ok(ImageModel::ResNet(ResNetConfig::new(depth, stem, channels, self.outputs).init(seed, device)?))
+        let Self { architecture, image, outputs, stem } = *self;
+        let [height, width, channels] = image;
+        Ok(match architecture {
+            Architecture::Mlp => {
+                ImageModel::Mlp(MlpConfig::new(height * width * channels, outputs).init(seed, device)?)
             }
-            _ => self.architecture.init(self.image, self.outputs, seed, device),
-        }
+            Architecture::Cnn => ImageModel::Cnn(CnnConfig::new(image, outputs).init(seed, device)?),
+            Architecture::Vgg => ImageModel::Vgg(VggConfig::new(image, outputs).init(seed, device)?),
+            Architecture::WideVgg => ImageModel::Vgg(VggConfig::new(image, outputs).with_width(64).init(seed, device)?),
+            Architecture::Airbench => ImageModel::Airbench(AirbenchConfig::new(image, outputs).init(seed, device)?),
+            Architecture::Speedrun => ImageModel::Speedrun(SpeedrunConfig::new(image, outputs).init(seed, device)?),
+            Architecture::NarrowSpeedrun => ImageModel::Speedrun(
+                SpeedrunConfig::new(image, outputs).with_widths([32, 128, 128]).init(seed, device)?,
+            ),
+            Architecture::ResNet(depth) => {
+                let stem = stem.unwrap_or(usual_stem(image));
+                ImageModel::ResNet(ResNetConfig::new(depth, stem, channels, outputs).init(seed, device)?)
+            }
+        })
     }
 }
 
-/// Any network of the zoo, on images. [`Architecture::init`] makes one.
+/// Any network of the zoo, on images. [`ImageModelConfig::init`] makes one.
 #[derive(Module, Debug)]
 #[non_exhaustive]
 #[allow(clippy::large_enum_variant, reason = "a run holds one or two")]
@@ -210,7 +208,7 @@ impl Network for ImageModel {
         Dense::new(self.head()).forward(features)
     }
 
-    fn check(&self, images: &Tensor<4>) -> Result<(), fseb_objectives::Error> {
+    fn check(&self, images: &Tensor<4>) -> Result<(), fseb_network::Error> {
         match self {
             Self::Mlp(model) => model.check(&images.clone().flatten(1, 3)),
             Self::Cnn(model) => model.check(images),

@@ -1,9 +1,9 @@
 use burn::module::Module;
 use burn::nn::Linear;
 use burn::tensor::{Device, Tensor};
-use fseb_cpu::{Activation, Dense};
+use fseb_cpu::{Activation, Dense, EmbeddedColumn};
 use fseb_data::Seed;
-use fseb_objectives::Network;
+use fseb_network::Network;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -43,6 +43,12 @@ impl MlpConfig {
     /// Begins the network with an embedding. It then has the embedding's inputs, whatever it had before.
     pub fn with_embedding(self, embedding: EmbeddingConfig) -> Self {
         Self { inputs: embedding.inputs(), embedding: Some(embedding), ..self }
+    }
+
+    /// The same hidden layers, between other inputs and outputs. Any embedding gets these `columns` in place of its own.
+    pub fn reshaped(&self, inputs: usize, columns: Vec<EmbeddedColumn>, outputs: usize) -> Self {
+        let embedding = self.embedding.as_ref().map(|embedding| embedding.with_columns(columns));
+        Self { inputs, outputs, embedding, ..self.clone() }
     }
 
     /// The number of inputs of the first linear layer.
@@ -126,7 +132,7 @@ impl Network for Mlp {
         Dense::new(&self.head).forward(features)
     }
 
-    fn check(&self, rows: &Tensor<2>) -> Result<(), fseb_objectives::Error> {
+    fn check(&self, rows: &Tensor<2>) -> Result<(), fseb_network::Error> {
         let [first_width, _] = self.first_layer().weight.dims();
         check_rows(&rows.dims(), &[self.embedding.as_ref().map_or(first_width, Embedding::inputs)])
     }

@@ -4,7 +4,7 @@ use burn::nn::{BatchNorm, Linear};
 use burn::tensor::{Device, Tensor};
 use fseb_cpu::{Activation, Conv, MaxPool, global_average_pool};
 use fseb_data::Seed;
-use fseb_objectives::Network;
+use fseb_network::Network;
 
 use crate::error::check_sizes;
 use crate::init::Init;
@@ -129,13 +129,13 @@ impl Network for ResNet {
         &self.fc
     }
 
-    fn check(&self, images: &Tensor<4>) -> Result<(), fseb_objectives::Error> {
+    fn check(&self, images: &Tensor<4>) -> Result<(), fseb_network::Error> {
         let (found, channels) = (images.dims(), self.conv1.weight.dims()[1]);
         if found[3] == channels && !found[1..].contains(&0) {
             return Ok(());
         }
         let expected = format!("the shape [N, height, width, {channels}]");
-        Err(fseb_objectives::Error::Shape { what: "inputs", found: found.to_vec(), expected })
+        Err(fseb_network::Error::Shape { what: "inputs", found: found.to_vec(), expected })
     }
 }
 

@@ -1,5 +1,5 @@
 use fseb_cpu::MaxPool;
-use fseb_objectives::Error;
+use fseb_network::Error;
 
 /// The pool that halves each side of an image of `[height, width]`, but leaves a side of 1 as it is.
 pub(crate) fn halving(sides: [usize; 2]) -> MaxPool {

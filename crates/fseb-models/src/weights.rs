@@ -1,9 +1,9 @@
-use std::collections::{BTreeMap, btree_map};
+use std::collections::BTreeMap;
 use std::fmt;
 
 use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
 use burn::tensor::{DType, Tensor, TensorData};
-use ndarray::{ArrayD, ArrayViewD};
+use ndarray::{ArcArray, ArrayD, ArrayViewD, Axis, IxDyn};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
@@ -12,9 +12,9 @@ use crate::Error;
 /// The float tensors of a module, on the host, named and laid out as in PyTorch's `state_dict`.
 ///
 /// A linear layer's weight is `[outputs, inputs]`, and a batch norm has a `weight` and a `bias`. So the ResNets of
-/// torchvision and timm load as they are.
+/// torchvision and timm load as they are. A clone shares the values of its tensors, and so does [`under`](Self::under).
 #[derive(Clone, PartialEq, Default)]
-pub struct Weights(BTreeMap<String, ArrayD<f32>>);
+pub struct Weights(BTreeMap<String, ArcArray<f32, IxDyn>>);
 
 impl Weights {
     /// A copy of a module's parameters and running statistics.
@@ -135,12 +135,38 @@ impl Weights {
 
     /// Adds or replaces one tensor.
     pub fn insert(&mut self, name: impl Into<String>, values: ArrayD<f32>) {
-        self.0.insert(name.into(), values);
+        self.0.insert(name.into(), values.into_shared());
+    }
+
+    /// Gives a tensor one slice along `axis` for each of `sources`. That is the old slice of its index, or else all `fill(place)`.
+    pub fn rearrange(
+        &mut self,
+        name: &str,
+        axis: Axis,
+        sources: &[Option<usize>],
+        fill: impl Fn(usize) -> f32,
+    ) -> Result<(), Error> {
+        let fits = |old: &ArrayViewD<f32>| {
+            old.shape().get(axis.index()).is_some_and(|&length| sources.iter().flatten().all(|&source| source < length))
+        };
+        let old =
+            self.get(name).filter(fits).ok_or_else(|| Error::Weights(format!("there is no fitting tensor {name}")))?;
+        let mut shape = old.shape().to_vec();
+        shape[axis.index()] = sources.len();
+        let mut new = ArrayD::zeros(shape);
+        for (place, (mut slice, source)) in new.axis_iter_mut(axis).zip(sources).enumerate() {
+            match *source {
+                Some(source) => slice.assign(&old.index_axis(axis, source)),
+                None => slice.fill(fill(place)),
+            }
+        }
+        self.insert(name, new);
+        Ok(())
     }
 
     /// Takes one tensor out.
     pub fn remove(&mut self, name: &str) -> Option<ArrayD<f32>> {
-        self.0.remove(name)
+        self.0.remove(name).map(ArcArray::into_owned)
     }
 
     /// Adds or replaces the tensors of `other`, with `prefix` before their names.
@@ -165,10 +191,10 @@ impl Weights {
 
 impl IntoIterator for Weights {
     type Item = (String, ArrayD<f32>);
-    type IntoIter = btree_map::IntoIter<String, ArrayD<f32>>;
+    type IntoIter = Box<dyn Iterator<Item = Self::Item>>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
+        Box::new(self.0.into_iter().map(|(name, values)| (name, values.into_owned())))
     }
 }
 

@@ -45,13 +45,19 @@ impl<L: Likelihood> EbMapConfig<L> {
         sampler: impl Sampler<<N::Input as Input>::Host> + 'static,
         seed: Seed,
     ) -> Result<EbMap<N, L>, Error> {
-        Ok(EbMap { base: self.base.init()?, prior: self.prior.init(model, sampler, seed)? })
+        self.init_with(self.prior.init(model, sampler, seed)?)
+    }
+
+    /// Checks the settings, and takes a prior that has been made already, such as one with a teacher or a mean.
+    pub fn init_with<F: Network>(&self, prior: FunctionPrior<F>) -> Result<EbMap<F, L>, Error> {
+        Ok(EbMap { base: self.base.init()?, prior })
     }
 }
 
 /// `eb-map`, which the paper's tables call FS-EB: `mean NLL + (τ_f/2·Σ_k f_kᵀ K⁻¹ f_k + τ_θ/2·‖θ‖²) / N`.
 ///
-/// `f_k` holds output `k` on this step's context points, and `K` is the kernel of the [`FunctionPrior`] there.
+/// `f_k` holds output `k` on this step's context points, and `K` is the kernel of the [`FunctionPrior`] there. `N` is the
+/// type of that prior's frozen network.
 #[derive(Debug)]
 pub struct EbMap<N: Network, L = Categorical> {
     base: PsMap<L>,
@@ -63,6 +69,11 @@ impl<N: Network, L> EbMap<N, L> {
     pub fn prior(&self) -> &FunctionPrior<N> {
         &self.prior
     }
+
+    /// Gives the prior a [mean](FunctionPrior::with_mean).
+    pub fn with_prior_mean(self, mean: &[f64]) -> Result<Self, Error> {
+        Ok(Self { prior: self.prior.with_mean(mean)?, ..self })
+    }
 }
 
 /// A prepared step of [`EbMap`].
@@ -72,7 +83,7 @@ pub struct EbMapStep<X, Y> {
     targets: Y,
 }
 
-impl<N: Network, L: Likelihood> Objective<N> for EbMap<N, L> {
+impl<M: Network<Input = N::Input>, N: Network, L: Likelihood> Objective<M> for EbMap<N, L> {
     type Input = N::Input;
     type Targets = L::Targets;
     type Step = EbMapStep<N::Input, L::Targets>;
@@ -82,10 +93,11 @@ impl<N: Network, L: Likelihood> Objective<N> for EbMap<N, L> {
         Ok(EbMapStep { joint: self.prior.join(batch.inputs, 1, self.base.examples, seed)?, targets: batch.targets })
     }
 
-    fn evaluate(&self, model: &N, EbMapStep { joint, targets }: Self::Step) -> Result<Loss, Error> {
+    fn evaluate(&self, model: &M, EbMapStep { joint, targets }: Self::Step) -> Result<Loss, Error> {
         let outputs = checked_outputs(model, joint.inputs)?;
-        let nll = self.base.likelihood.nll(outputs.clone().narrow(0, 0, targets.row_count()), &targets)?;
-        Ok(Loss::new(nll).plus("function", joint.draws[0].penalty(&outputs)))
+        let of_batch = outputs.clone().narrow(0, 0, targets.row_count());
+        let nll = self.base.likelihood.nll(of_batch.clone(), &targets)?;
+        Ok(Loss::new(nll).plus("function", joint.draws[0].penalty(&outputs)).with_outputs(of_batch))
     }
 
     fn l2(&self) -> f64 {

@@ -6,30 +6,24 @@
 //! baseline [`PsMap`]. Wrapped in [`Variational`], the same module is a Bayesian network for [`EbVi`], [`FsVi`] and
 //! [`PsVi`]. Each takes the [`Categorical`] or the [`Gaussian`] likelihood.
 
+mod checks;
 mod eb_map;
-mod error;
 mod frozen;
 mod gaussian;
-mod input;
 mod likelihood;
-mod network;
 mod objective;
 mod prior;
 mod ps_map;
-mod read_back;
 mod variational;
 mod weights;
 
 pub use eb_map::{EbMap, EbMapConfig, EbMapStep};
-pub use error::Error;
 pub use fseb_context as context;
 pub use fseb_data::{Batch, Seed};
+pub use fseb_network::{Error, Input, Network, ReadBack, device_of, to_host};
 pub use gaussian::Gaussian;
-pub use input::Input;
 pub use likelihood::{Categorical, Likelihood};
-pub use network::{Network, device_of};
 pub use objective::{Loss, Objective};
 pub use prior::{FeatureScale, FunctionPrior, PriorConfig, Strength};
 pub use ps_map::{PsMap, PsMapConfig};
-pub use read_back::{ReadBack, to_host};
 pub use variational::{EbVi, EbViStep, FsVi, FsViStep, PsVi, PsViStep, Sigma, Variational, ViConfig};

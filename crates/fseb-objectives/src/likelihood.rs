@@ -1,5 +1,5 @@
-use burn::tensor::activation::log_softmax;
-use burn::tensor::{Tensor, TensorData};
+use burn::tensor::Tensor;
+use fseb_cpu::{Engine, cross_entropy};
 use fseb_data::Rows;
 
 use crate::Error;
@@ -25,14 +25,9 @@ impl Likelihood for Categorical {
         if rows != labels.len() {
             return Err(fseb_data::Error::Lengths { inputs: rows, targets: labels.len() }.into());
         }
-        let mut weights = vec![0.0; rows * classes];
-        for (row, &label) in labels.iter().enumerate() {
-            if label >= classes {
-                return Err(Error::Label { row, label, classes });
-            }
-            weights[row * classes + label] = -1.0 / rows as f64;
+        if let Some((row, &label)) = labels.iter().enumerate().find(|(_, label)| **label >= classes) {
+            return Err(Error::Label { row, label, classes });
         }
-        let weights = Tensor::from_data(TensorData::new(weights, [rows, classes]), &outputs.device());
-        Ok((log_softmax(outputs, 1) * weights).sum())
+        Ok(cross_entropy(Engine::default(), outputs, labels))
     }
 }

@@ -9,12 +9,25 @@ use crate::{Error, Input, Network};
 #[derive(Debug, Clone)]
 pub struct Loss {
     terms: Vec<(&'static str, Tensor<1>)>,
+    outputs: Option<Tensor<2>>,
 }
 
 impl Loss {
     /// A loss whose first term, `"nll"`, is the mean negative log-likelihood.
     pub fn new(nll: Tensor<1>) -> Self {
-        Self { terms: vec![("nll", nll)] }
+        Self { terms: vec![("nll", nll)], outputs: None }
+    }
+
+    /// Keeps the network's outputs on the training batch, for [`outputs`](Self::outputs).
+    #[must_use]
+    pub fn with_outputs(self, outputs: Tensor<2>) -> Self {
+        Self { outputs: Some(outputs), ..self }
+    }
+
+    /// The network's outputs on the training batch, so that a metric needs no second pass. Every objective of this crate has
+    /// them, and those of a variational one are of its first draw.
+    pub fn outputs(&self) -> Option<Tensor<2>> {
+        self.outputs.clone()
     }
 
     /// Adds a term of one value.

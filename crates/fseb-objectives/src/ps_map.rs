@@ -1,6 +1,6 @@
 use fseb_data::{Batch, Seed};
 
-use crate::error::{check_count, check_not_negative};
+use crate::checks::{check_count, check_not_negative};
 use crate::objective::{check_batch, checked_outputs};
 use crate::{Categorical, Error, Likelihood, Loss, Network, Objective};
 
@@ -59,7 +59,8 @@ impl<N: Network, L: Likelihood> Objective<N> for PsMap<L> {
     }
 
     fn evaluate(&self, model: &N, batch: Self::Step) -> Result<Loss, Error> {
-        Ok(Loss::new(self.likelihood.nll(checked_outputs(model, batch.inputs)?, &batch.targets)?))
+        let outputs = checked_outputs(model, batch.inputs)?;
+        Ok(Loss::new(self.likelihood.nll(outputs.clone(), &batch.targets)?).with_outputs(outputs))
     }
 
     fn l2(&self) -> f64 {

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use fseb::rows::{Cell, Column, ColumnKind};
-use fseb::{Error, Frame, Series};
+use fseb::rows::{Cell, Column, ColumnKind, RowLayout};
+use fseb::{Error, Frame, Outcome, Series};
+use ndarray::Array2;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -13,6 +14,8 @@ use pyo3::types::{PyBytes, PyList};
 pub(crate) type InputColumn = (String, String, InputValues);
 /// The name, the kind and the values of a column of results.
 pub(crate) type OutputColumn = (String, String, Py<PyAny>);
+/// The bytes of a matrix, its rows and its columns.
+pub(crate) type Matrix = (PyBackedBytes, usize, usize);
 
 #[derive(FromPyObject)]
 pub(crate) enum InputValues {
@@ -20,7 +23,11 @@ pub(crate) enum InputValues {
     Strings(Vec<Option<String>>),
 }
 
-pub(crate) fn numbers_of(bytes: &[u8]) -> Vec<f64> {
+pub(crate) fn array_of((bytes, rows, columns): Matrix) -> Result<Array2<f64>, Error> {
+    Array2::from_shape_vec((rows, columns), numbers_of(&bytes)).map_err(Error::other)
+}
+
+fn numbers_of(bytes: &[u8]) -> Vec<f64> {
     bytes.as_chunks().0.iter().map(|&number| f64::from_ne_bytes(number)).collect()
 }
 
@@ -61,9 +68,10 @@ pub(crate) fn frame_of(columns: &[InputColumn], rows: Range<usize>) -> Result<Fr
 }
 
 /// Turns rows into columns. One of numbers becomes bytes, in which NaN is a missing value, and any other a list.
-pub(crate) fn to_python(py: Python<'_>, columns: Vec<Column>, rows: &[Vec<Cell>]) -> PyResult<Vec<OutputColumn>> {
+pub(crate) fn to_python(py: Python<'_>, layout: &RowLayout, outcomes: &[Outcome]) -> PyResult<Vec<OutputColumn>> {
+    let rows: Vec<_> = outcomes.iter().map(|outcome| layout.cells(outcome)).collect();
     let mut output = Vec::new();
-    for (index, Column { name, kind }) in columns.into_iter().enumerate() {
+    for (index, Column { name, kind }) in layout.columns().into_iter().enumerate() {
         let cells = rows.iter().map(|row| &row[index]);
         let values = if kind == ColumnKind::Number {
             let numbers = cells.map(|cell| if let Cell::Number(number, _) = cell { *number } else { f64::NAN });

@@ -14,12 +14,12 @@ mod training;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::model::{NativeModel, NativePolicy};
+    use crate::model::{NativeModel, NativeRequest};
     #[pymodule_export]
     use crate::statistics::{
         bounded_threshold, classification_scores, detection_scores, feature_scale, penalty, regression_scores,
         suspicion,
     };
     #[pymodule_export]
-    use crate::training::{train_photos, train_table};
+    use crate::training::NativeTraining;
 }

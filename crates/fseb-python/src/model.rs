@@ -1,10 +1,9 @@
 //! A trained model.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
-use fseb::data::table::Kind;
-use fseb::rows::{Cell, PredictionRows};
-use fseb::{Backend, Error, Model, Policy, Promise};
+use fseb::{Backend, Error, Input, Kind, Model, Outcome, Policy, Promise, Request, SavedModel, comparison_page};
 use pyo3::prelude::*;
 use serde_json::json;
 
@@ -18,27 +17,80 @@ const ROWS_AT_ONCE: usize = 16_384;
 const SLOW_ROWS_AT_ONCE: usize = 64;
 const PHOTOS_AT_ONCE: usize = 32;
 
-#[pyclass(name = "Policy", module = "fseb._native", frozen)]
-pub(crate) struct NativePolicy(Policy);
+#[pyclass(name = "Request", module = "fseb._native", frozen)]
+pub(crate) struct NativeRequest(Request);
 
 #[pymethods]
-impl NativePolicy {
+impl NativeRequest {
+    /// `policy` has the estimator's own coverage and abstain rate, and whether its sets keep their coverage for each class.
+    /// The other arguments are those of one call.
     #[new]
-    fn new(coverage: f64, abstain_rate: Option<f64>, per_class: bool, explain: bool) -> PyResult<Self> {
-        let mut policy = Policy::default().with_coverage(coverage).with_explanations(explain);
-        policy.abstain_rate = abstain_rate.unwrap_or(policy.abstain_rate);
-        policy.promise = if per_class { Promise::PerClass } else { Promise::Overall };
-        policy.check().map_err(from_error)?;
-        Ok(Self(policy))
+    fn new(
+        policy: (f64, Option<f64>, bool),
+        coverage: Option<f64>,
+        abstain_rate: Option<f64>,
+        decision: &str,
+        explain: bool,
+        quantiles: Vec<f64>,
+    ) -> PyResult<Self> {
+        let (own_coverage, own_rate, is_per_class) = policy;
+        let mut own = Policy::default().with_coverage(own_coverage);
+        own.abstain_rate = own_rate.unwrap_or(own.abstain_rate);
+        own.promise = if is_per_class { Promise::PerClass } else { Promise::Overall };
+
+        let mut request = Request::from(&own);
+        request.coverage = coverage;
+        request.abstain_rate = abstain_rate;
+        request.decision = from_json(decision).map_err(from_error)?;
+        request.explain = explain;
+        request.wording = KEYWORDS;
+        request.quantiles = quantiles;
+        request.check().map_err(from_error)?;
+        Ok(Self(request))
+    }
+}
+
+/// A table that has the model's target, or the path and the class of each photo.
+#[derive(FromPyObject)]
+pub(crate) enum LabelledInputs {
+    Table(Vec<InputColumn>),
+    Photos(Vec<(PathBuf, String)>),
+}
+
+impl LabelledInputs {
+    pub(crate) fn with_input<T>(&self, work: impl FnOnce(Input) -> Result<T, Error>) -> Result<T, Error> {
+        match self {
+            Self::Table(columns) => work(Input::Cells(&frame_of(columns, 0..rows_of(columns))?)),
+            Self::Photos(photos) => work(Input::LabelledPhotoFiles(photos)),
+        }
     }
 }
 
 #[pyclass(name = "Model", module = "fseb._native", frozen)]
-pub(crate) struct NativeModel(Model);
+pub(crate) struct NativeModel(pub Model);
 
 impl NativeModel {
-    pub(crate) fn new(model: Model) -> Self {
-        Self(model.with_wording(KEYWORDS))
+    /// Gives `predict` the indices of `step` of the inputs at a time, and looks for Ctrl-C in between.
+    fn predict_in_steps(
+        &self,
+        py: Python<'_>,
+        request: &NativeRequest,
+        count: usize,
+        step: usize,
+        predict: impl Fn(&Model, Range<usize>) -> Result<Vec<Outcome>, Error> + Sync,
+    ) -> PyResult<Vec<Outcome>> {
+        // This prepares any bound on errors once for all steps.
+        let model = detached(py, || self.0.with_defaults(&request.0))?;
+        let mut outcomes = Vec::with_capacity(count);
+        // A table with no rows is still checked for its columns.
+        for start in (0..count.max(1)).step_by(step) {
+            for mut outcome in on_all_cores(py, || predict(&model, start..count.min(start + step)))? {
+                outcome.row += start as u64;
+                outcomes.push(outcome);
+            }
+            py.check_signals()?;
+        }
+        Ok(outcomes)
     }
 }
 
@@ -57,7 +109,7 @@ impl NativeModel {
         report: Option<&str>,
     ) -> PyResult<Self> {
         let model = on_all_cores(py, || Model::from_bytes(manifest, calibration, weights))?;
-        Ok(Self::new(match report {
+        Ok(Self(match report {
             Some(report) => model.with_report(report),
             None => model,
         }))
@@ -70,24 +122,33 @@ impl NativeModel {
 
     #[staticmethod]
     fn load(py: Python<'_>, folder: PathBuf, backend: &str) -> PyResult<Self> {
-        on_all_cores(py, || Model::load_on(folder, &backend.parse::<Backend>()?.device()?)).map(Self::new)
+        let load = || {
+            let device = backend.parse::<Backend>().and_then(Backend::device).map_err(Error::other)?;
+            SavedModel::read(folder)?.build(&device)
+        };
+        on_all_cores(py, load).map(Self)
     }
 
-    fn save(&self, py: Python<'_>, folder: PathBuf, policy: &NativePolicy, force: bool) -> PyResult<()> {
-        detached(py, || {
-            let model = self.0.with_default_policy(policy.0)?;
-            if force { model.save_over(folder) } else { model.save(folder) }
-        })
+    fn save(&self, py: Python<'_>, folder: PathBuf, request: &NativeRequest, force: bool) -> PyResult<()> {
+        detached(py, || self.0.with_defaults(&request.0)?.write(folder, force))
     }
 
     fn describe(&self) -> String {
         let policy = self.0.default_policy();
+        let summary = self.0.summary();
+        let worded = |messages: &[fseb::Message]| messages.iter().map(|one| one.worded(KEYWORDS)).collect();
+        let mut worded_summary = json!(summary);
+        worded_summary["notes"] = worded(&summary.notes);
+        worded_summary["warnings"] = worded(&summary.warnings);
+
         let description = json!({
             "classes": self.0.classes(),
-            "columns": self.0.input_columns(),
+            "columns": self.0.columns(),
+            "given_columns": self.0.given_columns(),
+            "target": self.0.target(),
             "takes_photos": self.0.takes_photos(),
             "decision": self.0.decision(),
-            "summary": self.0.summary(),
+            "summary": worded_summary,
             "validation_file": self.0.validation_file(),
             "coverage": policy.coverage,
             "abstain_rate": Some(policy.abstain_rate).filter(|&rate| rate != Policy::default().abstain_rate),
@@ -104,12 +165,8 @@ impl NativeModel {
         detached(py, || self.0.deciding(from_json(decision)?)).map(Self)
     }
 
-    fn overruled(&self, py: Python<'_>, decision: &str, by_rate: bool) -> PyResult<Self> {
-        detached(py, || self.0.overruled(from_json(decision)?, by_rate)).map(Self)
-    }
-
-    fn shortfalls(&self, py: Python<'_>, policy: &NativePolicy) -> PyResult<Vec<String>> {
-        detached(py, || Ok(self.0.shortfalls(&policy.0)))
+    fn shortfalls(&self, py: Python<'_>, request: &NativeRequest) -> PyResult<Vec<String>> {
+        detached(py, || Ok(self.0.with_defaults(&request.0)?.shortfalls()))
     }
 
     /// Also returns the number of rows whose text was cut short.
@@ -117,70 +174,54 @@ impl NativeModel {
         &self,
         py: Python<'_>,
         columns: Vec<InputColumn>,
-        policy: &NativePolicy,
-        quantiles: Vec<f64>,
+        request: &NativeRequest,
     ) -> PyResult<(Vec<OutputColumn>, usize)> {
-        if !quantiles.iter().all(|&level| level > 0.0 && level < 1.0) {
-            return Err(from_error(Error::Setting("`quantiles` must be between 0 and 1, such as 0.9".into())));
-        }
-        let layout = PredictionRows::new(self.0.classes(), policy.0.explain).with_quantiles(&quantiles);
-        let is_slow = policy.0.explain || self.0.input_columns().iter().any(|column| column.kind == Kind::Text);
+        let is_slow = request.0.explain || self.0.columns().iter().any(|column| column.kind == Kind::Text);
         let step = if is_slow { SLOW_ROWS_AT_ONCE } else { ROWS_AT_ONCE };
-        let count = rows_of(&columns);
-        let mut rows = Vec::new();
-        let mut cut_texts = 0;
-        // A table with no rows is still checked for its columns.
-        for start in (0..count.max(1)).step_by(step) {
-            on_all_cores(py, || {
-                let frame = self.0.parse_frame(&frame_of(&columns, start..count.min(start + step))?)?;
-                for prediction in self.0.predict_frame(&frame, &policy.0)? {
-                    let mut cells = vec![Cell::Count(rows.len() as u64 + 1)];
-                    layout.add_cells(&prediction, &mut cells);
-                    rows.push(cells);
-                    cut_texts += usize::from(prediction.is_text_cut);
-                }
-                Ok(())
-            })?;
-            py.check_signals()?;
-        }
-        Ok((to_python(py, layout.columns(false), &rows)?, cut_texts))
+        let outcomes = self.predict_in_steps(py, request, rows_of(&columns), step, |model, rows| {
+            model.predict(Input::Cells(&frame_of(&columns, rows)?), &request.0)?.collect()
+        })?;
+        let is_cut = |outcome: &&Outcome| outcome.prediction.as_ref().is_ok_and(|prediction| prediction.is_text_cut);
+        Ok((to_python(py, &self.0.layout(&request.0), &outcomes)?, outcomes.iter().filter(is_cut).count()))
     }
 
     fn predict_photos(
         &self,
         py: Python<'_>,
         paths: Vec<PathBuf>,
-        policy: &NativePolicy,
+        request: &NativeRequest,
     ) -> PyResult<Vec<OutputColumn>> {
-        let layout = PredictionRows::new(self.0.classes(), policy.0.explain);
-        let mut rows = Vec::new();
-        for paths in paths.chunks(PHOTOS_AT_ONCE) {
-            on_all_cores(py, || {
-                for photo in self.0.predict_photo_files(paths, &policy.0)? {
-                    let (path, prediction) = photo?;
-                    let mut cells = vec![Cell::Text(path.to_string_lossy())];
-                    match prediction {
-                        Ok(prediction) => layout.add_cells(&prediction, &mut cells),
-                        Err(cause) => layout.add_unreadable(cause, &mut cells),
-                    }
-                    rows.push(cells);
-                }
-                Ok(())
-            })?;
-            py.check_signals()?;
-        }
-        to_python(py, layout.columns(true), &rows)
+        let outcomes = self.predict_in_steps(py, request, paths.len(), PHOTOS_AT_ONCE, |model, rows| {
+            model.predict(Input::PhotoFiles(&paths[rows]), &request.0)?.collect()
+        })?;
+        to_python(py, &self.0.layout(&request.0), &outcomes)
     }
 
-    fn monitor_table(&self, py: Python<'_>, columns: Vec<InputColumn>, policy: &NativePolicy) -> PyResult<String> {
+    fn monitor_table(&self, py: Python<'_>, columns: Vec<InputColumn>, request: &NativeRequest) -> PyResult<String> {
         on_all_cores(py, || {
-            let frame = self.0.parse_frame(&frame_of(&columns, 0..rows_of(&columns))?)?;
-            Ok(serde_json::to_string(&self.0.monitor_frame(&frame, &policy.0)?)?)
+            let frame = frame_of(&columns, 0..rows_of(&columns))?;
+            Ok(serde_json::to_string(&self.0.monitor(Input::Cells(&frame), &request.0)?)?)
         })
     }
 
-    fn monitor_photos(&self, py: Python<'_>, paths: Vec<PathBuf>, policy: &NativePolicy) -> PyResult<String> {
-        on_all_cores(py, || Ok(serde_json::to_string(&self.0.monitor_photo_files(&paths, &policy.0)?)?))
+    fn monitor_photos(&self, py: Python<'_>, paths: Vec<PathBuf>, request: &NativeRequest) -> PyResult<String> {
+        on_all_cores(py, || Ok(serde_json::to_string(&self.0.monitor(Input::PhotoFiles(&paths), &request.0)?)?))
+    }
+
+    /// Returns what was found as JSON, and as a page. Each model has the same examples, with the columns that it reads.
+    fn compare(
+        &self,
+        py: Python<'_>,
+        new: &Self,
+        inputs: [LabelledInputs; 2],
+        request: &NativeRequest,
+    ) -> PyResult<(String, String)> {
+        on_all_cores(py, || {
+            let of_old = inputs[0].with_input(|input| self.0.label(input, &request.0, None))?;
+            let of_new = inputs[1].with_input(|input| new.0.label(input, &request.0, None))?;
+            let compared = of_old.compared_with(&of_new)?;
+            Ok((serde_json::to_string(&compared)?, comparison_page(&compared, "the examples of X")))
+        })
     }
 
     fn audit(&self, py: Python<'_>) -> PyResult<String> {

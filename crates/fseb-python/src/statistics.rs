@@ -1,26 +1,13 @@
 //! The scores of `fseb-metrics` and the penalty of `fseb-kernel`, for any framework.
 
 use fseb::Error;
-use fseb::metrics::{Detection, ErrorBound, Gaussians, Predictions};
 use fseb_kernel::Kernel;
-use ndarray::Array2;
+use fseb_metrics::{Detection, ErrorBound, Gaussians, Predictions};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
 use serde_json::json;
 
-use crate::columns::{bytes_of, numbers_of};
+use crate::columns::{Matrix, array_of, bytes_of};
 use crate::errors::detached;
-
-/// The bytes of a matrix, its rows and its columns.
-type Matrix = (PyBackedBytes, usize, usize);
-
-fn array_of((bytes, rows, columns): Matrix) -> Result<Array2<f64>, Error> {
-    Array2::from_shape_vec((rows, columns), numbers_of(&bytes)).map_err(other)
-}
-
-fn other(error: impl std::error::Error + Send + Sync + 'static) -> Error {
-    Error::Other(error.into())
-}
 
 fn predictions_of(values: Matrix, are_logits: bool) -> Result<Predictions, Error> {
     let values = array_of(values)?;
@@ -83,7 +70,7 @@ pub(crate) fn bounded_threshold(
 
 #[pyfunction]
 pub(crate) fn feature_scale(py: Python<'_>, features: Matrix) -> PyResult<f64> {
-    detached(py, || Ok(Kernel::scaled_to(array_of(features)?.view(), 0.0).map_err(other)?.feature_scale()))
+    detached(py, || Ok(Kernel::scaled_to(array_of(features)?.view(), 0.0).map_err(Error::other)?.feature_scale()))
 }
 
 /// Returns the penalty, and the bytes of its gradient.
@@ -97,9 +84,9 @@ pub(crate) fn penalty(
     bias: f64,
 ) -> PyResult<(f64, Vec<u8>)> {
     detached(py, || {
-        let kernel = Kernel::new(feature_scale, bias).map_err(other)?;
-        let factor = kernel.factor(array_of(features)?.view()).map_err(other)?;
-        let penalty = factor.penalty(array_of(outputs)?.view(), tau_f).map_err(other)?;
+        let kernel = Kernel::new(feature_scale, bias).map_err(Error::other)?;
+        let factor = kernel.factor(array_of(features)?.view()).map_err(Error::other)?;
+        let penalty = factor.penalty(array_of(outputs)?.view(), tau_f).map_err(Error::other)?;
         Ok((penalty.value, bytes_of(penalty.gradient)))
     })
 }

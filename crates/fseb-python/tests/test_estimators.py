@@ -3,6 +3,7 @@
 import _thread
 import datetime
 import gzip
+import inspect
 import pickle
 import re
 import signal
@@ -248,13 +249,14 @@ def test_a_pickle_of_model_format_2_predicts_as_it_did():
 
 
 def test_every_setting_that_a_message_can_name_is_a_keyword_or_is_said_to_be_the_commands(crates):
-    sources = "".join(
-        path.read_text() for name in ("fseb", "fseb-table") for path in (crates / name).glob("src/**/*.rs")
-    )
-    named = set(re.findall(r'wording\s*\.(?:name|with_value|with_data)\(\s*"(\w+)"', sources))
+    libraries = [crates / f"fseb-{name}" for name in ("decide", "inputs", "pipeline", "predict", "prepare", "table")]
+    sources = "".join(path.read_text() for library in libraries for path in library.glob("src/**/*.rs"))
+    named = set(re.findall(r'(?:Message::setting\w*|wording\s*\.\w+|only_for_tables)\(\s*"(\w+)"', sources))
     of_bindings = (crates / "fseb-python/src/settings.rs").read_text()
     of_command = re.findall(r'"(\w+)"', re.search(r"OF_THE_COMMAND.*?= \[(.*?)\]", of_bindings, re.DOTALL)[1])
     keywords = {*fseb.Classifier().get_params(), *fseb.Regressor().get_params(), "force", "target", "task", "out"}
+    keywords |= {*inspect.signature(fseb.Regressor.predict_frame).parameters}
+    keywords |= {name.removesuffix("_model") for name in inspect.signature(fseb.Regressor.fit).parameters}
     assert len(named) > 20 and named - keywords - set(of_command) == set()
 
 

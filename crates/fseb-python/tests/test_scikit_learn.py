@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -13,8 +14,17 @@ import fseb
 pytestmark = pytest.mark.filterwarnings("ignore::fseb.ModelWarning")
 
 
-@parametrize_with_checks([fseb.Classifier(epochs=20), fseb.Regressor(epochs=20)])
+# A weight of 2 and a repeated row are the same in expectation, but give other folds and batches.
+@parametrize_with_checks(
+    [fseb.Classifier(epochs=20), fseb.Regressor(epochs=20)],
+    expected_failed_checks=lambda _: {"check_sample_weight_equivalence_on_dense_data": "training is stochastic"},
+)
 def test_the_checks_of_scikit_learn(estimator, check):
+    check(estimator)
+
+
+@parametrize_with_checks([fseb.Calibrated(LogisticRegression()), fseb.Calibrated(Ridge())])
+def test_those_checks_around_other_estimators(estimator, check):
     check(estimator)
 
 

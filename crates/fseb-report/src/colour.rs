@@ -4,8 +4,8 @@ use plotters::style::RGBColor;
 
 use crate::Error;
 
-/// The first seven are from the palette of Okabe and Ito. Its yellow is too pale for a line, so the eighth is a purple.
-const PALETTE: [[u8; 3]; 8] = [
+/// The first seven are from the palette of Okabe and Ito. Its yellow is too pale for a line, so a purple, a brown and an olive follow.
+const PALETTE: [[u8; 3]; 10] = [
     [0, 114, 178],
     [213, 94, 0],
     [0, 158, 115],
@@ -14,6 +14,8 @@ const PALETTE: [[u8; 3]; 8] = [
     [86, 180, 233],
     [60, 60, 60],
     [130, 60, 190],
+    [140, 86, 75],
+    [150, 150, 20],
 ];
 
 pub(crate) fn series(index: usize) -> RGBColor {

@@ -27,12 +27,12 @@ type Drawn<T> = Result<T, Box<dyn std::error::Error>>;
 
 pub(crate) fn svg(figure: &Figure) -> Result<String, Error> {
     if figure.panels.is_empty() {
-        return Err(Error("it has no panels".into()));
+        return Err(Error::Figure("it has no panels".into()));
     }
     for axis in figure.panels.iter().flat_map(|panel| [&panel.x, &panel.y]) {
         let length = axis.range.end - axis.range.start;
         if !(length.is_finite() && length > 0.0) {
-            return Err(Error(format!("the axis {:?} has the range {:?}", axis.label, axis.range)));
+            return Err(Error::Figure(format!("the axis {:?} has the range {:?}", axis.label, axis.range)));
         }
     }
     let rows = figure.panels.len().div_ceil(PER_ROW);
@@ -204,4 +204,11 @@ fn draw_legend_entry(series: &Series, (x, y): (i32, i32), area: &Area) -> Drawn<
     }?;
     let style = TextStyle::from((FONT, 16)).pos(Pos::new(HPos::Left, VPos::Center));
     Ok(area.draw_text(&series.label, &style, (x + 28, y))?)
+}
+
+impl Figure {
+    /// The figure as an SVG document.
+    pub fn svg(&self) -> Result<String, Error> {
+        crate::draw::svg(self)
+    }
 }

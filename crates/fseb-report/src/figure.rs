@@ -2,8 +2,6 @@ use std::ops::Range;
 
 use ndarray::Array2;
 
-use crate::Error;
-
 /// An axis of a [`Panel`].
 #[derive(Debug, Clone, PartialEq)]
 pub struct Axis {
@@ -131,10 +129,5 @@ impl Figure {
     /// Adds the scale of the panels' [surfaces](Panel::surface).
     pub fn with_colour_bar(self, label: impl Into<String>) -> Self {
         Self { colour_bar: Some(label.into()), ..self }
-    }
-
-    /// The figure as an SVG document.
-    pub fn svg(&self) -> Result<String, Error> {
-        crate::draw::svg(self)
     }
 }

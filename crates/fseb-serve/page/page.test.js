@@ -14,7 +14,7 @@ import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
 const CRATES = join(import.meta.dirname, "../..");
-const FIXTURES = join(CRATES, "fseb/tests");
+const FIXTURES = join(CRATES, "fseb-predict/tests");
 const COMMAND = process.env.FSEB_COMMAND ?? join(CRATES, "../target/release/fseb");
 const onPath = (name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)).find(existsSync);
 

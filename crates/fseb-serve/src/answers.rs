@@ -1,11 +1,9 @@
 //! Predictions as the JSON of an answer.
 
-use fseb::rows::{Cell, Column, PredictionRows};
-use fseb::{Model, Remark};
+use fseb::rows::{Cell, Column, RowLayout};
+use fseb::{BadCells, Model, Outcome, Remark, Request};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
-
-use crate::queue::Outcome;
 
 /// What a request asks for beside the predictions.
 #[derive(Debug, Clone, Copy, Default)]
@@ -14,11 +12,21 @@ pub(crate) struct Extras {
     pub remarks: bool,
 }
 
+impl Extras {
+    /// The request to the model. A value that cannot be read never fails the rows that were sent with it.
+    pub(crate) fn request(self) -> Request {
+        let mut request = Request::default();
+        request.explain = self.explanations;
+        request.remarks = self.remarks;
+        request.bad_cells = BadCells::List;
+        request
+    }
+}
+
 /// Writes one answer, some predictions at a time.
 pub(crate) struct AnswerWriter<'a> {
-    layout: PredictionRows<'a>,
+    layout: RowLayout<'a>,
     columns: Vec<Column>,
-    has_row_numbers: bool,
     has_remarks: bool,
     rows_written: u64,
 }
@@ -45,25 +53,21 @@ impl Serialize for Row<'_> {
 
 impl<'a> AnswerWriter<'a> {
     pub(crate) fn new(model: &'a Model, extras: Extras) -> Self {
-        let layout = PredictionRows::new(model.classes(), extras.explanations);
-        let columns = layout.columns(model.takes_photos());
-        Self { layout, columns, has_row_numbers: !model.takes_photos(), has_remarks: extras.remarks, rows_written: 0 }
+        let layout = model.layout(&extras.request());
+        Self { columns: layout.columns(), layout, has_remarks: extras.remarks, rows_written: 0 }
     }
 
     /// Returns the next part of the answer. Only an answer with no predictions may have a part with none.
-    pub(crate) fn write(&mut self, outcomes: &[Outcome], is_last: bool) -> serde_json::Result<Vec<u8>> {
+    pub(crate) fn write(&mut self, outcomes: Vec<Outcome>, is_last: bool) -> serde_json::Result<Vec<u8>> {
         let mut json = if self.rows_written == 0 { br#"{"predictions":["#.to_vec() } else { Vec::new() };
-        for outcome in outcomes {
+        for mut outcome in outcomes {
             if self.rows_written > 0 {
                 json.push(b',');
             }
             self.rows_written += 1;
-            // A photo that was sent has no path.
-            let mut cells = vec![if self.has_row_numbers { Cell::Count(self.rows_written) } else { Cell::Missing }];
-            match &outcome.prediction {
-                Ok(prediction) => self.layout.add_cells(prediction, &mut cells),
-                Err(cause) => self.layout.add_unreadable(cause, &mut cells),
-            }
+            // The model numbered the rows of a whole batch, which may be of several requests.
+            outcome.row = self.rows_written;
+            let cells = self.layout.cells(&outcome);
             let remarks = self.has_remarks.then_some(&outcome.remarks[..]);
             serde_json::to_writer(&mut json, &Row { columns: &self.columns, cells, remarks })?;
         }

@@ -1,26 +1,31 @@
 //! What the server says of its model and of itself.
 
-use fseb::data::table::Kind;
-use fseb::rows::{ColumnKind, PredictionRows};
-use fseb::{Model, Policy};
+use fseb::rows::ColumnKind;
+use fseb::{Kind, Model, Request};
 use serde_json::{Map, Value, json};
 
+use crate::answers::Extras;
 use crate::limits::Limits;
 
+fn with_explanations() -> Request {
+    Extras { explanations: true, remarks: false }.request()
+}
+
 /// The answer to `GET /model`.
-pub(crate) fn model(model: &Model, policy: &Policy, limits: &Limits) -> Value {
-    let has_rate = *model.decision() == model.decision().clone().abstaining_by_rate();
+pub(crate) fn model(model: &Model, limits: &Limits) -> Value {
+    let policy = model.default_policy();
+    let has_rate = !model.decision().replaces_rate();
     json!({
         "input": if model.takes_photos() { "photo" } else { "table" },
         "task": if model.classes().is_some() { "classify" } else { "regress" },
         "target": model.target(),
         "classes": model.classes(),
-        "columns": model.input_columns(),
+        "columns": model.columns(),
         "coverage": policy.coverage,
         "abstain_rate": has_rate.then_some(policy.abstain_rate),
         "decision": model.decision(),
         "training_scores": model.summary().scores,
-        "can_explain": model.check(&policy.with_explanations(true)).is_ok(),
+        "can_explain": model.check(&with_explanations()).is_ok(),
         "limits": {
             "body_bytes": limits.body_bytes,
             "rows": limits.rows,
@@ -46,7 +51,7 @@ fn request_content(model: &Model, limits: &Limits) -> Value {
         return json!({ "image/*": { "schema": { "type": "string", "format": "binary" } } });
     }
     let mut properties = Map::new();
-    for column in model.input_columns() {
+    for column in model.columns() {
         let schema = match column.kind {
             Kind::Number => json!({ "type": ["number", "string", "boolean", "null"] }),
             Kind::Date => {
@@ -72,7 +77,7 @@ fn prediction_properties(model: &Model) -> Map<String, Value> {
         ColumnKind::Text => json!({ "type": ["string", "null"] }),
         ColumnKind::Names => json!({ "type": ["array", "null"], "items": { "type": "string" } }),
     };
-    let columns = PredictionRows::new(model.classes(), true).columns(model.takes_photos());
+    let columns = model.layout(&with_explanations()).columns();
     let remarks = json!({ "type": "array", "items": { "$ref": "#/components/schemas/Remark" } });
     columns.into_iter().map(|column| (column.name, schema(column.kind))).chain([("remarks".into(), remarks)]).collect()
 }

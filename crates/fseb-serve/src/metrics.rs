@@ -7,7 +7,7 @@ use prometheus::{
     Gauge, Histogram, HistogramOpts, IntCounterVec, IntGauge, Opts, Registry, Result, TextEncoder, exponential_buckets,
 };
 
-use crate::queue::Outcome;
+use fseb::Outcome;
 
 /// What can become of an input. All but the first are abstentions.
 const OUTCOMES: [&str; 4] = ["answered", "uncertain", "unfamiliar", "unreadable"];

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fseb::data::photo::{Unreadable, decode, decoding_memory};
+use fseb_photo::{Unreadable, decode, decoding_memory};
 use ndarray::Array3;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;

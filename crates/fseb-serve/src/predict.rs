@@ -10,7 +10,7 @@ use axum::body::{Body, Bytes};
 use axum::extract::Query;
 use axum::http::Uri;
 use axum::response::Response;
-use fseb::{Model, Policy};
+use fseb::Model;
 use http_body_util::channel::{Channel, Sender};
 use serde::Deserialize;
 
@@ -25,7 +25,6 @@ use crate::slices::Workload;
 /// What the requests share.
 pub(crate) struct Service {
     pub model: Model,
-    pub policy: Policy,
     pub workload: Workload,
     pub bodies: BodyReader,
     pub photos: PhotoDecoder,
@@ -56,8 +55,7 @@ fn extras_in(uri: &Uri) -> Result<Extras, Failure> {
 impl Service {
     pub(crate) async fn predict(self: Arc<Self>, uri: &Uri, body: Body) -> Result<Response, Failure> {
         let extras = extras_in(uri)?;
-        let policy = self.policy.with_explanations(extras.explanations);
-        self.model.check(&policy).map_err(|error| Failure::bad_request(error.to_string()))?;
+        self.model.check(&extras.request()).map_err(|error| Failure::bad_request(error.to_string()))?;
         let body = self.bodies.read(body).await?;
         let place = self.queue_for(extras).take_place()?;
         if let Some(side) = self.model.photo_side() {
@@ -121,6 +119,6 @@ impl Service {
     ) -> Result<Vec<u8>, Failure> {
         let outcomes = self.queue_for(extras).predict(slice, work).await?;
         outcomes.iter().for_each(|outcome| self.metrics.count_outcome(outcome));
-        writer.write(&outcomes, is_last).map_err(Failure::internal)
+        writer.write(outcomes, is_last).map_err(Failure::internal)
     }
 }

@@ -3,19 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use fseb::{Prediction, Remark};
+use fseb::Outcome;
 use ndarray::Array3;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
 use crate::body::HeldBody;
 use crate::failure::Failure;
-
-/// What became of one input.
-pub(crate) struct Outcome {
-    /// Its prediction, or the cause for which it has none.
-    pub prediction: Result<Prediction, String>,
-    pub remarks: Vec<Remark>,
-}
 
 pub(crate) type Reply = Result<Vec<Outcome>, Failure>;
 

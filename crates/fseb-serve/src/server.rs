@@ -4,10 +4,11 @@ use std::io::{Error, ErrorKind, Result};
 use std::net::{SocketAddr, TcpListener};
 
 use axum::Router;
-use fseb::{Model, Policy};
+use fseb::Model;
 use tokio::sync::oneshot;
 
 use crate::access::Access;
+use crate::answers::Extras;
 use crate::body::BodyReader;
 use crate::limits::Limits;
 use crate::metrics::Metrics;
@@ -23,22 +24,15 @@ use crate::{connections, description, routes};
 #[must_use]
 pub struct Server {
     model: Model,
-    policy: Policy,
     limits: Limits,
     access: Access,
     shows_paths: bool,
 }
 
 impl Server {
-    /// Prepares a server with the model's default policy, and the default limits.
+    /// Prepares a server with the default limits. It predicts under the model's [own defaults](Model::with_defaults).
     pub fn new(model: Model) -> Self {
-        let policy = model.default_policy();
-        Self { model, policy, limits: Limits::default(), access: Access::default(), shows_paths: false }
-    }
-
-    /// Predicts under this policy. Each request says for itself whether it wants explanations.
-    pub fn with_policy(self, policy: Policy) -> Self {
-        Self { policy: policy.with_explanations(false), ..self }
+        Self { model, limits: Limits::default(), access: Access::default(), shows_paths: false }
     }
 
     /// Keeps to these limits.
@@ -74,7 +68,6 @@ impl Server {
     ///
     /// If it is called within a Tokio runtime, since it starts its own.
     pub fn run(mut self, listener: TcpListener, on_ready: impl FnOnce(SocketAddr)) -> Result<()> {
-        self.model.check(&self.policy).map_err(|error| Error::new(ErrorKind::InvalidInput, error))?;
         self.limits = self.limits.fitted_to_files();
         self.access.is_on_loopback = listener.local_addr()?.ip().is_loopback();
         let routes = self.access.clone().guard(self.start_workers()?);
@@ -104,12 +97,13 @@ impl Server {
 
     /// Starts the threads that run the model. They end when the routes are dropped.
     fn start_workers(&self) -> Result<Router> {
-        let &Self { ref model, policy, limits, shows_paths, .. } = self;
+        let &Self { ref model, limits, shows_paths, .. } = self;
         let metrics = Metrics::new().map_err(Error::other)?;
-        let start = |policy: Policy| -> Result<Queue> {
+        let start = |explanations: bool| -> Result<Queue> {
             let (queue, batches) = Queue::new(limits.waiting);
-            let worker = Worker { model: model.clone(), policy, shows_paths, batch_sizes: metrics.batch_sizes.clone() };
-            if policy.explain {
+            let extras = Extras { explanations, remarks: false };
+            let worker = Worker { model: model.clone(), extras, shows_paths, batch_sizes: metrics.batch_sizes.clone() };
+            if explanations {
                 // A thread of a pool finishes its task before it takes another, so predictions would wait for a shared one.
                 rayon::ThreadPoolBuilder::new().build().map_err(Error::other)?.spawn(move || worker.run(batches));
             } else {
@@ -119,19 +113,14 @@ impl Server {
         };
         let service = Service {
             model: model.clone(),
-            policy,
             workload: Workload::of(model),
             bodies: BodyReader::new(limits),
             photos: PhotoDecoder::new(),
-            predictions: start(policy)?,
-            explanations: start(policy.with_explanations(true))?,
+            predictions: start(false)?,
+            explanations: start(true)?,
             metrics,
         };
-        Ok(routes::router(
-            service,
-            &description::model(model, &policy, &limits),
-            &description::openapi(model, &limits)?,
-        ))
+        Ok(routes::router(service, &description::model(model, &limits), &description::openapi(model, &limits)?))
     }
 }
 

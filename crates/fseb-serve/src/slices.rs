@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use fseb::Kind;
 use fseb::Model;
-use fseb::data::table::Kind;
 
 use crate::answers::Extras;
 
@@ -33,7 +33,7 @@ pub(crate) struct Workload {
 
 impl Workload {
     pub(crate) fn of(model: &Model) -> Self {
-        let columns = model.input_columns();
+        let columns = model.columns();
         let classes = model.classes().unwrap_or_default();
         Self {
             columns: columns.len() as f64,

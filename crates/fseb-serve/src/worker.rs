@@ -2,16 +2,18 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use fseb::{JsonReader, Model, Policy, Prediction};
+use fseb::{Input, Model, Outcome, Request, Unreadable};
 use prometheus::Histogram;
 use serde_json::value::RawValue;
 
+use crate::answers::Extras;
 use crate::failure::Failure;
-use crate::queue::{Batches, Job, Outcome, Reply, Slice};
+use crate::queue::{Batches, Job, Reply, Slice};
 
 pub(crate) struct Worker {
     pub model: Model,
-    pub policy: Policy,
+    /// What every request of its queue asks for.
+    pub extras: Extras,
     /// Whether an explanation may name the files of training photos.
     pub shows_paths: bool,
     pub batch_sizes: Histogram,
@@ -20,13 +22,9 @@ pub(crate) struct Worker {
 impl Worker {
     /// Runs until the queue is dropped.
     pub(crate) fn run(&self, batches: Batches) {
-        let reader = self.model.json_reader().ok();
         for jobs in batches {
             self.batch_sizes.observe(jobs.len() as f64);
-            let predict = || match &reader {
-                Some(reader) => self.rows(reader, &jobs),
-                None => self.photos(&jobs),
-            };
+            let predict = || if self.model.takes_photos() { self.photos(&jobs) } else { self.rows(&jobs) };
             // After a panic the jobs are dropped, which their requests report as an internal error.
             let Ok(replies) = catch_unwind(AssertUnwindSafe(predict)) else { continue };
             for (job, reply) in jobs.into_iter().zip(replies) {
@@ -35,59 +33,46 @@ impl Worker {
         }
     }
 
-    fn concealed(&self, mut prediction: Prediction) -> Prediction {
-        prediction.conceal_training_data(self.shows_paths);
-        prediction
+    fn predict(&self, input: Input, request: &Request) -> Result<Vec<Outcome>, fseb::Error> {
+        let mut outcomes = self.model.predict(input, request)?.collect::<Result<Vec<_>, _>>()?;
+        for prediction in outcomes.iter_mut().flat_map(|outcome| &mut outcome.prediction) {
+            prediction.conceal_training_data(self.shows_paths);
+        }
+        Ok(outcomes)
     }
 
     fn photos(&self, jobs: &[Job]) -> Vec<Reply> {
         let photos =
             jobs.iter().filter_map(|job| if let Slice::Photo(photo) = &job.slice { Some(photo) } else { None });
-        let photos: Vec<_> = photos.collect();
-        let reply = |prediction| Ok(vec![Outcome { prediction: Ok(self.concealed(prediction)), remarks: Vec::new() }]);
-        match self.model.predict_decoded_photos(&photos, &self.policy) {
-            Ok(predictions) => predictions.into_iter().map(reply).collect(),
+        match self.predict(Input::Pixels(&photos.collect::<Vec<_>>()), &self.extras.request()) {
+            Ok(outcomes) => outcomes.into_iter().map(|outcome| Ok(vec![outcome])).collect(),
             Err(error) => jobs.iter().map(|_| Err(Failure::internal(&error))).collect(),
         }
     }
 
-    fn rows(&self, reader: &JsonReader, jobs: &[Job]) -> Vec<Reply> {
-        let objects: Vec<_> = jobs.iter().map(|job| objects_in(&job.slice)).collect();
-        let all: Vec<_> = objects.iter().flatten().flatten().copied().collect();
-        let mut predictions = self.predict(reader, &all).into_iter();
-        let mut replies = Vec::new();
-        for (job, objects) in jobs.iter().zip(objects) {
-            let wants_remarks = matches!(job.slice, Slice::Rows { wants_remarks: true, .. });
-            let outcome_of = |object: Option<&RawValue>| {
-                let prediction = object.and_then(|_| predictions.next());
-                let remarks = object.filter(|_| wants_remarks).and_then(|object| reader.remarks(object).ok());
-                Outcome {
-                    prediction: prediction
-                        .unwrap_or_else(|| Err("a row must be an object of columns and their values".into())),
-                    remarks: remarks.unwrap_or_default(),
-                }
-            };
-            replies.push(Ok(objects.into_iter().map(outcome_of).collect()));
-        }
-        replies
+    fn rows(&self, jobs: &[Job]) -> Vec<Reply> {
+        let remarks = jobs.iter().any(|job| matches!(job.slice, Slice::Rows { wants_remarks: true, .. }));
+        let of_jobs: Vec<_> = jobs.iter().map(|job| rows_in(&job.slice)).collect();
+        let mut outcomes =
+            self.predict_rows(&of_jobs.concat(), &Extras { remarks, ..self.extras }.request()).into_iter();
+        of_jobs.iter().map(|rows| Ok(outcomes.by_ref().take(rows.len()).collect())).collect()
     }
 
     /// If the model refuses the rows, each half is tried by itself, so that only those at fault fail.
-    fn predict(&self, reader: &JsonReader, rows: &[&RawValue]) -> Vec<Result<Prediction, String>> {
+    fn predict_rows(&self, rows: &[&RawValue], request: &Request) -> Vec<Outcome> {
         if rows.is_empty() {
             return Vec::new();
         }
-        match reader.predict(rows, &self.policy) {
-            Ok(predictions) => predictions.into_iter().map(|prediction| Ok(self.concealed(prediction))).collect(),
-            Err(error) if rows.len() == 1 => vec![Err(error.to_string())],
-            Err(_) => rows.chunks(rows.len().div_ceil(2)).flat_map(|half| self.predict(reader, half)).collect(),
+        match self.predict(Input::Json(rows), request) {
+            Ok(outcomes) => outcomes,
+            Err(error) if rows.len() == 1 => vec![Outcome::new(Err(Unreadable::Refused(error.to_string())))],
+            Err(_) => rows.chunks(rows.len().div_ceil(2)).flat_map(|half| self.predict_rows(half, request)).collect(),
         }
     }
 }
 
-/// Each row of a slice, if it is an object.
-fn objects_in(slice: &Slice) -> Vec<Option<&RawValue>> {
+/// The rows of a slice. One that is not valid JSON counts as `null`, which is no object either.
+fn rows_in(slice: &Slice) -> Vec<&RawValue> {
     let Slice::Rows { body, rows, .. } = slice else { return Vec::new() };
-    let texts = rows.iter().map(|row| &body.bytes[row.clone()]);
-    texts.map(|text| serde_json::from_slice(text).ok().filter(|_| text.starts_with(b"{"))).collect()
+    rows.iter().map(|row| serde_json::from_slice(&body.bytes[row.clone()]).unwrap_or(RawValue::NULL)).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::date::parse_date;
 use super::error::{Problem, quoted};
 use super::header::Header;
 use super::number::parse_number;
@@ -106,11 +107,13 @@ impl<'a> Body<'a> {
         let (columns, filled, first) = (self.header.columns.len(), record.filled().take(3).count(), first_cell(record));
         let apart = record.line > self.last_line + 1;
         // Under a column of names, a lone name is a row whose other values are missing.
-        let is_value = !apart && self.last_was_named && !first.contains(':') && first.split(' ').count() <= 2;
+        let is_name = !apart && self.last_was_named && !first.contains(':') && first.split(' ').count() <= 2;
+        // So is a lone date, under a column of anything else.
+        let is_date = !apart && !self.last_was_named && filled == 1 && parse_date(record.cell(0)).is_some();
         let sparse = filled == 1 && (columns > 2 || apart && columns == 2) || filled == 2 && apart && columns > 4;
         let summary = is_among(&TOTALS, first) && self.skipped.subtotal.is_none()
             || is_among(&STATISTICS, first) && (apart || !self.last_was_named);
-        let is_odd = self.is_short(record) || sparse && !is_value && parse_number(first).is_none();
+        let is_odd = self.is_short(record) || sparse && !is_name && !is_date && parse_number(first).is_none();
         record.bytes() <= LONGEST_FOOTER_LINE && (is_odd || columns > 1 && summary)
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::cell::narrowed;
+use super::reading::narrowed;
 
 /// A text without what no reader can see: its spacing, and how an accent is encoded.
 pub(super) fn spelling_key(text: &str) -> String {

@@ -1,9 +1,8 @@
 //! One cell: its type, its blanks, and whether it is missing.
 
-use std::borrow::Cow;
-
 use super::Format;
 use super::number::parse_number;
+use super::reading::Reading;
 
 /// Missing in any column, in any letter case.
 const ALWAYS_MISSING: [&str; 23] = [
@@ -97,16 +96,6 @@ impl<'a> Cell<'a> {
     }
 }
 
-/// Replaces the full-width digits, letters and signs of East Asian text by those of ASCII.
-pub(super) fn narrowed(text: &str) -> Cow<'_, str> {
-    let is_wide = |character: char| ('！'..='～').contains(&character);
-    if text.is_ascii() || !text.contains(is_wide) {
-        return text.into();
-    }
-    let narrow = |wide: char| char::from((u32::from(wide) - u32::from('！')) as u8 + b'!');
-    text.chars().map(|character| if is_wide(character) { narrow(character) } else { character }).collect()
-}
-
 /// Without the blanks around it, and the quotes that a space after the separator hides from a CSV parser.
 pub(super) fn trim(cell: &str) -> &str {
     if matches!(cell.as_bytes(), [b'#'..=b'~', .., b'#'..=b'~'] | [b'#'..=b'~']) {
@@ -162,36 +151,5 @@ impl Marks {
         !cell.ends_with(|c: char| c.is_ascii_digit())
             && marks.iter().any(|mark| mark.eq_ignore_ascii_case(cell))
             && !self.exempt.iter().any(|mark| mark.eq_ignore_ascii_case(cell))
-    }
-}
-
-/// A cell's value under each of two conventions, of which at least one reads it: decimal point or comma, and day or
-/// month first.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Reading {
-    Same(f64),
-    OnlyFirst(f64),
-    OnlySecond(f64),
-    Either(f64, f64),
-}
-
-impl Reading {
-    pub(super) fn of(first: Option<f64>, second: Option<f64>) -> Option<Self> {
-        match (first, second) {
-            (Some(first), Some(second)) if first == second => Some(Self::Same(first)),
-            (Some(first), Some(second)) => Some(Self::Either(first, second)),
-            (first, second) => first.map(Self::OnlyFirst).or(second.map(Self::OnlySecond)),
-        }
-    }
-
-    pub(super) fn value(self, prefer_second: bool) -> f64 {
-        match self {
-            Self::Either(_, second) if prefer_second => second,
-            Self::Same(value) | Self::OnlyFirst(value) | Self::OnlySecond(value) | Self::Either(value, _) => value,
-        }
-    }
-
-    pub(super) fn any(self) -> f64 {
-        self.value(false)
     }
 }

@@ -1,6 +1,7 @@
 //! Columns in memory.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::category::{category_key, parse_boolean, spelling_key};
 use super::cell::{Cell, Marks};
@@ -45,7 +46,37 @@ pub enum Values {
     },
 }
 
+impl Column {
+    /// A copy of these rows.
+    #[must_use]
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        let unreadable = self.unreadable.iter().filter(|(row, _)| rows.contains(row));
+        let unreadable = unreadable.map(|(row, text)| (row - rows.start, text.clone())).collect();
+        Self { name: self.name.clone(), values: self.values.slice(rows), unreadable }
+    }
+}
+
 impl Values {
+    /// A copy of these rows, with only the names that they have.
+    #[must_use]
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        match self {
+            Self::Numbers(numbers) => Self::Numbers(numbers[rows].into()),
+            Self::Names { names: all_names, codes } => {
+                let mut names = Vec::new();
+                let mut new_codes = HashMap::new();
+                let mut recode = |code: u32| {
+                    *new_codes.entry(code).or_insert_with(|| {
+                        names.push(all_names[code as usize].clone());
+                        names.len() as u32 - 1
+                    })
+                };
+                let codes = codes[rows].iter().map(|code| code.map(&mut recode)).collect();
+                Self::Names { names, codes }
+            }
+        }
+    }
+
     /// The number in a row; NaN if there is none.
     pub fn number(&self, row: usize) -> f64 {
         match self {

@@ -2,7 +2,7 @@
 
 use jiff::civil::{Date, date};
 
-use super::cell::{Reading, narrowed};
+use super::reading::{Reading, narrowed};
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -171,6 +171,10 @@ impl DateNumber {
             3e16..5e18 => Some(Self::Nanoseconds),
             _ => None,
         }
+    }
+
+    pub(super) fn is_packed(number: f64) -> bool {
+        Self::of_range(number, number) == Some(Self::Packed) && Self::Packed.days(number).is_some()
     }
 
     pub(super) fn are_unix_times(low: f64, high: f64) -> bool {

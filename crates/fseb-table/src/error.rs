@@ -2,9 +2,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::contents::STANDARD_INPUT;
+use super::kind::Kind;
 use super::remedy::Remedy;
-use super::request::Kind;
-use super::wording::Wording;
+use fseb_message::Wording;
 
 /// Why a table could not be read. Its message names the place, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
@@ -62,7 +62,7 @@ impl fmt::Display for TableError {
         line.map_or(Ok(()), |line| write!(f, ", line {line}"))?;
         column.as_ref().map_or(Ok(()), |column| write!(f, ", column {}", quoted(column)))?;
         write!(f, ": {cause}")?;
-        remedy.as_ref().map_or(Ok(()), |remedy| write!(f, "\n  help: {}", remedy.worded(self.wording)))
+        remedy.as_ref().map_or(Ok(()), |remedy| write!(f, "\n  help: {}", remedy.message().worded(self.wording)))
     }
 }
 

@@ -9,7 +9,7 @@ use super::header::Header;
 use super::names::{advice_for_unknown_name, find_name};
 use super::source::Source;
 use super::survey::{Survey, survey_rows};
-use super::{Column, Format, Frame, MAX_ROW_BYTES, Request, Series, Table, TableError};
+use super::{Format, MAX_ROW_BYTES, Request, Table, TableError};
 
 /// A chunk of rows ends early once it has this many bytes.
 const CHUNK_BYTES: usize = 2 * MAX_ROW_BYTES;
@@ -170,16 +170,6 @@ impl TableFile {
     pub fn read_all(&self, requests: &[Request]) -> Result<Table, TableError> {
         let empty = || Err(Problem::new("the table has a header but no rows").of(&self.path));
         self.chunks(requests, usize::MAX, usize::MAX)?.next().unwrap_or_else(empty)
-    }
-
-    /// These columns, whole, with their kinds. A column that is requested twice is in the frame twice.
-    pub fn read_frame(&self, requests: &[Request]) -> Result<Frame, TableError> {
-        let Table { lines, columns } = self.read_all(requests)?;
-        let mut series = Vec::new();
-        for (Column { name, values, .. }, request) in columns.into_iter().zip(requests) {
-            series.push(Series { name, kind: request.kind, notation: request.notation, values, guess: None });
-        }
-        Ok(Frame { columns: series, lines })
     }
 
     pub(super) fn layout(&self) -> Layout {

@@ -2,9 +2,13 @@
 
 use std::collections::HashSet;
 
+use ndarray::{ArrayView1, ArrayView2};
+
 use super::error::FrameError;
+use super::file::TableFile;
 use super::names::{advice_for_unknown_name, find_name};
 use super::series::Series;
+use super::{Column, Request, Table, TableError};
 
 /// A table in memory: named columns of one length, each of numbers, dates, times, categories or text.
 ///
@@ -41,6 +45,24 @@ impl Frame {
             }
         }
         Ok(Self { columns, lines: (0..expected).collect() })
+    }
+
+    /// Makes a frame of `[rows, columns]` of numbers, in which NaN is a missing value. The columns are named `column1`,
+    /// `column2` and so on.
+    pub fn from_array<T: Copy + Into<f64>>(numbers: ArrayView2<T>) -> Self {
+        let series_of = |(column, number): (ArrayView1<T>, usize)| {
+            Series::numbers(format!("column{number}"), column.iter().map(|&value| -> f64 { value.into() }))
+        };
+        Self {
+            columns: numbers.columns().into_iter().zip(1..).map(series_of).collect(),
+            lines: (0..numbers.nrows()).collect(),
+        }
+    }
+
+    /// Adds a column, such as a target, which must be as long as the others and have a new name.
+    pub fn with_column(mut self, series: Series) -> Result<Self, FrameError> {
+        self.columns.push(series);
+        Self::new(self.columns)
     }
 
     /// The number of rows.
@@ -89,5 +111,17 @@ impl Frame {
         }
         self.lines.extend(other.lines);
         Ok(())
+    }
+}
+
+impl TableFile {
+    /// These columns, whole, with their kinds. A column that is requested twice is in the frame twice.
+    pub fn read_frame(&self, requests: &[Request]) -> Result<Frame, TableError> {
+        let Table { lines, columns } = self.read_all(requests)?;
+        let mut series = Vec::new();
+        for (Column { name, values, .. }, request) in columns.into_iter().zip(requests) {
+            series.push(Series { name, kind: request.kind, notation: request.notation, values, guess: None });
+        }
+        Ok(Frame { columns: series, lines })
     }
 }

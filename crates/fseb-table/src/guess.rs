@@ -13,7 +13,7 @@ pub const DATE_SPELLINGS: &str = "write them as 2024-03-05, 5.3.2024 or 3/5/2024
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Guess {
-    /// How its cells read. Dates that are [`whole_numbers`](Self::whole_numbers) must be requested as numbers.
+    /// How its cells read. Dates that are [`whole_numbers`](Self::whole_numbers) need [`TableFile::request_known`].
     pub kind: Kind,
     /// Why a model could learn nothing from it, if so.
     pub unused: Option<Unused>,
@@ -130,7 +130,7 @@ impl Guess {
         let unix_times = whole_numbers && survey.range.is_some_and(|(low, high)| DateNumber::are_unix_times(low, high));
         let kind = match () {
             _ if has_versions || (is_padded && !fills_its_range(survey)) => Kind::Category,
-            _ if whole_numbers && is_unix_milliseconds(name, survey) => Kind::Date,
+            _ if whole_numbers && is_unix_time(name, survey) => Kind::Date,
             _ if whole_numbers && is_key(name) && distinct > 2 => Kind::Category,
             _ if whole_numbers && is_personal_number(name, survey) => Kind::Category,
             _ if whole_numbers && is_packed_date(name, survey) => Kind::Date,
@@ -204,22 +204,46 @@ fn fills_its_range(survey: &Survey) -> bool {
 
 /// Whether whole numbers are dates such as 20240305.
 fn is_packed_date(name: &str, survey: &Survey) -> bool {
-    let in_range = survey.counted_range.is_some_and(|(low, high)| low > 19_000_000.0 && high < 22_000_000.0);
-    in_range && ["date", "day", "datum"].contains(&last_word(name).as_str())
+    let is_named_so = ["date", "day", "datum"].contains(&last_word(name).as_str());
+    survey.range.is_some() && !survey.has_other_than_packed_dates && (is_named_so || survey.distinct() >= 10)
 }
 
-/// Whether whole numbers are dates as pandas writes them in JSON. Their size alone does not show that, so they must have
-/// the name of a date, or all be whole minutes.
-fn is_unix_milliseconds(name: &str, survey: &Survey) -> bool {
+/// Whether whole numbers are Unix times in seconds, or in milliseconds as pandas writes them in JSON. Their size alone does
+/// not show that, so they must have the name of a date, or all be whole minutes.
+fn is_unix_time(name: &str, survey: &Survey) -> bool {
     let is_named_so = ["at", "date", "datetime", "timestamp", "stamp", "ts", "created", "modified"]
         .contains(&last_word(name).as_str());
-    let are_whole_minutes = !survey.splits_minutes && survey.distinct() >= 10;
-    let in_range = survey.range.is_some_and(|(low, high)| (1e11..5e12).contains(&high.max(-low)));
-    in_range && (is_named_so || are_whole_minutes)
+    let splits_minutes = match survey.range {
+        Some((low, high)) if (1e11..5e12).contains(&high.max(-low)) => survey.splits_minutes,
+        // These are the years from 1979 to 2049.
+        Some((low, high)) if low > 3e8 && high < 2.5e9 => survey.splits_minutes_as_seconds,
+        _ => return false,
+    };
+    is_named_so || !splits_minutes && survey.distinct() >= 10
+}
+
+/// Tells whether a name such as `week` or `day_index` may be that of a count of time. If so, it returns the number after which
+/// a calendar would start that count again, or 0.
+pub fn cycle_of_time_named(name: &str) -> Option<f64> {
+    let endings = ["index", "idx", "number", "num", "no", "nr"];
+    let lower_case = name.to_lowercase();
+    let name = endings.iter().find_map(|ending| lower_case.strip_suffix(ending)).unwrap_or(name);
+    match last_word(name).as_str() {
+        "t" | "time" | "timestamp" | "timestep" | "date" | "period" | "step" | "year" | "yr" => Some(0.0),
+        "quarter" => Some(4.0),
+        "month" => Some(12.0),
+        "week" => Some(53.0),
+        "day" => Some(31.0),
+        "hour" => Some(24.0),
+        _ => None,
+    }
 }
 
 /// Whether whole numbers never repeat, though their name or their narrow range says that measurements would.
 fn numbers_rows(name: &str, survey: &Survey) -> bool {
+    if cycle_of_time_named(name).is_some() {
+        return false;
+    }
     let named =
         ["", "index", "row", "no", "nr", "number", "key", "unnamed", "column"].contains(&last_word(name).as_str());
     let (count, (low, high)) = (survey.counted as f64, survey.counted_range.unwrap_or_default());

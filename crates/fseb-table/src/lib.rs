@@ -25,21 +25,23 @@ mod guess;
 mod header;
 mod json_file;
 mod json_object;
+mod kind;
 mod loose_cells;
 mod names;
 mod number;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod quotes;
+mod reading;
 mod record;
 mod remedy;
 mod request;
 mod series;
+mod settle;
 mod source;
 mod survey;
 mod swelling;
 mod units;
-mod wording;
 mod workbook;
 
 pub use category::{CategoryIndex, category_key};
@@ -49,13 +51,14 @@ pub use error::{FrameError, TableError};
 pub use file::TableFile;
 pub use format::{DateOrder, Decimal, Format};
 pub use frame::Frame;
-pub use guess::{DATE_SPELLINGS, Guess, StoredType, Unused};
+pub use fseb_message::{Setting, Wording};
+pub use guess::{DATE_SPELLINGS, Guess, StoredType, Unused, cycle_of_time_named};
 pub use json_object::JsonKeys;
+pub use kind::Kind;
 pub use names::find_name;
 pub use remedy::Remedy;
-pub use request::{BadCells, Kind, Notation, Request};
+pub use request::{BadCells, Notation, Request};
 pub use series::Series;
-pub use wording::{Setting, Wording};
 
 /// The most columns of a table.
 pub const MAX_COLUMNS: usize = 5_000;

@@ -1,13 +1,16 @@
 //! Reading cells that come from no file, such as those of a web request or the columns of a data frame.
 
+use std::collections::HashMap;
+
 use serde_json::value::RawValue;
 
-use super::cell::{Cell, CellType, Marks, Reading, trim};
+use super::cell::{Cell, CellType, Marks, trim};
 use super::columns::{Builder, Column, Values};
 use super::date::{DateNumber, parse_date};
 use super::error::FrameError;
 use super::guess::{Guess, Unused};
 use super::json_object::cell_of;
+use super::reading::Reading;
 use super::series::Series;
 use super::survey::Survey;
 use super::{Format, Kind, Notation, Request};
@@ -120,6 +123,24 @@ impl Series {
     /// become dates, and the format's marks become missing values. Any other change of kind is left to
     /// [`as_kind`](Self::as_kind).
     pub fn parsed(&self, kind: Kind, notation: Notation, format: &Format) -> Result<Self, FrameError> {
+        let (series, unreadable) = self.parsed_or_listed(kind, notation, format);
+        match unreadable.into_iter().next() {
+            Some((_, value)) => Err(FrameError::Unreadable { column: self.name.clone(), value, wanted: kind }),
+            None => Ok(series),
+        }
+    }
+
+    /// Takes the column as one of a known kind, such as one that a model was trained on. With a `format`, it is first
+    /// [`parsed`](Self::parsed), and the cells that cannot be read are listed in the result.
+    pub fn to_column(&self, kind: Kind, notation: Notation, format: Option<&Format>) -> Result<Column, FrameError> {
+        let parsed = format.map(|format| self.parsed_or_listed(kind, notation, format));
+        let (series, unreadable) = parsed.unwrap_or_else(|| (self.clone(), Vec::new()));
+        let Self { name, values, .. } = if series.kind == kind { series } else { series.as_kind(kind)?.into_owned() };
+        Ok(Column { name, values, unreadable })
+    }
+
+    /// Also returns the row and the text of each cell that cannot be read, which becomes a missing value.
+    fn parsed_or_listed(&self, kind: Kind, notation: Notation, format: &Format) -> (Self, Vec<(usize, String)>) {
         let marks = Marks::new(format);
         let mut builder = Builder::new(Request::new(0, kind, notation), 0);
         let codes = match (&self.values, kind) {
@@ -138,19 +159,19 @@ impl Series {
             (Values::Names { .. }, Kind::Category) => {
                 let cells =
                     (0..self.rows()).map(|row| self.values.name(row).filter(|name| !marks.is_missing(trim(name))));
-                return Ok(Self::categories(&self.name, cells));
+                return (Self::categories(&self.name, cells), Vec::new());
             }
             (Values::Numbers(numbers), Kind::Number | Kind::Category) if self.kind == Kind::Number => {
                 let numbers = numbers.iter().map(|&number| (!marks.is_declared_number(number)).then_some(number));
-                return Ok(Self { notation: self.notation, ..Self::numbers(&self.name, numbers) });
+                return (Self { notation: self.notation, ..Self::numbers(&self.name, numbers) }, Vec::new());
             }
-            _ => return Ok(self.clone()),
+            _ => return (self.clone(), Vec::new()),
         };
         let read = builder.into_column(&self.name);
-        if let Some((_, value)) = read.unreadable.first() {
-            return Err(FrameError::Unreadable { column: self.name.clone(), value: value.clone(), wanted: kind });
-        }
+        let text_of_code: HashMap<_, _> = read.unreadable.iter().map(|(code, text)| (*code, text)).collect();
+        let unreadable_in = |row: usize| Some((row, text_of_code.get(&(codes[row]? as usize))?.to_string()));
+        let unreadable = (0..codes.len()).filter_map(unreadable_in).collect();
         let numbers = codes.iter().map(|code| code.map(|code| read.values.number(code as usize)));
-        Ok(Self { kind, notation, ..Self::numbers(&self.name, numbers) })
+        (Self { kind, notation, ..Self::numbers(&self.name, numbers) }, unreadable)
     }
 }

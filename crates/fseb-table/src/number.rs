@@ -1,6 +1,6 @@
 //! Numbers as people write them: `1,234.5`, `1.234,5`, `1 234`, `$12`, `(12)`, `12%`.
 
-use super::cell::{Reading, narrowed};
+use super::reading::{Reading, narrowed};
 
 /// No longer cell is a number.
 const MOST_BYTES: usize = 400;

@@ -1,6 +1,6 @@
 //! What a user can do about a table that could not be read.
 
-use super::wording::Wording;
+use fseb_message::{Message, message};
 
 /// What to do about a [`TableError`](crate::TableError).
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,43 +34,46 @@ pub enum Remedy {
 
 impl Remedy {
     /// The remedy in words.
-    pub fn worded(&self, wording: Wording) -> String {
-        let say_which = |name, first, second| {
-            format!("say which with {} or {}", wording.with_value(name, first), wording.with_value(name, second))
+    pub fn message(&self) -> Message {
+        let setting = Message::setting;
+        let either = |name, values: [&str; 2]| {
+            let [first, second] = values.map(|value| Message::setting_with_value(name, value));
+            message![first, " or ", second]
         };
         match self {
-            Self::Advice(advice) => advice.clone(),
-            Self::ChooseSheet => format!("choose one with {}", wording.name("sheet")),
+            Self::Advice(advice) => advice.as_str().into(),
+            Self::ChooseSheet => message!["choose one with ", setting("sheet")],
             Self::QuoteOrSetSeparator => {
-                format!("a cell that holds the separator must be in quotes; or set {}", wording.name("separator"))
+                message!["a cell that holds the separator must be in quotes; or set ", setting("separator")]
             }
-            Self::ChooseHeaderLine => format!("give another {}", wording.name("header_line")),
-            Self::RenameColumn => format!("rename one, or name the header's line with {}", wording.name("header_line")),
+            Self::ChooseHeaderLine => message!["give another ", setting("header_line")],
+            Self::RenameColumn => message!["rename one, or name the header's line with ", setting("header_line")],
             Self::AddHeader => {
-                let no_header = wording.with_value("header_line", "0");
-                format!("add a line of names; or pass {no_header} to call the columns column1, column2 and so on")
+                let no_header = Message::setting_with_value("header_line", "0");
+                message!["add a line of names; or pass ", no_header, " to call the columns column1, column2 and so on"]
             }
             Self::SetEncoding => {
-                let encodings = ["utf-16le", "utf-16be"].map(|label| wording.with_value("encoding", label));
-                format!("if it is UTF-16, pass {}; or save it as CSV or xlsx", encodings.join(" or "))
+                let encodings = either("encoding", ["utf-16le", "utf-16be"]);
+                message!["if it is UTF-16, pass ", encodings, "; or save it as CSV or xlsx"]
             }
-            Self::SetDecimal => say_which("decimal", "point", "comma"),
-            Self::SetDateOrder => say_which("date_order", "day-first", "month-first"),
+            Self::SetDecimal => message!["say which with ", either("decimal", ["point", "comma"])],
+            Self::SetDateOrder => message!["say which with ", either("date_order", ["day-first", "month-first"])],
             Self::CorrectCell(cell) => {
-                let declaration = wording.with_data("missing", cell);
-                format!("correct or remove the cell; or if it marks a missing value, pass {declaration}")
+                let declaration = Message::setting_with_data("missing", cell);
+                message!["correct or remove the cell; or if it marks a missing value, pass ", declaration]
             }
-            Self::CorrectOrAbstain => format!(
-                "correct such cells; or pass {}, with which only their rows abstain; or declare a mark of missing values \
-                 with {}",
-                wording.name("abstain_on_bad_cells"),
-                wording.name("missing")
-            ),
-            Self::CorrectCells(count) => format!(
-                "{count} cells are not: correct them, declare a mark with {}, or train with the column as {}",
-                wording.name("missing"),
-                wording.name("categorical")
-            ),
+            Self::CorrectOrAbstain => message![
+                "correct such cells; or pass ",
+                setting("abstain_on_bad_cells"),
+                ", with which only their rows abstain; or declare a mark of missing values with ",
+                setting("missing")
+            ],
+            Self::CorrectCells(count) => message![
+                "{count} cells are not: correct them, declare a mark with ",
+                setting("missing"),
+                ", or train with the column as ",
+                setting("categorical")
+            ],
         }
     }
 }

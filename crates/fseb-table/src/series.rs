@@ -7,7 +7,8 @@ use super::category::spelling_key;
 use super::columns::Values;
 use super::error::FrameError;
 use super::guess::Guess;
-use super::request::{Kind, Notation};
+use super::kind::Kind;
+use super::request::Notation;
 
 /// A column of a [`Frame`](crate::Frame): a name, a kind, and one value or none for each row.
 #[derive(Debug, Clone, PartialEq)]

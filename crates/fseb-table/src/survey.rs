@@ -6,11 +6,12 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use super::MAX_CATEGORIES;
 use super::body::Body;
 use super::category::{parse_boolean, spelling_key};
-use super::cell::{Cell, CellType, Marks, Reading};
-use super::date::{looks_like_date, parse_date, parse_time, utc_offset};
+use super::cell::{Cell, CellType, Marks};
+use super::date::{DateNumber, looks_like_date, parse_date, parse_time, utc_offset};
 use super::duration::parse_duration;
 use super::error::{Problem, shortened};
 use super::header::Header;
+use super::reading::Reading;
 use super::record::take_batch;
 use super::swelling::check_rows;
 
@@ -80,6 +81,10 @@ pub(super) struct Survey {
     pub stored_booleans: usize,
     /// Whether some number is no whole minute when it counts milliseconds.
     pub splits_minutes: bool,
+    /// Whether some number is no whole minute when it counts seconds.
+    pub splits_minutes_as_seconds: bool,
+    /// Whether some number does not spell a date as 20240305 does.
+    pub has_other_than_packed_dates: bool,
     pub words: usize,
     /// The cells of text that begin as a number does, such as "12 kg" or "<5".
     pub nearly_numbers: usize,
@@ -176,6 +181,8 @@ impl Survey {
         self.range = Some((low.min(number), high.max(number)));
 
         self.splits_minutes = self.splits_minutes || number % 60_000.0 != 0.0;
+        self.splits_minutes_as_seconds = self.splits_minutes_as_seconds || number % 60.0 != 0.0;
+        self.has_other_than_packed_dates = self.has_other_than_packed_dates || !DateNumber::is_packed(number);
         self.stored_floats += usize::from(typed.stored_as == CellType::Float);
         self.exact_integers += usize::from(typed.stored_as != CellType::String && is_exact_integer(cell));
 

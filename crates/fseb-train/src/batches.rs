@@ -18,7 +18,7 @@ impl Batches {
         Ok(Self { examples, size: size.min(examples), seed, shuffled: None })
     }
 
-    pub(crate) fn per_epoch(&self) -> usize {
+    fn per_epoch(&self) -> usize {
         self.examples / self.size
     }
 

@@ -1,22 +1,30 @@
 use std::collections::BTreeMap;
 
-use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
+use burn::module::Module;
 use burn::tensor::{Device, Tensor, TensorData};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
 use crate::Error;
-use crate::parameters::replace;
+use crate::parameters::{flat_tensors, with_flat_tensors};
 
 const FORMAT_VERSION: u64 = 1;
 
 type State = Vec<Vec<Tensor<1>>>;
 
+/// What a checkpoint holds, on the device.
+pub(crate) struct Restored<M> {
+    pub model: M,
+    pub state: State,
+    pub average: Vec<Tensor<1>>,
+}
+
 /// The step, weights and optimiser state of a [`Run`](crate::Run), on the host. Random streams are keyed by the step,
 /// so they need no saving.
 ///
 /// Its bytes are a safetensors file of byte strings, which hold little-endian numbers: `version` and `step` (`u64`),
-/// `model.I` for the I-th float tensor of the model and `optimizer.I.J` for its state (`f32`), and `attached.NAME`.
+/// `model.I` for the I-th float tensor of the model, `optimizer.I.J` for its state and `average.I` for any running mean of
+/// it (`f32`), and `attached.NAME`.
 #[derive(Clone, PartialEq)]
 pub struct Checkpoint {
     step: usize,
@@ -62,42 +70,39 @@ impl Checkpoint {
         }
     }
 
-    pub(crate) fn of(step: usize, model: &impl Module, state: &State) -> Result<Self, Error> {
-        let weights = tensors(model).into_iter().enumerate().map(|(index, tensor)| (format!("model.{index}"), tensor));
+    pub(crate) fn of(step: usize, model: &impl Module, state: &State, average: &[Tensor<1>]) -> Result<Self, Error> {
+        let weights =
+            flat_tensors(model).into_iter().enumerate().map(|(index, tensor)| (format!("model.{index}"), tensor));
+        let average = average.iter().enumerate().map(|(index, tensor)| (format!("average.{index}"), tensor.clone()));
         let state = state.iter().enumerate().flat_map(|(index, parts)| {
             parts.iter().enumerate().map(move |(part, tensor)| (format!("optimizer.{index}.{part}"), tensor.clone()))
         });
         let numbers = [("version", FORMAT_VERSION), ("step", step as u64)];
         let mut entries =
             BTreeMap::from(numbers.map(|(name, number)| (name.to_owned(), number.to_le_bytes().to_vec())));
-        for (name, tensor) in weights.chain(state) {
+        for (name, tensor) in weights.chain(state).chain(average) {
             let values = tensor.try_into_vec_as::<f32>().map_err(unusable)?;
             entries.insert(name, values.into_iter().flat_map(f32::to_le_bytes).collect());
         }
         Ok(Self { step, entries })
     }
 
-    pub(crate) fn restore<M: Module>(&self, model: M) -> Result<(M, State), Error> {
-        struct Restore(std::vec::IntoIter<Tensor<1>>);
-
-        impl ModuleMapper for Restore {
-            fn map_float<const D: usize>(&mut self, parameter: Param<Tensor<D>>) -> Param<Tensor<D>> {
-                replace(parameter, |old| self.0.next().map_or(old.clone(), |new| new.reshape(old.dims())))
-            }
-        }
-
+    pub(crate) fn restore<M: Module>(&self, model: M) -> Result<Restored<M>, Error> {
         let mismatch = || unusable("it is of another model");
-        let (mut weights, mut state) = (Vec::new(), Vec::new());
-        for (index, old) in tensors(&model).iter().enumerate() {
+        let (mut weights, mut state, mut average) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, old) in flat_tensors(&model).iter().enumerate() {
             let read = |name: String| self.entries.get(&name).map(|bytes| upload(bytes, old.dims()[0], &old.device()));
             weights.push(read(format!("model.{index}")).flatten().ok_or_else(mismatch)?);
             let parts = (0..).map_while(|part| read(format!("optimizer.{index}.{part}")));
             state.push(parts.collect::<Option<_>>().ok_or_else(mismatch)?);
+            if self.entries.contains_key("average.0") {
+                average.push(read(format!("average.{index}")).flatten().ok_or_else(mismatch)?);
+            }
         }
         if self.entries.contains_key(&format!("model.{}", weights.len())) {
             return Err(mismatch());
         }
-        Ok((model.map(&mut Restore(weights.into_iter())), state))
+        Ok(Restored { model: with_flat_tensors(model, weights), state, average })
     }
 }
 
@@ -114,19 +119,4 @@ fn unusable(cause: impl ToString) -> Error {
 fn upload(bytes: &[u8], size: usize, device: &Device) -> Option<Tensor<1>> {
     let values: Vec<_> = bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
     (values.len() == size).then(|| Tensor::from_data(TensorData::new(values, [size]), device))
-}
-
-/// Every float tensor of a model, flat and without autodiff.
-fn tensors(model: &impl Module) -> Vec<Tensor<1>> {
-    struct Collect(Vec<Tensor<1>>);
-
-    impl ModuleVisitor for Collect {
-        fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
-            self.0.push(parameter.val().without_autodiff().reshape([-1]));
-        }
-    }
-
-    let mut collect = Collect(Vec::new());
-    model.visit(&mut collect);
-    collect.0
 }

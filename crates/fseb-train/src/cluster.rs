@@ -55,13 +55,8 @@ impl Cluster for Alone {
 }
 
 impl dyn Cluster + '_ {
-    /// What `read` gives on rank 0, which alone calls it. If it fails, so does rank 0, and the others wait for the
-    /// job to be ended.
-    pub fn from_first<E: From<Error>>(
-        &self,
-        read: impl FnOnce() -> Result<Option<Vec<u8>>, E>,
-    ) -> Result<Option<Vec<u8>>, E> {
-        let mut bytes = if self.rank() == 0 { read()? } else { None };
+    /// The `bytes` of rank 0, if it has any. Those of the other ranks are ignored.
+    pub fn from_first(&self, mut bytes: Option<Vec<u8>>) -> Result<Option<Vec<u8>>, Error> {
         bytes.iter_mut().for_each(|bytes| bytes.push(0));
         let mut bytes = self.broadcast(bytes.unwrap_or_default())?;
         Ok(bytes.pop().map(|_| bytes))
@@ -167,5 +162,11 @@ impl Parts<'_> {
         let (part, rest) = self.0.split_at(shape.iter().product());
         self.0 = rest;
         Tensor::from_data(TensorData::new(part.to_vec(), shape), self.1)
+    }
+}
+
+impl From<&dyn Cluster> for fseb_network::Placement {
+    fn from(cluster: &dyn Cluster) -> Self {
+        Self { ranks: cluster.ranks(), local_rank: cluster.local_rank() }
     }
 }

@@ -1,9 +1,10 @@
+use std::num::NonZeroUsize;
+
 use serde::{Deserialize, Serialize};
 
-use crate::error::check;
-use crate::{Error, Optimizer, Schedule, Trainer};
+use crate::{Optimizer, Schedule};
 
-/// The settings of a [`Trainer`].
+/// The settings of a [`Trainer`](crate::Trainer).
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -23,13 +24,28 @@ pub struct TrainConfig {
     pub max_steps: Option<usize>,
     /// The norm to which a longer gradient is scaled down, before the term of the objective's `l2` is added.
     pub max_gradient_norm: Option<f64>,
+    /// The peak learning rate of the parameters that are called `bias` or `beta`, if they have one of their own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bias_learning_rate: Option<f64>,
+    /// The run ends with the mean of the weights and running statistics over this last share of its steps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub averaged_share: Option<f64>,
 }
 
 impl TrainConfig {
     /// With batches of 128, and a cosine schedule down to 0.
     pub fn new(epochs: usize, optimizer: Optimizer, learning_rate: f64) -> Self {
-        let schedule = Schedule::Cosine { floor: 0.0 };
-        Self { epochs, batch_size: 128, optimizer, learning_rate, schedule, max_steps: None, max_gradient_norm: None }
+        Self {
+            epochs,
+            batch_size: 128,
+            optimizer,
+            learning_rate,
+            schedule: Schedule::Cosine { floor: 0.0 },
+            max_steps: None,
+            max_gradient_norm: None,
+            bias_learning_rate: None,
+            averaged_share: None,
+        }
     }
 
     /// Sets [`batch_size`](Self::batch_size).
@@ -52,16 +68,23 @@ impl TrainConfig {
         Self { max_gradient_norm: Some(norm), ..self }
     }
 
-    /// Checks the settings.
-    pub fn init<'a>(&self) -> Result<Trainer<'a>, Error> {
-        check("epochs", self.epochs as f64, self.epochs > 0, "at least 1")?;
-        check("batch_size", self.batch_size as f64, self.batch_size > 0, "at least 1")?;
-        check("learning_rate", self.learning_rate, self.learning_rate > 0.0, "finite and positive")?;
-        check("max_steps", 0.0, self.max_steps != Some(0), "at least 1")?;
-        self.max_gradient_norm
-            .map_or(Ok(()), |norm| check("max_gradient_norm", norm, norm > 0.0, "finite and positive"))?;
-        self.optimizer.check()?;
-        self.schedule.check()?;
-        Ok(Trainer::new(*self))
+    /// Sets [`bias_learning_rate`](Self::bias_learning_rate).
+    pub fn with_bias_learning_rate(self, rate: f64) -> Self {
+        Self { bias_learning_rate: Some(rate), ..self }
+    }
+
+    /// Sets [`averaged_share`](Self::averaged_share).
+    pub fn with_averaged_share(self, share: f64) -> Self {
+        Self { averaged_share: Some(share), ..self }
+    }
+
+    /// The steps of one epoch, for a training set of so many `examples`.
+    pub fn steps_per_epoch(&self, examples: usize) -> NonZeroUsize {
+        examples.checked_div(self.batch_size).and_then(NonZeroUsize::new).unwrap_or(NonZeroUsize::MIN)
+    }
+
+    /// The steps of the whole run.
+    pub fn steps(&self, examples: usize) -> usize {
+        self.epochs.saturating_mul(self.steps_per_epoch(examples).get()).min(self.max_steps.unwrap_or(usize::MAX))
     }
 }

@@ -1,4 +1,4 @@
-use crate::{Backend, Method};
+use crate::Method;
 
 /// Why training could not start or go on.
 #[derive(Debug, thiserror::Error)]
@@ -20,25 +20,9 @@ pub enum Error {
     /// The method was given no sampler.
     #[error("{0} needs a sampler of context points")]
     NoContexts(Method),
-    /// The name is not that of a backend.
-    #[error("there is no backend {0:?}; choose from auto, cpu, ndarray, wgpu, cuda")]
-    UnknownBackend(String),
-    /// The backend's cargo feature is off.
-    #[error("the {0} backend is not in this build; build again with the cargo feature `{0}`")]
-    BackendNotBuilt(Backend),
-    /// The backend is built, but finds nothing to run on.
-    #[error("the {backend} backend found no device ({cause}); {remedy}, or use the cpu backend")]
-    NoDevice {
-        /// The backend.
-        backend: Backend,
-        /// What it reported.
-        cause: String,
-        /// How to get a device.
-        remedy: &'static str,
-    },
-    /// [`Backend::auto`] finds nothing fit for work.
-    #[error("this build finds no GPU, and has no backend for the processor; build again with the cargo feature `cpu`")]
-    NoBackend,
+    /// There is no device to train on.
+    #[error(transparent)]
+    Backend(#[from] fseb_network::BackendError),
     /// The processes of a cluster cannot work together.
     #[error("cannot run on several processes: {0}")]
     Cluster(String),

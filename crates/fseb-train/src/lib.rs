@@ -5,12 +5,11 @@
 //! [`TrainConfig`] makes a [`Trainer`], whose [`Run`] can pause and give a [`Checkpoint`]. [`MethodConfig`] trains by a
 //! method that is chosen at run time.
 
-mod backend;
+mod average;
 mod batches;
 mod checkpoint;
 mod cluster;
 mod config;
-mod devices;
 mod ensemble;
 mod error;
 mod loader;
@@ -26,17 +25,16 @@ mod run;
 mod schedule;
 mod trainer;
 
-pub use backend::Backend;
 pub use checkpoint::Checkpoint;
 pub use cluster::{Alone, Cluster};
 pub use config::TrainConfig;
-pub use devices::{DeviceKind, FoundDevice, is_host};
 pub use ensemble::{Ensemble, Member};
 pub use error::Error;
-pub use method::{Fit, Method, MethodConfig};
+pub use fseb_network::Backend;
+pub use method::{Fit, Method, MethodConfig, PriorMean};
 pub use optimizer::Optimizer;
 pub use parallel::in_parallel;
-pub use predict::predict;
+pub use predict::{features_and_outputs, predict};
 pub use run::Run;
 pub use schedule::Schedule;
 pub use trainer::{Progress, Trainer};

@@ -7,7 +7,8 @@ use burn::module::Module;
 use fseb_data::{Seed, Source};
 use fseb_objectives::context::Sampler;
 use fseb_objectives::{
-    EbMapConfig, Input, Likelihood, Network, Objective, PriorConfig, PsMapConfig, Sigma, Variational, ViConfig,
+    EbMapConfig, FunctionPrior, Input, Likelihood, Network, Objective, PriorConfig, PsMapConfig, Sigma, Variational,
+    ViConfig,
 };
 use serde::{Deserialize, Serialize};
 
@@ -104,6 +105,10 @@ pub struct MethodConfig<L> {
     pub tau_theta: f64,
     /// The prior on functions.
     pub prior: PriorConfig,
+    /// Its mean.
+    pub prior_mean: PriorMean,
+    /// The [weight](FunctionPrior::with_output_weights) of each output in it, unless all are 1.
+    pub output_weights: Option<Vec<f64>>,
     /// The standard deviation of the weights. It starts fixed, at 0.001.
     pub sigma: Sigma,
     /// See [`ViConfig::with_likelihood_draws`]. This and the next two start at 1.
@@ -114,6 +119,19 @@ pub struct MethodConfig<L> {
     pub penalty_draws: usize,
     /// The networks that stand for a distribution in the [`Ensemble`]. It starts at 20.
     pub prediction_draws: usize,
+}
+
+/// What the prior on functions pulls the outputs toward.
+#[derive(Debug, Clone, PartialEq, Default)]
+#[non_exhaustive]
+pub enum PriorMean {
+    /// Zero, as in the paper.
+    #[default]
+    Zero,
+    /// A [constant](FunctionPrior::with_mean) for each output.
+    Constants(Vec<f64>),
+    /// The [outputs](FunctionPrior::with_mean_model) of the network as it is before training, such as an older model.
+    InitialNetwork,
 }
 
 /// A training loop that can run any method, such as one with checkpoints or early stopping.
@@ -140,6 +158,8 @@ impl<L: Likelihood> MethodConfig<L> {
             likelihood,
             tau_theta: 0.0,
             prior: PriorConfig::default(),
+            prior_mean: PriorMean::Zero,
+            output_weights: None,
             sigma: Sigma::Fixed(0.001),
             likelihood_draws: 1,
             context_batches: 1,
@@ -173,7 +193,6 @@ impl<L: Likelihood> MethodConfig<L> {
         let vi = ViConfig::new(examples)
             .with_tau_theta(self.tau_theta)
             .with_likelihood(likelihood.clone())
-            .with_prior(self.prior)
             .with_likelihood_draws(self.likelihood_draws)
             .with_context_batches(self.context_batches)
             .with_penalty_draws(self.penalty_draws);
@@ -186,17 +205,17 @@ impl<L: Likelihood> MethodConfig<L> {
             }
             Method::EbMap => {
                 let config = EbMapConfig::new(examples).with_tau_theta(self.tau_theta).with_likelihood(likelihood);
-                let objective = config.with_prior(self.prior).init(&network, contexts?, seed)?;
+                let objective = config.init_with(self.function_prior(&network, contexts?, seed)?)?;
                 own.fit(network, &objective, itself)
             }
             Method::EbVi => {
                 let model = Variational::new(network, self.sigma)?;
-                let objective = vi.init_eb_vi(&model, contexts?, seed)?;
+                let objective = vi.init_eb_vi_with(&model, self.function_prior(model.mean(), contexts?, seed)?)?;
                 own.fit(model, &objective, draws)
             }
             Method::FsVi => {
                 let model = Variational::new(network, self.sigma)?;
-                let objective = vi.init_fs_vi(&model, contexts?, seed)?;
+                let objective = vi.init_fs_vi_with(&model, self.function_prior(model.mean(), contexts?, seed)?)?;
                 own.fit(model, &objective, draws)
             }
             Method::PsVi => {
@@ -204,6 +223,23 @@ impl<L: Likelihood> MethodConfig<L> {
                 let objective = vi.init_ps_vi(&model)?;
                 own.fit(model, &objective, draws)
             }
+        })
+    }
+
+    fn function_prior<N: Network>(
+        &self,
+        network: &N,
+        contexts: Box<dyn Sampler<Host<N>>>,
+        seed: Seed,
+    ) -> Result<FunctionPrior<N>, Error> {
+        let mut prior = self.prior.init(network, contexts, seed)?;
+        if let Some(weights) = &self.output_weights {
+            prior = prior.with_output_weights(weights)?;
+        }
+        Ok(match &self.prior_mean {
+            PriorMean::Zero => prior,
+            PriorMean::Constants(mean) => prior.with_mean(mean)?,
+            PriorMean::InitialNetwork => prior.with_mean_model(network)?,
         })
     }
 }

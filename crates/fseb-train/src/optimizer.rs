@@ -18,7 +18,6 @@ const NARROWEST: usize = 16;
 #[non_exhaustive]
 pub enum Optimizer {
     /// Stochastic gradient descent.
-    #[non_exhaustive]
     Sgd {
         /// The momentum, undampened.
         momentum: f64,
@@ -26,7 +25,6 @@ pub enum Optimizer {
         nesterov: bool,
     },
     /// Adam with `β = (0.9, 0.999)` and `ε = 10⁻⁸`.
-    #[non_exhaustive]
     AdamW {
         /// The decoupled decay, which is apart from an objective's `τ_θ`. A learned `σ` is not decayed.
         weight_decay: f64,
@@ -34,7 +32,6 @@ pub enum Optimizer {
     /// Muon (Jordan, 2024): the Nesterov momentum of each matrix or kernel is made orthogonal, and given the size of
     /// a typical Adam step (Liu et al., 2025). Vectors, and matrices with a side under 16, take Adam's step, at the
     /// same rate and without decay. On short runs of convolutional networks it needs fewer epochs than SGD.
-    #[non_exhaustive]
     Muon {
         /// The momentum.
         momentum: f64,
@@ -46,33 +43,18 @@ pub enum Optimizer {
 impl Optimizer {
     /// SGD with Nesterov momentum of 0.9.
     pub const fn sgd() -> Self {
-        Self::sgd_with(0.9, true)
-    }
-
-    /// SGD with this momentum.
-    pub const fn sgd_with(momentum: f64, nesterov: bool) -> Self {
-        Self::Sgd { momentum, nesterov }
+        Self::Sgd { momentum: 0.9, nesterov: true }
     }
 
     /// AdamW without decoupled decay.
     pub const fn adamw() -> Self {
-        Self::adamw_with(0.0)
-    }
-
-    /// AdamW with this decoupled decay.
-    pub const fn adamw_with(weight_decay: f64) -> Self {
-        Self::AdamW { weight_decay }
-    }
-
-    /// Muon with this momentum and decoupled decay.
-    pub const fn muon_with(momentum: f64, weight_decay: f64) -> Self {
-        Self::Muon { momentum, weight_decay }
+        Self::AdamW { weight_decay: 0.0 }
     }
 
     pub(crate) fn check(self) -> Result<(), Error> {
         match self {
             Self::Muon { momentum, weight_decay } => {
-                check_fraction("momentum", momentum).and(Self::adamw_with(weight_decay).check())
+                check_fraction("momentum", momentum).and(Self::AdamW { weight_decay }.check())
             }
             Self::Sgd { momentum, .. } => check_fraction("momentum", momentum),
             Self::AdamW { weight_decay } => check("weight_decay", weight_decay, weight_decay >= 0.0, "at least 0"),
@@ -88,6 +70,8 @@ pub(crate) struct Stepper {
     pub optimizer: Optimizer,
     /// The loss leaves `l2/2·‖θ‖²` out: adding `l2·θ` to the gradient as it is used spares autodiff several passes.
     pub l2: f32,
+    /// The learning rate of the biases, as a multiple of that of the other parameters.
+    pub bias_factor: f32,
     /// For each float tensor of the model, in the order of a visit: its velocity or its two moments, flat; or nothing
     /// while it has had no gradient.
     pub state: Vec<Vec<Tensor<1>>>,
@@ -103,6 +87,7 @@ impl Stepper {
             time,
             position: 0,
             in_ln_sigma: false,
+            at_bias: false,
         })
     }
 }
@@ -115,6 +100,7 @@ struct Step<'a> {
     position: usize,
     /// Whether the parameters at hand are the `ln σ` of a variational network.
     in_ln_sigma: bool,
+    at_bias: bool,
 }
 
 fn is_ln_sigma(field: &str, container: &str) -> bool {
@@ -124,6 +110,7 @@ fn is_ln_sigma(field: &str, container: &str) -> bool {
 impl ModuleMapper for Step<'_> {
     fn enter_module(&mut self, name: &str, container: &str) {
         self.in_ln_sigma |= is_ln_sigma(name, container);
+        self.at_bias = matches!(name, "bias" | "beta") && !self.in_ln_sigma;
     }
 
     fn exit_module(&mut self, name: &str, container: &str) {
@@ -131,7 +118,8 @@ impl ModuleMapper for Step<'_> {
     }
 
     fn map_float<const D: usize>(&mut self, parameter: Param<Tensor<D>>) -> Param<Tensor<D>> {
-        let (Stepper { optimizer, l2, state }, learning_rate) = (&mut *self.stepper, self.learning_rate);
+        let Stepper { optimizer, l2, bias_factor, state } = &mut *self.stepper;
+        let learning_rate = self.learning_rate * if self.at_bias { *bias_factor } else { 1.0 };
         self.position += 1;
         state.resize_with(state.len().max(self.position), Vec::new);
         let Some(gradient) = self.gradients.remove::<D>(parameter.id) else { return parameter };

@@ -1,6 +1,6 @@
 //! Passes over all the parameters of a model.
 
-use burn::module::{Module, ModuleVisitor, Param, ParamId};
+use burn::module::{Module, ModuleMapper, ModuleVisitor, Param, ParamId};
 use burn::optim::GradientsParams;
 use burn::tensor::Tensor;
 
@@ -57,6 +57,34 @@ pub(crate) fn sum_of_weights(model: &impl Module) -> Option<Tensor<1>> {
     let mut sums = Sums(Vec::new());
     model.visit(&mut sums);
     sums.0.into_iter().reduce(Tensor::add)
+}
+
+/// Every float tensor of a model, flat and without autodiff.
+pub(crate) fn flat_tensors(model: &impl Module) -> Vec<Tensor<1>> {
+    struct Collect(Vec<Tensor<1>>);
+
+    impl ModuleVisitor for Collect {
+        fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
+            self.0.push(parameter.val().without_autodiff().reshape([-1]));
+        }
+    }
+
+    let mut collect = Collect(Vec::new());
+    model.visit(&mut collect);
+    collect.0
+}
+
+/// Replaces the [`flat_tensors`].
+pub(crate) fn with_flat_tensors<M: Module>(model: M, tensors: Vec<Tensor<1>>) -> M {
+    struct Replace(std::vec::IntoIter<Tensor<1>>);
+
+    impl ModuleMapper for Replace {
+        fn map_float<const D: usize>(&mut self, parameter: Param<Tensor<D>>) -> Param<Tensor<D>> {
+            replace(parameter, |old| self.0.next().map_or(old.clone(), |new| new.reshape(old.dims())))
+        }
+    }
+
+    model.map(&mut Replace(tensors.into_iter()))
 }
 
 /// Gives a parameter a new value, which `change` works out without autodiff.

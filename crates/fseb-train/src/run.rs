@@ -7,12 +7,14 @@ use std::sync::Arc;
 use burn::module::Module;
 use burn::optim::GradientsParams;
 use fseb_data::{Seed, Source};
+use fseb_network::is_host;
 use fseb_objectives::{Input, Objective, device_of};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::average::Average;
 use crate::batches::Batches;
+use crate::checkpoint::Restored;
 use crate::cluster::{combine, share_statistics};
-use crate::devices::is_host;
 use crate::loader::{Loader, Prepared};
 use crate::optimizer::Stepper;
 use crate::overlap::overlap;
@@ -27,6 +29,7 @@ pub struct Run<'a, M, O, S: ?Sized> {
     model: M,
     loader: Loader<'a, O, S>,
     stepper: Stepper,
+    average: Average,
     done: usize,
     steps: usize,
     /// The loop runs on one thread of a pool of its own. Burn keys running statistics by thread, and in a shared pool
@@ -55,11 +58,14 @@ where
         let threads = trainer.threads.map_or_else(rayon::current_num_threads, NonZeroUsize::get);
         let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20).build();
         let pool = Arc::new(pool.map_err(|error| Error::Threads(error.to_string()))?);
-        let stepper = Stepper { optimizer: config.optimizer, l2: objective.l2() as f32, state: Vec::new() };
+        let bias_factor = config.bias_learning_rate.map_or(1.0, |rate| (rate / config.learning_rate) as f32);
+        let stepper =
+            Stepper { optimizer: config.optimizer, l2: objective.l2() as f32, bias_factor, state: Vec::new() };
         let batches = Batches::new(data.examples(), config.batch_size, seed)?;
-        let steps = config.epochs.saturating_mul(batches.per_epoch()).min(config.max_steps.unwrap_or(usize::MAX));
+        let steps = config.steps(data.examples());
+        let average = Average::over_last(config.averaged_share.unwrap_or_default(), steps);
         let loader = Loader { data, batches, objective, cluster: trainer.cluster, seed, device };
-        Ok(Self { trainer, model, loader, stepper, done: 0, steps, pool })
+        Ok(Self { trainer, model, loader, stepper, average, done: 0, steps, pool })
     }
 
     /// The steps that are done.
@@ -72,7 +78,7 @@ where
         self.steps
     }
 
-    /// The model as it is now.
+    /// The model as it is now. Its weights are [averaged](crate::TrainConfig::averaged_share) only by the last step.
     pub fn model(&self) -> &M {
         &self.model
     }
@@ -84,7 +90,7 @@ where
 
     /// All that a run needs to go on from here.
     pub fn checkpoint(&self) -> Result<Checkpoint, Error> {
-        Checkpoint::of(self.done, &self.model, &self.stepper.state)
+        Checkpoint::of(self.done, &self.model, &self.stepper.state, &self.average.means)
     }
 
     /// Goes to the checkpoint of a run that was started in the same way: with the same initial model, objective,
@@ -93,7 +99,8 @@ where
         if checkpoint.step() > self.steps {
             return Err(Error::Checkpoint(format!("it is at step {}, in a run of {}", checkpoint.step(), self.steps)));
         }
-        (self.model, self.stepper.state) = checkpoint.restore(self.model)?;
+        Restored { model: self.model, state: self.stepper.state, average: self.average.means } =
+            checkpoint.restore(self.model)?;
         Ok(Self { done: checkpoint.step(), ..self })
     }
 
@@ -132,6 +139,7 @@ where
             let (taken, following) = overlap(take_step, prepare_next);
             let (model, loss, stop_agreed) = taken?;
             self.model = model;
+            self.average.add(&self.model, step);
             self.done = step;
             next = following;
 
@@ -144,6 +152,9 @@ where
 
         // Burn parks the last update of running statistics with this thread, where saving would miss it. This applies it.
         drop(self.model.valid());
+        if self.done == self.steps {
+            self.model = self.average.apply(self.model);
+        }
         if !is_alone {
             self.model = share_statistics(cluster, self.model, &self.loader.device)?;
         }
@@ -189,5 +200,29 @@ fn differentiate<M: Module, O: Objective<M>>(
 impl<M, O, S: ?Sized> fmt::Debug for Run<'_, M, O, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Run").field("step", &self.done).field("steps", &self.steps).finish_non_exhaustive()
+    }
+}
+
+impl<'a> Trainer<'a> {
+    /// Trains `model`, which must be on an autodiff device.
+    ///
+    /// On the `cpu` backend, one seed gives one result whatever the number of threads.
+    pub fn fit<M, O, S>(self, model: M, objective: &O, data: &S, seed: Seed) -> Result<M, Error>
+    where
+        M: Module,
+        O: Objective<M>,
+        S: Source<Inputs = <O::Input as Input>::Host, Targets = O::Targets> + ?Sized,
+    {
+        Ok(self.start(model, objective, data, seed)?.advance(usize::MAX)?.into_model())
+    }
+
+    /// As [`fit`](Self::fit), but takes no step yet, so that the run can be paused, scored, saved and resumed.
+    pub fn start<M, O, S>(self, model: M, objective: &'a O, data: &'a S, seed: Seed) -> Result<Run<'a, M, O, S>, Error>
+    where
+        M: Module,
+        O: Objective<M>,
+        S: Source<Inputs = <O::Input as Input>::Host, Targets = O::Targets> + ?Sized,
+    {
+        Run::new(self, model, objective, data, seed)
     }
 }

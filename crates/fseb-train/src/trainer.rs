@@ -2,11 +2,8 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 
-use burn::module::Module;
-use fseb_data::{Seed, Source};
-use fseb_objectives::{Input, Objective};
-
-use crate::{Alone, Cluster, Error, Run, TrainConfig};
+use crate::error::check;
+use crate::{Alone, Cluster, Error, TrainConfig};
 
 /// What an observer is told after each step.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -16,7 +13,7 @@ pub struct Progress {
     pub step: usize,
     /// The steps that are planned.
     pub steps: usize,
-    /// The loss on this step's batch, without the term of [`Objective::l2`].
+    /// The loss on this step's batch, without the term of [`l2`](fseb_objectives::Objective::l2).
     pub loss: f64,
     /// This step's learning rate.
     pub learning_rate: f64,
@@ -64,32 +61,31 @@ impl<'a> Trainer<'a> {
     pub fn with_lag(self, lag: bool) -> Self {
         Self { lag: Some(lag), ..self }
     }
-
-    /// Trains `model`, which must be on an autodiff device.
-    ///
-    /// On the `cpu` backend, one seed gives one result whatever the number of threads.
-    pub fn fit<M, O, S>(self, model: M, objective: &O, data: &S, seed: Seed) -> Result<M, Error>
-    where
-        M: Module,
-        O: Objective<M>,
-        S: Source<Inputs = <O::Input as Input>::Host, Targets = O::Targets> + ?Sized,
-    {
-        Ok(self.start(model, objective, data, seed)?.advance(usize::MAX)?.into_model())
-    }
-
-    /// As [`fit`](Self::fit), but takes no step yet, so that the run can be paused, scored, saved and resumed.
-    pub fn start<M, O, S>(self, model: M, objective: &'a O, data: &'a S, seed: Seed) -> Result<Run<'a, M, O, S>, Error>
-    where
-        M: Module,
-        O: Objective<M>,
-        S: Source<Inputs = <O::Input as Input>::Host, Targets = O::Targets> + ?Sized,
-    {
-        Run::new(self, model, objective, data, seed)
-    }
 }
 
 impl fmt::Debug for Trainer<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Trainer").field("config", &self.config).finish_non_exhaustive()
+    }
+}
+
+impl TrainConfig {
+    /// Checks the settings.
+    pub fn init<'a>(&self) -> Result<Trainer<'a>, Error> {
+        check("epochs", self.epochs as f64, self.epochs > 0, "at least 1")?;
+        check("batch_size", self.batch_size as f64, self.batch_size > 0, "at least 1")?;
+        check("learning_rate", self.learning_rate, self.learning_rate > 0.0, "finite and positive")?;
+        check("max_steps", 0.0, self.max_steps != Some(0), "at least 1")?;
+        self.max_gradient_norm
+            .map_or(Ok(()), |norm| check("max_gradient_norm", norm, norm > 0.0, "finite and positive"))?;
+        if let Some(rate) = self.bias_learning_rate {
+            check("bias_learning_rate", rate, rate > 0.0, "finite and positive")?;
+        }
+        if let Some(share) = self.averaged_share {
+            check("averaged_share", share, (0.0..=1.0).contains(&share), "from 0 to 1")?;
+        }
+        self.optimizer.check()?;
+        self.schedule.check()?;
+        Ok(Trainer::new(*self))
     }
 }

@@ -6,17 +6,17 @@
 use std::error::Error;
 use std::time::Instant;
 
-use fseb::data::photo::Listing;
-use fseb::{Model, Policy};
+use fseb::{Input, Model, Request};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [_, model, folder] = &Vec::from_iter(std::env::args())[..] else {
         return Err("usage: latency MODEL PHOTOS".into());
     };
-    let (model, photos) = (Model::load(model)?, Listing::of(folder.as_ref())?.photos);
+    let model = Model::load(model)?;
+    let photos = fseb_photo::Listing::of(folder.as_ref())?.photos;
     let time = |photos| -> Result<f64, fseb::Error> {
         let start = Instant::now();
-        model.predict_photo_files(photos, &Policy::default())?.try_for_each(|photo| photo.map(drop))?;
+        model.predict(Input::PhotoFiles(photos), &Request::default())?.try_for_each(|photo| photo.map(drop))?;
         Ok(start.elapsed().as_secs_f64())
     };
     time(photos.get(..16).ok_or("it takes at least 16 photos")?)?;

@@ -23,7 +23,7 @@ pub(crate) enum OutputFormat {
 #[derive(Debug, clap::Args)]
 pub(crate) struct OutputFlags {
     /// The file to write, in place of standard output
-    #[arg(long, visible_alias = "output", value_name = "FILE")]
+    #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// The format to write [default: as the name of --out ends, or else csv]
     #[arg(long)]

@@ -10,11 +10,11 @@ use burn::tensor::{Shape, Tensor};
 use super::backward::{Role, State, record};
 use super::storage::Values;
 use crate::Engine;
+use crate::definitions::layer::Tail;
 use crate::kernels::Isa;
 use crate::kernels::finish::Moments;
 use crate::kernels::layer::{Layer, Norm, Operands};
 use crate::kernels::product::{Product, Weights, Window};
-use crate::layer::Tail;
 
 pub(crate) fn conv(engine: Engine, conv: &Conv2d, tail: &Tail, images: &Tensor<4>) -> Option<Tensor<4>> {
     let (isa, weights) = (Isa::of(engine)?, conv.weight.val());

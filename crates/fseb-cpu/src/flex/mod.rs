@@ -2,6 +2,8 @@
 
 mod backward;
 mod embedding;
+mod flatten;
+mod known_gradient;
 mod layer;
 mod noise;
 mod storage;
@@ -11,14 +13,16 @@ use burn::backend::Flex;
 use burn::tensor::Tensor;
 
 pub(crate) use embedding::embed;
+pub(crate) use flatten::flatten;
+pub(crate) use known_gradient::{cross_entropy, sum_of, with_gradient};
 pub(crate) use layer::{conv, dense};
 pub(crate) use noise::scaled_noise;
 use storage::Values;
 pub(crate) use transformer::{pack_blocks, run_blocks};
 
 use crate::Engine;
+use crate::definitions::update::Update;
 use crate::kernels::{self, Isa};
-use crate::update::Update;
 
 /// The updated state, in the memory of the old where nothing else holds that; or the state as it was.
 pub(crate) fn update<const D: usize, const N: usize>(

@@ -107,6 +107,12 @@ pub(crate) struct Buffer {
     len: usize,
 }
 
+// A buffer is lent to Burn, which sends it between threads without asking for these traits.
+const _: () = {
+    const fn is_shared_safely<T: Send + Sync>() {}
+    is_shared_safely::<Buffer>();
+};
+
 impl Buffer {
     /// `len` arbitrary values.
     pub(crate) fn new(len: usize) -> Self {

@@ -7,6 +7,7 @@
 mod simd;
 
 mod activation;
+mod algorithm;
 pub(crate) mod buffer;
 mod direct;
 pub(crate) mod embedding;
@@ -18,6 +19,8 @@ mod pack;
 pub(crate) mod peak;
 mod prefetch;
 pub(crate) mod product;
+pub(crate) mod softmax_loss;
+pub(crate) mod summand;
 pub(crate) mod transformer;
 pub(crate) mod update;
 mod winograd;

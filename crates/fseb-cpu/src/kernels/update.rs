@@ -3,7 +3,7 @@ use rayon::prelude::*;
 
 use super::Isa;
 use super::pack::TASK_VALUES;
-use crate::update::Update;
+use crate::definitions::update::Update;
 use crate::{AdamWStep, SgdStep};
 
 const TASK: usize = 2 * TASK_VALUES;

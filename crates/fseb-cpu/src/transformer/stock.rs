@@ -3,9 +3,9 @@
 use burn::tensor::activation::softmax;
 use burn::tensor::{Device, Tensor, TensorData};
 
-use super::{BlockShape, BlockWeights, NormPlacement, Pooling, WeightAndBias};
 use crate::Activation;
 use crate::stock::activate;
+use crate::{BlockShape, BlockWeights, NormPlacement, Pooling, WeightAndBias};
 
 pub(super) struct StockBlocks {
     shape: BlockShape,

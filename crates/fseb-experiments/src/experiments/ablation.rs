@@ -5,11 +5,11 @@ use fseb_report::{Axis, Figure, Panel};
 
 use super::fashion_mnist::{GREY_CIFAR, NOISE};
 use super::{About, Experiment, FashionMnist};
-use crate::classification::{ACCURACY, ECE, NLL};
-use crate::images::{AUROC, ImageSetup, SCALED_ECE, SCALED_NLL};
+use crate::captioned::Captioned;
+use crate::classification::{ACCURACY, AUROC, ECE, NLL, SCALED_ECE, SCALED_NLL};
+use crate::images::ImageSetup;
 use crate::lines::{Line, differences};
 use crate::method::Method;
-use crate::output::Captioned;
 use crate::results::Scores;
 use crate::run::Run;
 use crate::table::Column;
@@ -57,7 +57,7 @@ fn sweeps(lines: &[Line]) -> Vec<Captioned> {
             let point = |line: &Line| {
                 Some((
                     line.entry.settings["prior"][key].as_f64()?.log(radix),
-                    column.factor * column.estimate(&line.rows)?.0,
+                    column.factor * column.estimate(&line.rows)?.mean,
                 ))
             };
             let mut points: Vec<_> = lines.iter().filter(is_on_sweep).filter_map(point).collect();

@@ -1,24 +1,30 @@
 //! The paper's Tables 2 and 4.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use fseb_data::Seed;
 use fseb_datasets::{Cifar, Cifar10Point1, Split, Svhn};
 
-use super::{About, Experiment, cifar_10_c};
-use crate::images::{self, Classifier, ImageSetup, SCALED_ECE, SCALED_NLL, Sets, outside};
+use super::{About, Experiment, corrupted};
+use crate::classification::{self, SCALED_ECE, SCALED_NLL};
+use crate::images::{self, ImageSetup, Sets, outside};
 use crate::results::Scores;
 use crate::run::Run;
 use crate::settings::ScoreOn;
 use crate::table::Column;
 
 const CLASSES: &[&str] = &["airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"];
-/// The classes of CIFAR-100 from this one on are never contexts, and are the outside images of a validation run.
-const FIRST_KEPT_OUT: usize = 80;
+/// These classes of CIFAR-100 are never contexts, and are the outside images of a validation run.
+const FOR_VALIDATION: Range<usize> = 80..100;
+/// Nor are these, if the run has a near outside set.
+const NEAR_OUTSIDE: Range<usize> = 60..80;
 
 const NEW_TEST: Column = Column::percent("cifar_10_1_accuracy", "Accuracy CIFAR-10.1 %");
-const DIGITS: Column = Column::percent("digits_auroc", "AUROC coloured digits %");
+pub(super) const NEAR: Column = Column::percent("near_auroc", "AUROC near %");
+pub(super) const DIGITS: Column = Column::percent("digits_auroc", "AUROC coloured digits %");
 pub(super) const COLUMNS: &[&[Column]] =
-    &[images::COLUMNS, &[SCALED_NLL, SCALED_ECE, NEW_TEST, DIGITS], cifar_10_c::MEANS];
+    &[classification::COLUMNS, &[NEAR, SCALED_NLL, SCALED_ECE, NEW_TEST, DIGITS], corrupted::MEANS];
 
 pub(crate) struct Cifar10;
 
@@ -39,7 +45,7 @@ impl Experiment for Cifar10 {
             ("Published FS-EB", "cifar-100", &["94.1", "98.8", "0.19", "1.8", "99.4"]),
             ("Logged FS-EB", "", &["94.9", "99.3", "0.19", "1.3", "99.9"]),
         ],
-        figures: images::figures,
+        figures: classification::figures,
     };
     const CONTEXTS: &[&str] = &["cifar-100", "scramble", "corrupt", "train"];
     type Setup = ImageSetup;
@@ -48,27 +54,33 @@ impl Experiment for Cifar10 {
 
     fn run(run: &Run<ImageSetup>) -> Result<(Vec<Scores>, ())> {
         let (setup, store) = (&run.settings.setup, run.store);
-        let hundred = |kept_out: bool| -> Result<_> {
+        let hundred = |classes: Range<usize>| -> Result<_> {
             let all = Cifar::Hundred.load(Split::Train, store)?;
-            Ok(all.filter_classes(|class| (class >= FIRST_KEPT_OUT) == kept_out)?.inputs().clone())
+            Ok(all.filter_classes(|class| classes.contains(&class))?.inputs().clone())
         };
         let train = Cifar::Ten.load(Split::Train, store)?;
         let mut others = Vec::new();
         let ((train, held), outside) = match setup.score_on {
-            ScoreOn::Test => ((train, Cifar::Ten.load(Split::Test, store)?), Svhn.load(store)?.inputs().clone()),
+            ScoreOn::Test => {
+                if setup.near_outside {
+                    others.push((NEAR.key, hundred(NEAR_OUTSIDE)?));
+                }
+                ((train, Cifar::Ten.load(Split::Test, store)?), Svhn.load(store)?.inputs().clone())
+            }
             ScoreOn::Validation => {
-                let kept_out = hundred(true)?;
+                let kept_out = hundred(FOR_VALIDATION)?;
                 others.push((DIGITS.key, outside::coloured_digits(&kept_out)?));
                 ({ train }.split_stratified(0.1, Seed::new(0))?, kept_out)
             }
         };
-        let sets = Sets { classes: CLASSES, train, held: held.clone(), outside, others, pool: &|| hundred(false) };
-        let (classifier, mut scores) = Classifier::train(run, sets, Self::CONTEXTS)?;
+        let pool = &|| hundred(0..if setup.near_outside { NEAR_OUTSIDE.start } else { FOR_VALIDATION.start });
+        let sets = Sets { classes: CLASSES, train, held: held.clone(), outside: Some(outside), others, pool };
+        let (classify, mut scores) = images::train(run, sets, Self::CONTEXTS)?;
 
-        scores.extend(cifar_10_c::score(run, &classifier, &held)?);
+        scores.extend(corrupted::score(run, &classify, &held)?);
         if setup.score_on == ScoreOn::Test && Cifar10Point1.files().iter().all(|file| store.find(file).is_some()) {
             let new = Cifar10Point1.load(store)?;
-            let accuracy = classifier.classify(new.inputs())?.predictions.against(new.targets())?.accuracy();
+            let accuracy = classify(new.inputs())?.predictions.against(new.targets())?.accuracy();
             scores.insert(NEW_TEST.key.into(), accuracy.into());
         }
         Ok((vec![scores], ()))

@@ -2,15 +2,15 @@
 
 use anyhow::Result;
 use fseb_data::{Seed, Source, Standardiser};
-use fseb_metrics::{Detection, Uncertainty};
 use fseb_objectives::Categorical;
 use fseb_report::{Axis, Figure, Panel};
 use serde::{Deserialize, Serialize};
 
 use super::{About, Experiment};
-use crate::classification::{self, ACCURACY, Curves, ECE, NLL};
+use crate::captioned::Captioned;
+use crate::classification::{self, ACCURACY, ECE, NLL, Trial};
+use crate::classifier::{Classifier, Known, unchanged};
 use crate::contexts::TableContexts;
-use crate::output::Captioned;
 use crate::results::Scores;
 use crate::run::{Problem, Run};
 use crate::settings::{MlpSettings, ScoreOn};
@@ -33,7 +33,6 @@ pub(crate) struct Digits {
 pub(crate) struct Plot {
     /// Of the known digits, the unseen ones and those multiplied by ten.
     entropies: [Vec<f64>; 3],
-    curves: Curves,
 }
 
 impl Experiment for Digits {
@@ -50,6 +49,7 @@ impl Experiment for Digits {
             Column::percent("ood_auroc", "AUROC 7–9 %"),
             Column::percent("times_ten_auroc", "AUROC ×10 %"),
         ]],
+        figures: classification::figures,
         ..About::NONE
     };
     type Setup = Self;
@@ -77,16 +77,15 @@ impl Experiment for Digits {
             contexts: &|| setup.contexts.sampler(&run.settings.context, &train.shared_inputs()),
         })?;
 
-        let classify = |inputs| fitted.classify(&standardiser.standardise(inputs)?);
-        let (inside, outside) = (classify(known.inputs().clone())?, classify(unseen.inputs().clone())?);
-        let times_ten = classify(known.inputs() * 10.0)?;
-        let (mut scores, curves) = classification::score(run.folder, &inside, known.targets(), &outside)?;
-        scores.insert(
-            "times_ten_auroc".into(),
-            Detection::between(&inside.predictions, &times_ten.predictions, Uncertainty::Entropy)?.auroc().into(),
-        );
-        let entropies = [inside, outside, times_ten].map(|found| found.predictions.entropy());
-        Ok((vec![fitted.with_cost(scores)], Plot { entropies, curves }))
+        let classifier = Classifier::new(run, fitted, unchanged, &Known { train: &train, calibration: None })?;
+        let held = &known.with_inputs(standardiser.standardise(known.inputs().clone())?)?;
+        let unseen = &standardiser.standardise(unseen.inputs().clone())?;
+        let others = &[("times_ten_auroc", standardiser.standardise(known.inputs() * 10.0)?)];
+        let trial = Trial { held, outside: Some(unseen), others, calibration: None };
+        let scores = classification::score(&classifier, &trial, run.folder)?;
+        let entropy = |inputs| classifier.classify(inputs).map(|found| found.predictions.entropy());
+        let entropies = [entropy(held.inputs())?, entropy(unseen)?, entropy(&others[0].1)?];
+        Ok((vec![scores], Plot { entropies }))
     }
 
     fn plots(runs: &[(String, Plot)]) -> Vec<Captioned> {
@@ -115,6 +114,6 @@ impl Experiment for Digits {
                       the right, near ln 7 = 1.95.",
             figure: Figure::new(runs.iter().map(panel)),
         };
-        vec![entropies, classification::diagnostics(runs.iter().map(|(name, plot)| (name.as_str(), &plot.curves)))]
+        vec![entropies]
     }
 }

@@ -5,7 +5,8 @@ use fseb_data::{Images, Seed};
 use fseb_datasets::{Cifar, Mnist, Split, Svhn};
 
 use super::{About, Experiment};
-use crate::images::{self, Classifier, ImageSetup, SCALED_ECE, SCALED_NLL, Sets, outside};
+use crate::classification::{self, SCALED_ECE, SCALED_NLL};
+use crate::images::{self, ImageSetup, Sets, outside};
 use crate::results::Scores;
 use crate::run::Run;
 use crate::settings::ScoreOn;
@@ -31,13 +32,13 @@ impl Experiment for FashionMnist {
             of the training set, against the enlarged 8×8 digits of Alpaydin and Kaynak, training images of CIFAR-10 and \
             other noise. Scaled figures are after temperature scaling.",
         recipe: include_str!("../../recipes/fashion-mnist.toml"),
-        columns: &[images::COLUMNS, &[GREY_CIFAR, NOISE, GREY_SVHN, KMNIST, SCALED_NLL, SCALED_ECE]],
+        columns: &[classification::COLUMNS, &[GREY_CIFAR, NOISE, GREY_SVHN, KMNIST, SCALED_NLL, SCALED_ECE]],
         published: &[
             ("Published PS-MAP", "none", &["93.8", "98.9", "0.26", "3.6", "94.9"]),
             ("Published FS-VI", "", &["94.1", "98.4", "0.24", "2.6", "98.0"]),
             ("Published FS-EB", "kmnist", &["94.1", "98.8", "0.19", "1.8", "99.9"]),
         ],
-        figures: images::figures,
+        figures: classification::figures,
     };
     const CONTEXTS: &[&str] = &["kmnist", "scramble", "shuffle", "corrupt", "train"];
     type Setup = ImageSetup;
@@ -78,7 +79,7 @@ impl Experiment for FashionMnist {
                 ((train, held), outside::enlarged_digits([height, width])?)
             }
         };
-        let sets = Sets { classes: CLASSES, train, held, outside, others, pool: &kmnist };
-        Ok((vec![Classifier::train(run, sets, Self::CONTEXTS)?.1], ()))
+        let sets = Sets { classes: CLASSES, train, held, outside: Some(outside), others, pool: &kmnist };
+        Ok((vec![images::train(run, sets, Self::CONTEXTS)?.1], ()))
     }
 }

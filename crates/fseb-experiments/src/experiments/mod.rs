@@ -3,11 +3,13 @@
 mod ablation;
 mod cifar_10;
 mod cifar_10_c;
-mod cifar_10_small;
+mod corrupted;
 mod digits;
 mod fashion_mnist;
+mod on_cifar_10;
+mod own_images;
+mod own_table;
 mod regression_1d;
-mod transfer;
 mod two_moons;
 mod uci;
 
@@ -19,22 +21,23 @@ use serde::de::DeserializeOwned;
 pub(crate) use ablation::Ablation;
 pub(crate) use cifar_10::Cifar10;
 pub(crate) use cifar_10_c::{Cifar10C, by_corruption};
-pub(crate) use cifar_10_small::Cifar10Small;
 pub(crate) use digits::Digits;
 pub(crate) use fashion_mnist::FashionMnist;
+pub(crate) use on_cifar_10::{Cifar10Quarter, Cifar10Small, Kernel, KernelTransfer, Transfer};
+pub(crate) use own_images::OwnImages;
+pub(crate) use own_table::{Own, OwnNumbers};
 pub(crate) use regression_1d::Regression1d;
-pub(crate) use transfer::Transfer;
 pub(crate) use two_moons::TwoMoons;
 pub(crate) use uci::Uci;
 
+use crate::captioned::Captioned;
 use crate::contexts::TableContexts;
 use crate::lines::Line;
-use crate::output::Captioned;
 use crate::results::{Row, Scores};
 use crate::run::Run;
 use crate::table::{Column, Published};
 
-#[derive(Debug, Clone, Copy, ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Name {
     TwoMoons,
     Digits,
@@ -49,13 +52,27 @@ pub(crate) enum Name {
     Cifar10C,
     #[value(name = "cifar-10-small")]
     Cifar10Small,
+    #[value(name = "cifar-10-quarter")]
+    Cifar10Quarter,
     Transfer,
+    Kernel,
+    KernelTransfer,
+    Own,
+    // The data decides whether `own` means one of the next two. A recipe can extend them by name.
+    #[value(hide = true)]
+    OwnNumbers,
+    #[value(hide = true)]
+    OwnImages,
 }
 
 /// Calls a function that is generic over the [`Experiment`], with the one of this [`Name`].
 macro_rules! with_experiment {
     ($name:expr, $function:ident $arguments:tt) => {
-        with_experiment!($name, $function $arguments, TwoMoons Digits Regression1d Uci FashionMnist Ablation Cifar10 Cifar10C Cifar10Small Transfer)
+        with_experiment!(
+            $name, $function $arguments,
+            TwoMoons Digits Regression1d Uci FashionMnist Ablation Cifar10 Cifar10C Cifar10Small Cifar10Quarter Transfer
+            Kernel KernelTransfer Own OwnNumbers OwnImages
+        )
     };
     ($name:expr, $function:ident $arguments:tt, $($experiment:ident)+) => {
         match $name {

@@ -8,9 +8,9 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::{About, Experiment};
+use crate::captioned::Captioned;
 use crate::classification::NLL;
 use crate::contexts::TableContexts;
-use crate::output::Captioned;
 use crate::regression::{RMSE, Regressor, Variance};
 use crate::results::{Scores, scores_of};
 use crate::run::Run;
@@ -93,7 +93,7 @@ impl Experiment for Regression1d {
         scores.insert("beyond_width_ratio".into(), (width(&beyond) / summary.interval_width).into());
         scores.insert("ood_auroc".into(), Detection::new(&on_data.uncertainty(), &away)?.auroc().into());
         let train = train.inputs().iter().zip(train.targets()).map(|(&x, &y)| (x.into(), y.into())).collect();
-        Ok((vec![regressor.fitted.with_cost(scores)], Plot { train, band }))
+        Ok((vec![regressor.fitted.with_facts(scores)], Plot { train, band }))
     }
 
     fn plots(runs: &[(String, Plot)]) -> Vec<Captioned> {

@@ -9,9 +9,10 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::{About, Experiment};
-use crate::classification::{self, ACCURACY, Curves, ECE, NLL, SELECTIVE_AUC};
+use crate::captioned::Captioned;
+use crate::classification::{self, ACCURACY, ECE, NLL, SELECTIVE_AUC, Trial};
+use crate::classifier::{Classifier, Known, unchanged};
 use crate::contexts::TableContexts;
-use crate::output::Captioned;
 use crate::results::Scores;
 use crate::run::{Problem, Run};
 use crate::settings::{MlpSettings, ScoreOn};
@@ -40,7 +41,6 @@ pub(crate) struct Plot {
     train: [Vec<(f64, f64)>; 2],
     /// The probability of class 1 on the grid, row by row.
     surface: Vec<f64>,
-    curves: Curves,
 }
 
 impl Experiment for TwoMoons {
@@ -51,6 +51,7 @@ impl Experiment for TwoMoons {
             than 1 from every training point.",
         recipe: include_str!("../../recipes/two-moons.toml"),
         columns: &[&[ACCURACY, SELECTIVE_AUC, NLL, ECE, Column::percent("ood_auroc", "AUROC far %")]],
+        figures: classification::figures,
         ..About::NONE
     };
     type Setup = Self;
@@ -78,18 +79,20 @@ impl Experiment for TwoMoons {
             train.inputs().outer_iter().all(|point| (point[0] - grid[[row, 0]]).hypot(point[1] - grid[[row, 1]]) > NEAR)
         };
         let far = grid.take_rows(&(0..grid.nrows()).filter(is_far).collect::<Vec<_>>())?;
-        let inside = fitted.classify(&standardiser.standardise(test.inputs().clone())?)?;
-        let (scores, curves) = classification::score(run.folder, &inside, test.targets(), &fitted.classify(&far)?)?;
-        let surface = fitted.classify(&grid)?.predictions.probabilities().column(1).to_vec();
+        let classifier = Classifier::new(run, fitted, unchanged, &Known { train: &train, calibration: None })?;
+        let held = &test.with_inputs(standardiser.standardise(test.inputs().clone())?)?;
+        let trial = Trial { held, outside: Some(&far), others: &[], calibration: None };
+        let scores = classification::score(&classifier, &trial, run.folder)?;
+        let surface = classifier.classify(&grid)?.predictions.probabilities().column(1).to_vec();
         let train = [0, 1].map(|class| {
             let members = train.inputs().outer_iter().zip(train.targets()).filter(|&(_, &label)| label == class);
             members.map(|(point, _)| (point[0].into(), point[1].into())).collect()
         });
-        Ok((vec![fitted.with_cost(scores)], Plot { train, surface, curves }))
+        Ok((vec![scores], Plot { train, surface }))
     }
 
     fn plots(runs: &[(String, Plot)]) -> Vec<Captioned> {
-        let panel = |(name, Plot { train, surface, .. }): &(String, Plot)| {
+        let panel = |(name, Plot { train, surface }): &(String, Plot)| {
             let axis = |label| Axis::new(label, -f64::from(REACH)..f64::from(REACH));
             let surface = Array2::from_shape_vec((SIDE, SIDE), surface.clone()).unwrap_or_default();
             (0..2).fold(Panel::new(name, axis("x₁"), axis("x₂")).surface(surface), |panel, class| {
@@ -107,7 +110,6 @@ impl Experiment for TwoMoons {
         let mut figures = vec![surfaces("figure-1", caption, first)];
         figures
             .extend((!others.is_empty()).then(|| surfaces("other-methods", "The same for the other methods.", others)));
-        figures.push(classification::diagnostics(runs.iter().map(|(name, plot)| (name.as_str(), &plot.curves))));
         figures
     }
 }

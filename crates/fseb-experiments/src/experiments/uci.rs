@@ -5,25 +5,21 @@ use std::num::NonZeroUsize;
 use anyhow::{Context, Result, ensure};
 use fseb_data::Source;
 use fseb_datasets::Uci as Set;
-use fseb_metrics::Detection;
-use fseb_report::{Axis, Figure, Panel};
+use fseb_report::Figure;
 use fseb_train::in_parallel;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::{About, Experiment};
-use crate::classification::NLL;
+use crate::captioned::Captioned;
 use crate::contexts::TableContexts;
-use crate::output::Captioned;
-use crate::regression::{RMSE, Regressor, Table, Variance};
-use crate::results::{Scores, scores_of};
+use crate::regression::{self, Coverage, LEVELS, Regressor, Table, Variance};
+use crate::results::Scores;
 use crate::run::Run;
 use crate::settings::{MlpSettings, ScoreOn};
-use crate::table::Column;
 
 /// How far one column of an outside row is moved, in its standard deviations.
 const SHIFT: f64 = 8.0;
-const LEVELS: [f64; 10] = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99];
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,9 +34,6 @@ pub(crate) struct Uci {
     variance: Variance,
 }
 
-/// The coverage at each of [`LEVELS`].
-type Coverage = Vec<f64>;
-
 impl Experiment for Uci {
     const ABOUT: &About = &About {
         name: "uci",
@@ -49,13 +42,7 @@ impl Experiment for Uci {
             held out to rescale the variance. The outside inputs are the test rows with one column moved by 8 standard \
             deviations, and are ranked by the predicted variance.",
         recipe: include_str!("../../recipes/uci.toml"),
-        columns: &[&[
-            RMSE,
-            NLL,
-            Column::number("calibrated_nll", "Rescaled NLL", 3),
-            Column::percent("calibrated_coverage", "In 90% band, %"),
-            Column::percent("ood_auroc", "AUROC %"),
-        ]],
+        columns: &[regression::COLUMNS],
         ..About::NONE
     };
     type Setup = Self;
@@ -102,16 +89,12 @@ impl Experiment for Uci {
 
     fn plots(runs: &[(String, Self::Plot)]) -> Vec<Captioned> {
         let panel = |set: &Set| {
-            let empty = Panel::new(set.to_string(), Axis::new("promised", 0.0..1.0), Axis::new("covered", 0.0..1.0));
             let curves = runs.iter().enumerate().filter_map(|(colour, (name, plot))| {
-                Some((name, colour, plot.iter().find(|(known, _)| *known == set.to_string())?.1.clone()))
+                Some((name.as_str(), colour, &plot.iter().find(|(known, _)| *known == set.to_string())?.1))
             });
             let mut curves = curves.peekable();
             curves.peek()?;
-            let panel = empty.guide("", [(0.0, 0.0), (1.0, 1.0)]);
-            Some(curves.fold(panel, |panel, (name, colour, coverage)| {
-                panel.line(name, colour, LEVELS.into_iter().zip(coverage))
-            }))
+            Some(regression::coverage_panel(&set.to_string(), curves))
         };
         let caption = "The share of test targets that an interval covers against the share that it promises, after \
                        rescaling, as a mean over the splits.";
@@ -126,23 +109,11 @@ fn run_split(run: &Run<Uci>, mut train: Table, mut held: Table) -> Result<(Score
     }
     let (train, calibration) = train.split(setup.calibration_share, run.seed.fork("calibration", 0))?;
     let regressor = Regressor::fit(run, (&setup.network, &setup.contexts, setup.variance), &train)?;
-    let scale = regressor.predict(calibration.inputs())?.against(calibration.targets().view())?.variance_scale();
-
-    let raw = regressor.predict(held.inputs())?;
-    let rescaled = raw.with_variance_scale(&scale)?;
-    let calibrated = rescaled.against(held.targets().view())?;
-    let mut scores = scores_of(raw.against(held.targets().view())?.summary())?;
-    let changed = scores_of(calibrated.summary())?.into_iter().filter(|(key, _)| key != "n" && key != "rmse");
-    scores.extend(changed.map(|(key, value)| (format!("calibrated_{key}"), value)));
 
     let (mut moved, std, mut stream) = (held.inputs().clone(), regressor.inputs.std(), run.seed.stream("moved column"));
     for mut row in moved.outer_iter_mut() {
         let column = stream.random_range(0..row.len());
         row[column] += (std[column] * if stream.random() { SHIFT } else { -SHIFT }) as f32;
     }
-    let detection = Detection::new(&raw.uncertainty(), &regressor.predict(&moved)?.uncertainty())?;
-    scores.insert("ood_auroc".into(), detection.auroc().into());
-
-    let coverage = LEVELS.iter().map(|&level| Ok(calibrated.intervals(level)?.coverage)).collect::<Result<_>>()?;
-    Ok((regressor.fitted.with_cost(scores), coverage))
+    regressor.score(&calibration, &held, Some(&moved))
 }

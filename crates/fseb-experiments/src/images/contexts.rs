@@ -6,10 +6,10 @@ use fseb_data::{Dataset, Distort, Images, PaperDistort, Rows, Seed, Transform};
 use fseb_datasets::Corruption;
 
 use super::ImageSetup;
-use super::pipeline::Inputs;
+use super::augmentation::Augmentation;
 use super::setup::Distortion;
+use crate::contexts::Boxed;
 use crate::contexts::mixture;
-use crate::run::Boxed;
 use crate::settings::Settings;
 
 /// The most images that are taken from another data set, as in the paper.
@@ -21,9 +21,9 @@ pub(super) fn sampler(
     known: &[&str],
     train: &Dataset<Images>,
     pool: &dyn Fn() -> Result<Images>,
-    inputs: &Inputs,
+    augmentation: &Augmentation,
 ) -> Result<Boxed<Images>> {
-    let setup = &settings.setup;
+    let (setup, inputs) = (&settings.setup, &augmentation.inputs);
     let are_unchanged =
         setup.distort_contexts == Distortion::Strong(false) && setup.augmix.is_none() && !inputs.resizes();
     mixture(&settings.context, known, |name| {
@@ -33,8 +33,7 @@ pub(super) fn sampler(
             "scramble" => Box::new(scrambled(train.shared_inputs())?),
             "shuffle" => Box::new(shuffled(train.shared_inputs())?),
             _ => {
-                let images = pool()?;
-                let images = images.take_rows(&Vec::from_iter(0..images.row_count().min(POOL)))?;
+                let images = limited(&pool()?)?;
                 if are_unchanged {
                     // Points that leave a pool unchanged go through the prior only once.
                     return Ok(Box::new(Pool::new(inputs.apply(images, Seed::new(0))?)?));
@@ -42,8 +41,9 @@ pub(super) fn sampler(
                 Box::new(Pool::new(images)?)
             }
         };
+        let (mixing, resizing) = (augmentation.clone(), augmentation.clone());
         let augmented: Boxed<Images> = match setup.augmix {
-            Some(augmix) => Box::new(raw.then(augmix)),
+            Some(_) => Box::new(raw.then(move |images, seed| mixing.mixed(images, seed))),
             None => raw,
         };
         let distorted: Boxed<Images> = match setup.distort_contexts {
@@ -51,8 +51,13 @@ pub(super) fn sampler(
             Distortion::Strong(true) => Box::new(augmented.then(Distort::new())),
             Distortion::Paper => Box::new(augmented.then(PaperDistort::new())),
         };
-        Ok(Box::new(distorted.then(inputs.clone())))
+        Ok(Box::new(distorted.then(move |images, seed| resizing.resized_inputs(images, seed))))
     })
+}
+
+/// As many of these images as a pool of context points takes.
+pub(super) fn limited(images: &Images) -> Result<Images> {
+    Ok(images.take_rows(&Vec::from_iter(0..images.row_count().min(POOL)))?)
 }
 
 /// The corruptions of CIFAR-10-C whose like the context points of these settings have too.

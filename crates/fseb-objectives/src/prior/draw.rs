@@ -5,9 +5,11 @@
 use std::ops::Range;
 
 use burn::tensor::{Device, Tensor, TensorData};
+use fseb_cpu::{Engine, with_gradient};
 use fseb_kernel::{Factor, GaussianHead, Precision};
 use ndarray::{Array2, Axis};
 
+use crate::checks::of_kernel;
 use crate::{Error, ReadBack};
 
 /// A training batch and then its context points, as one batch. In two, a batch norm would tell them apart by their
@@ -26,6 +28,7 @@ pub(crate) struct Draw {
     /// On the device, `K⁻¹`; or, if `low_rank`, the `U` of `K⁻¹ = I − U Uᵀ`.
     precision: Tensor<2>,
     low_rank: bool,
+    centring: Centring,
     tau_f: f64,
     examples: f64,
 }
@@ -35,9 +38,23 @@ fn upload(matrix: &Array2<f64>, device: &Device) -> Tensor<2> {
     Tensor::from_data(data, &device.clone().without_autodiff())
 }
 
-/// A term with this value whose gradient is that of `slope`.
-fn with_gradient(value: Tensor<1>, slope: Tensor<1>) -> Tensor<1> {
-    slope.clone() - slope.without_autodiff() + value
+/// What turns the outputs on some points into the values whose prior is `N(0, K/τ_f)`.
+#[derive(Debug)]
+pub(crate) struct Centring {
+    /// The prior's mean, unless it is 0. It has a row for each point, or one for all.
+    pub mean: Option<Tensor<2>>,
+    /// One row, with the square root of each output's weight, unless all are 1.
+    pub scales: Option<Tensor<2>>,
+}
+
+impl Centring {
+    pub(crate) fn apply(&self, outputs: Tensor<2>) -> Tensor<2> {
+        self.scale(self.mean.clone().into_iter().fold(outputs, Tensor::sub))
+    }
+
+    fn scale(&self, values: Tensor<2>) -> Tensor<2> {
+        self.scales.clone().into_iter().fold(values, Tensor::mul)
+    }
 }
 
 /// These rows of what was computed from the joint batch.
@@ -60,24 +77,38 @@ impl Head {
 }
 
 impl Draw {
-    pub(super) fn new(rows: Vec<Range<usize>>, factor: Factor, tau_f: f64, examples: f64, device: &Device) -> Self {
+    pub(super) fn new(
+        rows: Vec<Range<usize>>,
+        factor: Factor,
+        centring: Centring,
+        tau_f: f64,
+        examples: f64,
+        device: &Device,
+    ) -> Self {
         let (precision, low_rank) = match factor.precision() {
             Precision::Dense(inverse) => (inverse, false),
             Precision::IdentityMinusGram(u) => (u, true),
         };
-        Self { rows, factor, precision: upload(&precision, device), low_rank, tau_f, examples }
+        Self { rows, factor, precision: upload(&precision, device), low_rank, centring, tau_f, examples }
     }
 
-    /// `τ_f/2 · Σ_k f_kᵀ K⁻¹ f_k / N`, from the outputs on the joint batch. Nothing is read back from the device.
+    /// `tr(K⁻¹)/M`.
+    pub(super) fn mean_precision(&self) -> f64 {
+        self.factor.inverse_trace() / self.factor.points() as f64
+    }
+
+    /// `τ_f/2 · Σ_k (f_k − m_k)ᵀ K⁻¹ (f_k − m_k) / N`, from the outputs on the joint batch. Nothing is read back.
     pub(crate) fn penalty(&self, outputs: &Tensor<2>) -> Tensor<1> {
         let outputs = rows_of(&self.rows, outputs);
-        let (matrix, constant) = (self.precision.clone(), outputs.clone().without_autodiff());
+        let matrix = self.precision.clone();
+        let constant = self.centring.apply(outputs.clone().without_autodiff());
         let solved = match self.low_rank {
-            false => matrix.matmul(constant),
-            true => constant.clone() - matrix.clone().matmul(matrix.transpose().matmul(constant)),
+            false => matrix.matmul(constant.clone()),
+            true => constant.clone() - matrix.clone().matmul(matrix.transpose().matmul(constant.clone())),
         };
-        let slope = (outputs * (solved * (self.tau_f / self.examples))).sum();
-        with_gradient(slope.clone().without_autodiff() / 2.0, slope)
+        let gradient = solved * (self.tau_f / self.examples);
+        let value = (constant * gradient.clone()).sum() / 2.0;
+        with_gradient(Engine::default(), value, outputs, self.centring.scale(gradient))
     }
 
     /// The divergence of a Gaussian head from the prior, over `N`.
@@ -94,10 +125,12 @@ impl Draw {
             weight_variance: host[2].view(),
             bias_variance: host[3].row(0),
         };
-        let found = self.factor.divergence(head, self.tau_f)?;
+        let found = self.factor.divergence(head, self.tau_f).map_err(of_kernel)?;
         let gradients = [found.mean, found.features, found.weight_variance, found.bias_variance.insert_axis(Axis(0))];
         let slopes = parts.into_iter().zip(&gradients).map(|(part, gradient)| (part * upload(gradient, &device)).sum());
         let slope = slopes.fold(Tensor::zeros([1], &device), Tensor::add);
-        Ok(with_gradient(Tensor::full([1], found.value, &device), slope) / self.examples)
+        // The term has the value of the divergence, and the gradient of `slope`.
+        let value = Tensor::full([1], found.value, &device);
+        Ok((slope.clone() - slope.without_autodiff() + value) / self.examples)
     }
 }

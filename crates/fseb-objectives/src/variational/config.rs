@@ -1,11 +1,10 @@
-use burn::tensor::Device;
 use fseb_context::Sampler;
 use fseb_data::Seed;
 
-use super::posterior::{Layout, Noise};
+use super::common::{Common, Draws};
 use super::{EbVi, FsVi, PsVi, Variational};
-use crate::error::check_count;
-use crate::{Categorical, Error, Input, Likelihood, Network, PriorConfig, PsMap, PsMapConfig, device_of};
+use crate::checks::check_count;
+use crate::{Categorical, Error, FunctionPrior, Input, Likelihood, Network, PriorConfig, PsMapConfig, device_of};
 
 /// The settings of the three variational objectives. Each reads those that its formula has.
 #[derive(Debug, Clone, PartialEq)]
@@ -14,14 +13,6 @@ pub struct ViConfig<L = Categorical> {
     base: PsMapConfig<L>,
     prior: PriorConfig,
     draws: Draws,
-}
-
-/// `S`, `I` and `J`.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Draws {
-    pub likelihood: usize,
-    pub context_batches: usize,
-    pub penalty: usize,
 }
 
 impl ViConfig {
@@ -71,7 +62,16 @@ impl<L: Likelihood> ViConfig<L> {
         sampler: impl Sampler<<N::Input as Input>::Host> + 'static,
         seed: Seed,
     ) -> Result<EbVi<N, L>, Error> {
-        Ok(EbVi { common: self.common(model)?, prior: self.prior.init(model.mean(), sampler, seed)? })
+        self.init_eb_vi_with(model, self.prior.init(model.mean(), sampler, seed)?)
+    }
+
+    /// Checks the settings, and takes a prior that has been made already.
+    pub fn init_eb_vi_with<N: Network, F: Network<Input = N::Input>>(
+        &self,
+        model: &Variational<N>,
+        prior: FunctionPrior<F>,
+    ) -> Result<EbVi<F, L>, Error> {
+        Ok(EbVi { common: self.common(model)?, prior })
     }
 
     /// Checks the settings, and freezes and scales the mean of `model` as the prior: see [`PriorConfig::init`].
@@ -81,7 +81,16 @@ impl<L: Likelihood> ViConfig<L> {
         sampler: impl Sampler<<N::Input as Input>::Host> + 'static,
         seed: Seed,
     ) -> Result<FsVi<N, L>, Error> {
-        Ok(FsVi { common: self.common(model)?, prior: self.prior.init(model.mean(), sampler, seed)? })
+        self.init_fs_vi_with(model, self.prior.init(model.mean(), sampler, seed)?)
+    }
+
+    /// Checks the settings, and takes a prior that has been made already.
+    pub fn init_fs_vi_with<N: Network, F: Network<Input = N::Input>>(
+        &self,
+        model: &Variational<N>,
+        prior: FunctionPrior<F>,
+    ) -> Result<FsVi<F, L>, Error> {
+        Ok(FsVi { common: self.common(model)?, prior })
     }
 
     /// Checks the settings. `τ_θ` and `σ` must be positive, or the KL divergence is infinite.
@@ -104,20 +113,5 @@ impl<L: Likelihood> ViConfig<L> {
             layout: model.layout().clone(),
             device: device_of(model)?,
         })
-    }
-}
-
-/// What the variational objectives share.
-#[derive(Debug, Clone)]
-pub(super) struct Common<L> {
-    pub base: PsMap<L>,
-    pub draws: Draws,
-    pub layout: Layout,
-    device: Device,
-}
-
-impl<L> Common<L> {
-    pub(super) fn noise(&self, passes: usize, seed: Seed) -> Vec<Noise> {
-        (0..passes).map(|pass| self.layout.noise(seed, pass, &self.device)).collect()
     }
 }

@@ -1,7 +1,8 @@
 use burn::tensor::Tensor;
+use fseb_cpu::{Engine, Summand, sum_of};
 use fseb_data::{Batch, Rows, Seed};
 
-use super::config::Common;
+use super::common::Common;
 use super::{EbViStep, Variational, mean};
 use crate::objective::{check_batch, checked_outputs};
 use crate::{Categorical, Error, FunctionPrior, Likelihood, Loss, Network, Objective};
@@ -22,9 +23,14 @@ impl<N: Network, L> EbVi<N, L> {
     pub fn prior(&self) -> &FunctionPrior<N> {
         &self.prior
     }
+
+    /// Gives the prior a [mean](FunctionPrior::with_mean).
+    pub fn with_prior_mean(self, mean: &[f64]) -> Result<Self, Error> {
+        Ok(Self { prior: self.prior.with_mean(mean)?, ..self })
+    }
 }
 
-impl<N: Network, L: Likelihood> Objective<Variational<N>> for EbVi<N, L> {
+impl<M: Network<Input = N::Input>, N: Network, L: Likelihood> Objective<Variational<M>> for EbVi<N, L> {
     type Input = N::Input;
     type Targets = L::Targets;
     type Step = EbViStep<N::Input, L::Targets>;
@@ -40,27 +46,30 @@ impl<N: Network, L: Likelihood> Objective<Variational<N>> for EbVi<N, L> {
         })
     }
 
-    fn evaluate(&self, model: &Variational<N>, EbViStep { joint, targets, noise }: Self::Step) -> Result<Loss, Error> {
+    fn evaluate(&self, model: &Variational<M>, EbViStep { joint, targets, noise }: Self::Step) -> Result<Loss, Error> {
         let Common { base, draws, .. } = &self.common;
-        let (mut nlls, mut penalties, mut squares) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut of_batch, mut penalties, mut squares) = (Vec::new(), Vec::new(), Vec::new());
         for (pass, noise) in noise.iter().enumerate() {
             let (network, weights) = model.perturbed(noise);
             let outputs = checked_outputs(&network, joint.inputs.clone())?;
             if pass < draws.likelihood {
-                nlls.push(base.likelihood.nll(outputs.clone().narrow(0, 0, targets.row_count()), &targets)?);
+                of_batch.push(outputs.clone().narrow(0, 0, targets.row_count()));
             }
             if pass < draws.penalty {
                 penalties.extend(joint.draws.iter().map(|draw| draw.penalty(&outputs)));
                 let weights = weights.into_iter().filter(|_| base.l2 > 0.0);
-                squares.extend(weights.map(|weights| weights.square().sum()).reduce(Tensor::add));
+                squares.extend(
+                    weights.map(|weights| sum_of(Engine::default(), Summand::SQUARE, weights)).reduce(Tensor::add),
+                );
             }
         }
 
-        let mut loss = Loss::new(mean(nlls)).plus("function", mean(penalties));
+        let mut loss = self.common.mean_nll(of_batch, &targets)?.plus("function", mean(penalties));
         if !squares.is_empty() {
             loss = loss.plus("weights", mean(squares) * (base.l2 / 2.0));
         }
-        Ok(match model.ln_sigma().map(Tensor::sum).reduce(Tensor::add) {
+        let sums = model.ln_sigma().map(|ln_sigma| sum_of(Engine::default(), Summand::VALUE, ln_sigma));
+        Ok(match sums.reduce(Tensor::add) {
             Some(entropy) => loss.plus("entropy", entropy / -base.examples),
             None => loss,
         })

@@ -1,6 +1,6 @@
 use fseb_data::{Batch, Rows, Seed};
 
-use super::config::Common;
+use super::common::Common;
 use super::posterior::Noise;
 use super::{Variational, mean};
 use crate::objective::check_batch;
@@ -23,6 +23,11 @@ impl<N: Network, L> FsVi<N, L> {
     pub fn prior(&self) -> &FunctionPrior<N> {
         &self.prior
     }
+
+    /// Gives the prior a [mean](FunctionPrior::with_mean).
+    pub fn with_prior_mean(self, mean: &[f64]) -> Result<Self, Error> {
+        Ok(Self { prior: self.prior.with_mean(mean)?, ..self })
+    }
 }
 
 /// A prepared step of [`FsVi`].
@@ -35,7 +40,7 @@ pub struct FsViStep<X, Y> {
     noise: Vec<Noise>,
 }
 
-impl<N: Network, L: Likelihood> Objective<Variational<N>> for FsVi<N, L> {
+impl<M: Network<Input = N::Input>, N: Network, L: Likelihood> Objective<Variational<M>> for FsVi<N, L> {
     type Input = N::Input;
     type Targets = L::Targets;
     type Step = FsViStep<N::Input, L::Targets>;
@@ -47,23 +52,23 @@ impl<N: Network, L: Likelihood> Objective<Variational<N>> for FsVi<N, L> {
         Ok(FsViStep { inputs, pending, targets: batch.targets, noise: self.common.noise(draws.likelihood, seed) })
     }
 
-    fn evaluate(&self, model: &Variational<N>, step: Self::Step) -> Result<Loss, Error> {
+    fn evaluate(&self, model: &Variational<M>, step: Self::Step) -> Result<Loss, Error> {
         let FsViStep { inputs, pending, targets, noise } = step;
         model.mean().check(&inputs)?;
-        let (mut nlls, mut heads) = (Vec::new(), Vec::new());
+        let (mut of_batch, mut heads) = (Vec::new(), Vec::new());
         for (pass, noise) in noise.iter().enumerate() {
             let (network, _) = model.perturbed(noise);
             let features = network.features(inputs.clone());
-            let outputs = network.apply_head(features.clone().narrow(0, 0, targets.row_count()));
-            nlls.push(self.common.base.likelihood.nll(outputs, &targets)?);
-            for rows in pending.rows().filter(|_| pass == 0) {
-                let features = rows_of(rows, &features);
-                heads.push(Head::new(model.mean().apply_head(features.clone()), features, model.head_variances()));
+            of_batch.push(network.apply_head(features.clone().narrow(0, 0, targets.row_count())));
+            for batch in pending.batches().iter().filter(|_| pass == 0) {
+                let features = rows_of(&batch.rows, &features);
+                let outputs = batch.centring.apply(model.mean().apply_head(features.clone()));
+                heads.push(Head::new(outputs, features, model.head_variances()));
             }
         }
         let draws = self.prior.finish(pending, self.common.base.examples)?;
         let divergences =
             draws.iter().zip(heads).map(|(draw, head)| draw.divergence(head)).collect::<Result<_, _>>()?;
-        Ok(Loss::new(mean(nlls)).plus("function", mean(divergences)))
+        Ok(self.common.mean_nll(of_batch, &targets)?.plus("function", mean(divergences)))
     }
 }

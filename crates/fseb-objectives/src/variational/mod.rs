@@ -1,5 +1,6 @@
 //! Gaussian distributions over the weights of any network, and the three objectives that train them.
 
+mod common;
 mod config;
 mod eb_vi;
 mod fs_vi;

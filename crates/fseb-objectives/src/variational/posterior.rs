@@ -5,7 +5,7 @@ use fseb_data::Seed;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use crate::error::check_not_negative;
+use crate::checks::check_not_negative;
 use crate::{Error, Network, device_of};
 
 /// The standard deviation of the weights.

@@ -1,8 +1,9 @@
 use burn::tensor::Tensor;
+use fseb_cpu::{Engine, Summand, sum_of};
 use fseb_data::{Batch, Seed};
 
-use super::config::Common;
-use super::{PsViStep, Variational, mean};
+use super::common::Common;
+use super::{PsViStep, Variational};
 use crate::objective::{check_batch, checked_outputs};
 use crate::weights::sum_of_squares;
 use crate::{Categorical, Error, Likelihood, Loss, Network, Objective};
@@ -27,20 +28,16 @@ impl<N: Network, L: Likelihood> Objective<Variational<N>> for PsVi<L> {
 
     fn evaluate(&self, model: &Variational<N>, PsViStep { batch, noise }: Self::Step) -> Result<Loss, Error> {
         let Common { base, layout, .. } = &self.common;
-        let nll = |noise| {
-            base.likelihood.nll(checked_outputs(&model.perturbed(noise).0, batch.inputs.clone())?, &batch.targets)
-        };
-        let nll = mean(noise.iter().map(nll).collect::<Result<_, _>>()?);
+        let outputs = noise.iter().map(|noise| checked_outputs(&model.perturbed(noise).0, batch.inputs.clone()));
+        let nll = self.common.mean_nll(outputs.collect::<Result<_, _>>()?, &batch.targets)?;
 
         // Twice the divergence is the sum over weights of τ·μ² + (τ·σ² − ln σ²) − 1 − ln τ.
         let tau = base.l2 * base.examples;
         let of_fixed = layout.fixed_sigma().map_or(0.0, |sigma| tau * sigma * sigma - 2.0 * sigma.ln());
         let of_means = sum_of_squares(model.mean()).ok_or(Error::NothingToTrain)? * tau;
-        let of_learned = model.ln_sigma().map(|ln_sigma| {
-            let ln_variance = ln_sigma * 2.0;
-            (ln_variance.clone().exp() * tau - ln_variance).sum()
-        });
+        let of_ln_sigma = Summand { linear: -2.0, square: 0.0, exp_of_twice: tau };
+        let of_learned = model.ln_sigma().map(|ln_sigma| sum_of(Engine::default(), of_ln_sigma, ln_sigma));
         let twice = of_learned.fold(of_means, Tensor::add) + layout.weights() as f64 * (of_fixed - 1.0 - tau.ln());
-        Ok(Loss::new(nll).plus("weights", twice / (2.0 * base.examples)))
+        Ok(nll.plus("weights", twice / (2.0 * base.examples)))
     }
 }

@@ -7,16 +7,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils import check_array, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 
 from . import _native
-from ._base import Estimator
+from ._base import Estimator, OldModel
 from ._inputs import Inputs
-from ._tables import name_of
 
 Columns: TypeAlias = str | Sequence[str] | None
 
@@ -44,6 +40,8 @@ class Classifier(ClassifierMixin, Estimator):
         random_state: int | np.random.RandomState | None = 0,
         group: str | None = None,
         time: str | None = None,
+        split: Literal["random"] | None = None,
+        weight: str | None = None,
         ignore: Columns = None,
         numeric: Columns = None,
         categorical: Columns = None,
@@ -57,6 +55,8 @@ class Classifier(ClassifierMixin, Estimator):
         fine_tune: bool = False,
         cost: Mapping[Any, float | Mapping[Any, float]] | None = None,
         abstain_cost: float | None = None,
+        min_recall: Mapping[Any, float] | None = None,
+        base_rate: Mapping[Any, float] | None = None,
         sets: Literal["per-class", "overall"] = "per-class",
         max_error: float | None = None,
         coverage: float = 0.9,
@@ -74,6 +74,8 @@ class Classifier(ClassifierMixin, Estimator):
         self.random_state = random_state
         self.group = group
         self.time = time
+        self.split = split
+        self.weight = weight
         self.ignore = ignore
         self.numeric = numeric
         self.categorical = categorical
@@ -87,6 +89,8 @@ class Classifier(ClassifierMixin, Estimator):
         self.fine_tune = fine_tune
         self.cost = cost
         self.abstain_cost = abstain_cost
+        self.min_recall = min_recall
+        self.base_rate = base_rate
         self.sets = sets
         self.max_error = max_error
         self.coverage = coverage
@@ -94,28 +98,13 @@ class Classifier(ClassifierMixin, Estimator):
         self.backend = backend
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on a table, an array, a list of texts, or a list of photos as paths or bytes."""
-        labels = target_of(y, self)
-        if pd.isna(labels).any():
-            raise ValueError("y has missing values (NaN); leave out the examples that have no label")
-        if labels.dtype == object:
-            labels = pd.Series(labels).infer_objects().to_numpy()
-        check_classification_targets(labels)
-        classes, indices = np.unique(labels, return_inverse=True)
-        names = [" ".join(name_of(label).split()) for label in classes]
-        if "" in names or len(set(names)) < len(names):
-            raise ValueError("y has a blank label, or labels that differ only in their spaces")
-        self._fit(X, (name_of_target(y), "category", [names[index] for index in indices]), len(labels), "classify")
-        return self._with_classes(classes, names)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, from_model: OldModel = None) -> Self:
+        """Train on a table, an array, a list of texts, or a list of photos as paths or bytes.
 
-    def _with_classes(self, classes: NDArray[Any], names: list[str]) -> Self:
-        self.classes_ = classes
-        self._labels = dict(zip(names, classes.tolist(), strict=True))
-        return self
-
-    def _label_of(self, name: str) -> Any:
-        return self._labels[name]
+        Each row counts by its `sample_weight` in training, calibration and the scores. `from_model` is a fitted
+        classifier or a model folder to go on from, as `fseb train --from` does. X then holds its examples and new ones.
+        """
+        return self._fit(X, self._target(y), sample_weight, from_model)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the likeliest class of each input, or the cheapest if there are costs. This never abstains."""
@@ -130,7 +119,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def predict_set(self, X: Any, coverage: float | None = None) -> list[list[Any]]:
         """Return for each input a list of classes, which holds the true one as often as `coverage` says."""
-        self._warn_of_shortfalls(self._decided(), self._policy(coverage))
+        self._warn_of_shortfalls(self._decided(), self._request(coverage))
         return list(self._predict_every_input(X, coverage)["set"])
 
 
@@ -156,6 +145,8 @@ class Regressor(RegressorMixin, Estimator):
         random_state: int | np.random.RandomState | None = 0,
         group: str | None = None,
         time: str | None = None,
+        split: Literal["random"] | None = None,
+        weight: str | None = None,
         ignore: Columns = None,
         numeric: Columns = None,
         categorical: Columns = None,
@@ -182,6 +173,8 @@ class Regressor(RegressorMixin, Estimator):
         self.random_state = random_state
         self.group = group
         self.time = time
+        self.split = split
+        self.weight = weight
         self.ignore = ignore
         self.numeric = numeric
         self.categorical = categorical
@@ -198,10 +191,13 @@ class Regressor(RegressorMixin, Estimator):
         self.backend = backend
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on a table, an array or a list of texts."""
-        values = check_array(target_of(y, self), dtype=np.float64, ensure_2d=False, input_name="y")
-        return self._fit(X, (name_of_target(y), "number", values.tobytes()), len(values), "regress")
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, from_model: OldModel = None) -> Self:
+        """Train on a table, an array or a list of texts. Each row counts by its `sample_weight`.
+
+        `from_model` is a fitted regressor or a model folder to go on from, as `fseb train --from` does. X then holds
+        its examples and new ones.
+        """
+        return self._fit(X, self._target(y), sample_weight, from_model)
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Return the expected value for each input. This never abstains."""
@@ -209,21 +205,9 @@ class Regressor(RegressorMixin, Estimator):
 
     def predict_interval(self, X: Any, coverage: float | None = None) -> NDArray[np.float64]:
         """Return for each input the two ends of an interval, which holds the truth as often as `coverage` says."""
-        self._warn_of_shortfalls(self._decided(), self._policy(coverage))
+        self._warn_of_shortfalls(self._decided(), self._request(coverage))
         columns = self._predict_every_input(X, coverage)
         return np.column_stack([columns["lower"], columns["upper"]])
-
-
-def target_of(y: Any, estimator: Estimator) -> Any:
-    if y is None:
-        raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None")
-    # scikit-learn would turn pandas' nullable integers and booleans into floats.
-    return column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
-
-
-def name_of_target(y: Any) -> str:
-    name = getattr(y, "name", None)
-    return name if isinstance(name, str) and name.strip() else "target"
 
 
 def load(folder: str | os.PathLike[str], *, backend: str = "cpu") -> Classifier | Regressor:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from ._messages import warn
+from ._photos import recorded_names
 from ._tables import TEXT, Column, is_texts, positional_names, read_table, to_column
 
 
@@ -55,6 +57,10 @@ class Inputs:
             return cls(takes_photos=description["takes_photos"])
         return cls(names=names, is_named=True)
 
+    def with_examples_of(self, X: Any) -> Self:
+        """Return the same inputs, for a model whose held-out examples are now those of X."""
+        return replace(self, paths=recorded_names(X)) if self.takes_photos else self
+
     def attributes(self) -> dict[str, Any]:
         """The attributes by which scikit-learn knows the columns of a fitted estimator."""
         if self.names is None:
@@ -62,7 +68,7 @@ class Inputs:
         named = {"feature_names_in_": np.array(self.names, dtype=object)} if self.is_named else {}
         return {"n_features_in_": len(self.names), **named}
 
-    def columns_of(self, X: Any, kinds: Mapping[str, str], estimator: str) -> list[Column]:
+    def columns_of(self, X: Any, kinds: Mapping[str, str], estimator: str, keeps_others: bool) -> list[Column]:
         """Convert the columns of new rows. `kinds` has the kind of each column that the model reads."""
         names, sources = read_table(X)
         if self.names is None:
@@ -82,6 +88,10 @@ class Inputs:
         for name, source in zip(names, sources, strict=True):
             if name in kinds or not has_all:
                 columns.append(to_column(name, source, kinds.get(name) == "category"))
+            elif keeps_others:
+                # It may hold groups or weights. One that cannot be converted holds neither.
+                with suppress(TypeError, ValueError):
+                    columns.append(to_column(name, source, False))
         return columns
 
     def positions(self, examples: Sequence[Any]) -> list[int]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ._tables import name_of
 
-DECISION = ("max_error", "tolerance", "cost", "abstain_cost")
+DECISION = ("max_error", "tolerance", "cost", "abstain_cost", "min_recall", "base_rate")
 COLUMN_LISTS = ("ignore", "numeric", "categorical", "date", "text", "case_sensitive", "case_insensitive")
 
 

@@ -64,6 +64,11 @@ def is_missing(item: Any) -> bool:
     return pd.isna(item) is True
 
 
+def rows_of(columns: Sequence[Column]) -> int:
+    values = columns[0][2]
+    return len(np.frombuffer(values) if isinstance(values, bytes) else values)
+
+
 def positional_names(count: int) -> list[str]:
     return [f"column{number}" for number in range(1, count + 1)]
 

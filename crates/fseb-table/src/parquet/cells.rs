@@ -1,7 +1,5 @@
 //! From the values of a Parquet column to cells.
 
-use std::fmt::Write;
-
 use jiff::civil::Time;
 use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
@@ -125,9 +123,5 @@ fn time_of_day(since_midnight: SignedDuration) -> String {
 }
 
 fn hexadecimal(bytes: &[u8]) -> String {
-    let mut text = "0x".to_owned();
-    for byte in bytes {
-        write!(text, "{byte:02x}").expect("a string takes any text");
-    }
-    text
+    format!("0x{}", hex::encode(bytes))
 }

@@ -6,11 +6,12 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use super::few_tiles::{FEW_TILES, convolve_few_tiles};
+use super::filters::{input_block, transform_filters};
 use super::transform::{self, Channels, Planes};
 use super::{POINTS, Tiling, plane};
 use crate::kernels::buffer::Buffer;
 use crate::kernels::gemm::{self, Gathered, Rows, TILE_ROWS, Target, gemm, strided};
-use crate::kernels::pack::{DEPTH_BLOCK, gather, panel_stride};
+use crate::kernels::pack::panel_stride;
 use crate::kernels::prefetch::Prefetch;
 use crate::kernels::product::{Epilogue, Product};
 
@@ -91,24 +92,6 @@ fn convolve<S: Simd, R: Send>(
         results = tasks.collect();
     }
     (output, results)
-}
-
-/// The number of input channels that are summed in one pass.
-pub(super) fn input_block(inputs: usize) -> usize {
-    inputs.div_ceil(inputs.div_ceil(DEPTH_BLOCK))
-}
-
-/// Transforms the filters between one block of input channels and one panel of output channels.
-pub(super) fn transform_filters<S: Simd>(simd: S, filters: Gathered, out: &mut [f32], planes: Planes) {
-    /// The input channels whose taps are gathered at once.
-    const GATHERED: usize = 7;
-    let stride = planes.stride;
-    let mut taps = Buffer::new(GATHERED * 9 * stride);
-    for (index, rows) in filters.rows.chunks(GATHERED * 9).enumerate() {
-        let taps = &mut taps[..rows.len() * stride];
-        gather(Gathered { rows, ..filters }, taps, stride);
-        transform::filters(simd, taps, filters.columns.len(), (&mut out[index * GATHERED * stride..], planes));
-    }
 }
 
 /// The transformed filters of some output channels, in the order of use: `[panel][block of inputs][point]`.

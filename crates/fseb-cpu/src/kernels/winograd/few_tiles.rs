@@ -6,7 +6,7 @@
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::convolve::{input_block, transform_filters};
+use super::filters::{input_block, transform_filters};
 use super::transform::{self, Channels, Planes};
 use super::{POINTS, Tiling, plane};
 use crate::kernels::buffer::Buffer;

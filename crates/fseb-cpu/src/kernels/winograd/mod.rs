@@ -5,6 +5,7 @@
 
 mod convolve;
 mod few_tiles;
+mod filters;
 mod grid;
 mod transform;
 mod weight_gradient;

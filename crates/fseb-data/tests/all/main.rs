@@ -1,0 +1,4 @@
+//! Data sets, batches and images.
+
+mod data;
+mod images;

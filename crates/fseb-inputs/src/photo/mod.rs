@@ -1,0 +1,4 @@
+//! Photos as inputs.
+
+pub(crate) mod listing;
+pub(crate) mod preprocessing;

@@ -1,0 +1,4 @@
+//! The kernel and its penalty.
+
+mod oracle;
+mod properties;

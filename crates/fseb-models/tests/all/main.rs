@@ -1,0 +1,5 @@
+//! The networks and their weights.
+
+mod transformers;
+mod weights;
+mod zoo;

@@ -1,0 +1,8 @@
+//! The losses, against recorded values and closed forms.
+
+mod common;
+mod gaussian;
+mod oracle;
+mod prior;
+mod tokens;
+mod variational;

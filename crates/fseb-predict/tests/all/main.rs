@@ -1,0 +1,5 @@
+//! Saved models, and what they predict.
+
+mod forms;
+mod mutations;
+mod saved;

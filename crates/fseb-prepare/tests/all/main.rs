@@ -1,0 +1,4 @@
+//! What happens to a table before a network sees it.
+
+mod dependence;
+mod held_out;

@@ -1,0 +1,6 @@
+//! Reading and writing tables.
+
+mod any_bytes;
+mod common;
+mod saved_by_programs;
+mod tables;

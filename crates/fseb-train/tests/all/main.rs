@@ -1,0 +1,6 @@
+//! The trainer and its checkpoints.
+#![cfg(feature = "cpu")]
+
+mod checkpoints;
+mod linear_gaussian;
+mod training;

@@ -1,7 +1,0 @@
-//! How the report writes tables.
-
-use fseb_report::Table;
-
-pub(super) fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Table {
-    Table { header: header.map(String::from).into(), rows: rows.into_iter().map(Vec::from).collect() }
-}
