@@ -8,7 +8,8 @@ use std::{env, fs};
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const UNPUBLISHED: [&str; 3] = ["--exclude=xtask", "--exclude=fseb-experiments", "--exclude=fseb-python"];
+const UNPUBLISHED: [&str; 4] =
+    ["--exclude=xtask", "--exclude=fseb-experiments", "--exclude=fseb-python", "--exclude=signals"];
 
 /// A new project, whose program is the example in a crate's README.
 struct Consumer {
