@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use fseb_decide::{Cost, Decision};
 use fseb_error::{Error, Result};
+use fseb_folds::RecipeSettings;
 use fseb_message::{Message, message};
 use fseb_prepare::{SplitKind, TaskKind, name_of};
 use fseb_table::Format;
@@ -198,6 +199,30 @@ impl Config {
             &Vec::from_iter(given.filter(|name| *name != "format" && !names.contains(name))),
             why.to_owned(),
         )
+    }
+
+    /// Checks the ranges of the settings that overrule a recipe.
+    pub(crate) fn recipe_settings(&self) -> Result<RecipeSettings> {
+        let Self { method, strength, ensemble, epochs, learning_rate, .. } = *self;
+        let refuse = |name, range| Err(Error::Setting(message![Message::setting(name), " must be {range}"]));
+        if ensemble.is_some_and(|size| !(1..=100).contains(&size)) {
+            return refuse("ensemble", "from 1 to 100");
+        }
+        if epochs.is_some_and(|epochs| !(1..=1_000_000).contains(&epochs)) {
+            return refuse("epochs", "from 1 to 1000000");
+        }
+        if strength.is_some_and(|strength| !strength.is_finite() || strength < 0.0) {
+            return refuse("strength", "at least 0");
+        }
+        if learning_rate.is_some_and(|rate| !rate.is_finite() || rate <= 0.0) {
+            return refuse("learning_rate", "positive");
+        }
+        if !method.has_contexts() && (self.context.is_some() || strength.is_some()) {
+            let settings = message![Message::setting("context"), " and ", Message::setting("strength")];
+            let cause = message!["ps-map and ps-vi have no context points, so ", settings, " do not go with them"];
+            return Err(Error::Setting(cause));
+        }
+        Ok(RecipeSettings { method, strength, repeats: ensemble.unwrap_or(1), epochs, learning_rate })
     }
 
     /// The decision that the model is to keep.

@@ -8,18 +8,13 @@ use fseb_context::Sampler;
 use fseb_data::{Batch, Rows};
 use fseb_decide::{AnyTask, Target};
 use fseb_error::Result;
+use fseb_folds::{Examples, FoldData, FoldEnsemble, FoldTrainer, NetworkLearner, Recipe, RecipeSettings, Start};
 use fseb_inputs::Encoding;
 use fseb_models::{Activation, Mlp, MlpConfig, NetworkSpec};
 use fseb_predict::{EnsembleSpec, Purpose};
 use fseb_prepare::Split;
 use fseb_train::Method;
 use ndarray::Array2;
-
-use crate::folds::data::{Examples, FoldData};
-use crate::folds::fold_ensemble::FoldEnsemble;
-use crate::folds::learner::FoldTrainer;
-use crate::folds::network_learner::{NetworkLearner, Start};
-use crate::recipe::{Recipe, RecipeSettings};
 
 type InputsOfRows<'a> = dyn Fn(&[usize]) -> Result<Array2<f32>, fseb_data::Error> + Sync + 'a;
 type SamplerOfRows<'a> = dyn Fn(&[usize]) -> Box<dyn Sampler<Array2<f32>>> + Sync + 'a;

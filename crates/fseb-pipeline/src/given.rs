@@ -4,6 +4,7 @@
 use fseb_data::Seed;
 use fseb_decide::{Example, InputRecord, Uncalibrated, UncertaintyRule};
 use fseb_error::Result;
+use fseb_folds::{FoldResults, FoldTrainer};
 use fseb_inputs::Schema;
 use fseb_metrics::Histogram;
 use fseb_predict::Inputs;
@@ -12,8 +13,6 @@ use fseb_report::ExampleView;
 use fseb_table::Series;
 use sha2::{Digest, Sha256};
 
-use crate::folds::learner::FoldTrainer;
-use crate::folds::results::FoldResults;
 use crate::input_kind::{EncodedData, LabelledData, Reported, SavedNetworks, Trained};
 
 pub(crate) struct LabelledPredictions {

@@ -3,6 +3,7 @@
 use fseb_data::Seed;
 use fseb_decide::{BySubset, Example, Forecasts, InputRecord, Summary, Uncalibrated, UncertaintyRule};
 use fseb_error::Result;
+use fseb_folds::{FoldResults, FoldTrainer};
 use fseb_inputs::{Given, PhotoColumns};
 use fseb_models::Weights;
 use fseb_predict::{EncoderSpec, Ensemble, EnsembleSpec, FromSpec, Inputs};
@@ -10,8 +11,6 @@ use fseb_prepare::{Labels, Log, SplitPlan};
 use fseb_report::ExampleView;
 use sha2::Sha256;
 
-use crate::folds::learner::FoldTrainer;
-use crate::folds::results::FoldResults;
 use fseb_pretrained::Source;
 
 /// Labelled data, as it was read.

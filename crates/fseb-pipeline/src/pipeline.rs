@@ -10,6 +10,9 @@ use fseb_decide::{
     resample_for_scores,
 };
 use fseb_error::{Error, Result};
+use fseb_folds::{
+    Destination, FoldResults, FoldTrainer, History, Predecessor, Succession, finished_model, open_checkpoints,
+};
 use fseb_inputs::{SeenExamples, with_known_spellings};
 use fseb_predict::{Manifest, Model, SavedModel, locate};
 use fseb_prepare::{FOLDS, Labels, Log, OldExamples, SplitPlan, baseline_scores, seen_examples};
@@ -17,14 +20,8 @@ use fseb_report::{ModelReport, Reaction, interval_coverages};
 use fseb_train::Cluster;
 use sha2::{Digest, Sha256};
 
-use crate::checkpoints::resume::{finished_model, open_checkpoints};
 use crate::config::Config;
-use crate::destination::Destination;
-use crate::folds::early_stopping::History;
-use crate::folds::learner::FoldTrainer;
-use crate::folds::results::FoldResults;
 use crate::input_kind::{Comparisons, Corrupted, EncodedData, LabelledData, Reported, Trained};
-use crate::predecessor::{Predecessor, Succession};
 use crate::situations::{HeldOutSituations, sampling_of};
 use crate::summary::warn_of_scores;
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fseb_error::{At, Error, Result};
+use fseb_folds::{Destination, Existing, Predecessor};
 use fseb_message::{Message, Wording, message};
 use fseb_predict::{Input, Model, SavedModel};
 use fseb_prepare::{Event, GivenPredictions, LabelledTable, Log, Observer};
@@ -13,14 +14,11 @@ use fseb_table::{Frame, Series, TableFile};
 use fseb_train::{Alone, Backend, Cluster};
 
 use crate::config::Config;
-use crate::destination::{Destination, Existing};
 use crate::photos::data::PhotoData;
 use crate::photos::files::LabelledPhoto;
 use crate::photos::labels_table::photo_columns;
 use crate::photos::settings::PhotoSettings;
 use crate::pipeline::Pipeline;
-use crate::predecessor::Predecessor;
-use crate::recipe::RecipeSettings;
 use crate::tables::around::{Around, Estimator};
 use crate::tables::data::TableData;
 use crate::tables::settings::TableSettings;
@@ -201,11 +199,11 @@ impl<'a> Training<'a> {
     /// Checks what it can and opens the device, so that little can fail after the data has been read.
     fn into_pipeline(self) -> Result<Pipeline<'a>> {
         let Self { mut config, backend, cluster, observer, saving_to, wording, old } = self;
-        RecipeSettings::new(&config)?;
+        config.recipe_settings()?;
         let old = old.map(|model| model.to_saved()).or_else(|| config.from.as_ref().map(SavedModel::read));
         let old = old.map(|saved| Predecessor::new(saved?).map(Arc::new)).transpose()?;
         if let Some(old) = &old {
-            config = old.complete(config)?;
+            config = config.completed_by(old)?;
         }
         if let Some((from, (out, _))) = config.from.as_ref().zip(saving_to.as_ref())
             && from.canonicalize().ok() == out.canonicalize().ok()
@@ -235,7 +233,7 @@ impl Pipeline<'_> {
     /// Gives the columns of these names the roles that they had in any old model.
     fn inherit_roles(&mut self, names: &[&str], target: &str) -> Result<()> {
         let Some(old) = &self.old else { return Ok(()) };
-        self.config = old.with_roles(std::mem::take(&mut self.config), names);
+        self.config = std::mem::take(&mut self.config).with_roles_of(old, names);
         old.check_target(target)
     }
 }

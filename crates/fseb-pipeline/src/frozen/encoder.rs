@@ -2,10 +2,9 @@
 
 use fseb_data::Rows;
 use fseb_error::{Error, Result};
+use fseb_folds::FoldTrainer;
 use fseb_models::Weights;
 use ndarray::{Array2, s};
-
-use crate::folds::learner::FoldTrainer;
 
 /// The features of this many batches make one checkpoint.
 const BATCHES_PER_CHECKPOINT: usize = 16;

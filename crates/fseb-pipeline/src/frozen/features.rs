@@ -5,6 +5,7 @@ use std::sync::Arc;
 use fseb_context::{Mixture, Pool, Sampler, ShuffledColumns};
 use fseb_data::{Rows, Seed};
 use fseb_error::{Error, Result};
+use fseb_folds::{FoldEnsemble, FoldTrainer, RecipeSettings, sampler_from_fn};
 use fseb_inputs::Encoding;
 use fseb_models::{Mlp, Weights};
 use ndarray::{Array1, Array2, Axis, Ix2, s};
@@ -13,10 +14,6 @@ use rand::RngExt;
 use super::blend::blend;
 use super::training_neighbours::TrainingNeighbours;
 use crate::detector::DetectorJob;
-use crate::folds::data::sampler_from_fn;
-use crate::folds::fold_ensemble::FoldEnsemble;
-use crate::folds::learner::FoldTrainer;
-use crate::recipe::RecipeSettings;
 
 /// About this many examples at most lend their features to the shuffled context points.
 const MOST_SHUFFLED: usize = 4000;

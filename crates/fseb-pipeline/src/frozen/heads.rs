@@ -3,6 +3,9 @@
 use fseb_data::Rows;
 use fseb_decide::AnyTask;
 use fseb_error::Result;
+use fseb_folds::{
+    Examples, FoldData, FoldEnsemble, FoldTrainer, NetworkLearner, Predecessor, Recipe, RecipeSettings, Start,
+};
 use fseb_inputs::Encoding;
 use fseb_models::{Mlp, MlpConfig, NetworkSpec, Weights};
 use fseb_predict::{Ensemble, EnsembleSpec, Purpose};
@@ -10,13 +13,7 @@ use fseb_prepare::{Labels, Split};
 use ndarray::{Array1, Array2};
 
 use super::features::Features;
-use crate::folds::data::{Examples, FoldData};
-use crate::folds::fold_ensemble::FoldEnsemble;
-use crate::folds::learner::FoldTrainer;
-use crate::folds::network_learner::{NetworkLearner, Start};
 use crate::input_kind::SavedNetworks;
-use crate::predecessor::Predecessor;
-use crate::recipe::{Recipe, RecipeSettings};
 
 /// Trains a linear head on each split.
 pub(crate) fn train_heads(

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use fseb_error::Result;
+use fseb_folds::FoldTrainer;
 use fseb_message::counted;
 use fseb_predict::Neighbours;
 use fseb_prepare::{RowGroups, SplitPlan};
 use ndarray::{Array1, ArrayView2, Axis};
-
-use crate::folds::learner::FoldTrainer;
 
 /// A held-out row is joined to at most this many of its nearest rows. Longer series are joined through each other.
 const MOST_JOINED: usize = 8;

@@ -1,10 +1,9 @@
 //! Choosing the neighbours that a model keeps, and measuring held-out examples against them.
 
 use fseb_error::Result;
+use fseb_folds::FoldTrainer;
 use fseb_predict::Neighbours;
 use ndarray::{Array1, ArrayView2, Axis};
-
-use crate::folds::learner::FoldTrainer;
 
 /// A model keeps the features of at most this many examples, which bounds its size and the time of a prediction.
 const MOST_NEIGHBOURS: usize = 16_000;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use fseb_data::Seed;
 use fseb_decide::{AnyTask, Classes, Target};
 use fseb_error::{At, Error, Result};
+use fseb_folds::FoldTrainer;
 use fseb_inputs::PhotoColumns;
 use fseb_message::{Message, counted, listed, message};
 use fseb_prepare::{Labels, Log, MAX_CLASSES, MIN_EXAMPLES, SplitPlan, warn_of_rare_classes};
@@ -21,7 +22,6 @@ use super::split::split_photos;
 use super::starting_point::StartingPoint;
 use super::store::PhotoStore;
 use super::trained::TrainedPhotos;
-use crate::folds::learner::FoldTrainer;
 use crate::frozen::near_copies::NearCopies;
 use crate::input_kind::{EncodedData, LabelledData};
 

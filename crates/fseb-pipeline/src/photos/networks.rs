@@ -5,6 +5,7 @@ use std::sync::Arc;
 use fseb_data::{Images, Rows};
 use fseb_decide::{InputRecord, Uncalibrated};
 use fseb_error::Result;
+use fseb_folds::{FoldEnsemble, FoldResults, FoldTrainer, Start, Succession};
 use fseb_models::{Architecture, ImageModel, Mlp, NetworkSpec, Weights};
 use fseb_predict::{ENCODER_PREFIX, EncoderSpec, EnsembleSpec, Inputs, photo_novelty};
 use fseb_prepare::Labels;
@@ -14,14 +15,10 @@ use super::settings::PhotoSettings;
 use super::starting_point::{Origin, StartingPoint};
 use super::store::PhotoStore;
 use super::whole_network::WholeNetworkJob;
-use crate::folds::fold_ensemble::FoldEnsemble;
-use crate::folds::learner::FoldTrainer;
-use crate::folds::network_learner::Start;
-use crate::folds::results::FoldResults;
+use crate::config::Config;
 use crate::frozen::heads::{merge_heads, save_heads_of_folds, train_heads};
 use crate::frozen::training_neighbours::TrainingNeighbours;
 use crate::input_kind::SavedNetworks;
-use crate::predecessor::Succession;
 use fseb_pretrained::{PretrainedKind, PretrainedNetwork};
 
 pub(crate) struct PhotoEnsembles {
@@ -109,7 +106,7 @@ impl PhotoJob<'_> {
             start = Start::Predecessors(&members);
         }
         let is_fine_tuned =
-            initial_weights.is_some() || trainer.succession.is_some_and(|found| found.old.config.fine_tune);
+            initial_weights.is_some() || trainer.succession.is_some_and(|found| Config::of(found.old).fine_tune);
         let job = WholeNetworkJob { store: self.store, labels: self.labels, spec, start, is_fine_tuned };
         let whole = job.train(&self.settings.recipe, trainer)?;
         let backbone = Backbone::convolutional(whole.ensemble.members[0][0].clone(), self.start);

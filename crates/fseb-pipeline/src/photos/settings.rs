@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use fseb_error::{Error, Result};
+use fseb_folds::{Predecessor, RecipeSettings};
 use fseb_inputs::SIDES;
 use fseb_message::{Message, message};
 use fseb_models::Architecture;
@@ -11,8 +12,6 @@ use fseb_prepare::TaskKind;
 use fseb_table::Format;
 
 use crate::config::Config;
-use crate::predecessor::Predecessor;
-use crate::recipe::RecipeSettings;
 use fseb_pretrained::DEFAULT_RESNET;
 
 /// A pretrained network takes photos of this side, unless told otherwise.
@@ -73,7 +72,7 @@ impl PhotoSettings {
 
     /// The settings for photos that a table lists.
     pub(crate) fn for_table(config: &Config, old: Option<Arc<Predecessor>>) -> Result<Self> {
-        let recipe = RecipeSettings::new(config)?;
+        let recipe = config.recipe_settings()?;
         let why = "is only for tables, and not for photos";
         if config.task == Some(TaskKind::Regress) {
             return Err(Error::Setting(message![Message::setting_with_value("task", "regress"), " {why}"]));

@@ -2,6 +2,7 @@
 
 use fseb_decide::AnyTask;
 use fseb_error::{Error, Result};
+use fseb_folds::Predecessor;
 use fseb_inputs::{Encoding, Preprocessing};
 use fseb_message::{Message, message};
 use fseb_models::{Architecture, ImageModelConfig, NetworkSpec, Stem};
@@ -9,7 +10,6 @@ use fseb_predict::{ENCODER_PREFIX, EncoderSpec, EnsembleSpec, Purpose};
 use fseb_prepare::Log;
 
 use super::settings::{NetworkChoice, PhotoSettings, USUAL_SIDE};
-use crate::predecessor::Predecessor;
 use fseb_pretrained::{DEFAULT_RESNET, DEFAULT_TRANSFORMER};
 use fseb_pretrained::{IMAGENET_CHANNELS, PretrainedKind, PretrainedNetwork, photo_repository};
 

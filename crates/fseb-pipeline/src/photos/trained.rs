@@ -4,6 +4,7 @@ use std::path::Path;
 
 use fseb_decide::{Example, InputRecord, Uncalibrated, UncertaintyRule};
 use fseb_error::{At, Result};
+use fseb_folds::{FoldResults, FoldTrainer, Predecessor};
 use fseb_inputs::PhotoColumns;
 use fseb_predict::photo_novelty;
 use fseb_prepare::{Log, SplitPlan};
@@ -13,10 +14,7 @@ use super::contexts::corruptions;
 use super::networks::PhotoEnsembles;
 use super::starting_point::StartingPoint;
 use super::store::PhotoStore;
-use crate::folds::learner::FoldTrainer;
-use crate::folds::results::FoldResults;
 use crate::input_kind::{Corrupted, Reported, SavedNetworks, Trained};
-use crate::predecessor::Predecessor;
 
 /// At most this many photos are corrupted for the report.
 const MOST_CORRUPTED: usize = 24;

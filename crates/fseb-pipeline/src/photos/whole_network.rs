@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use fseb_data::{Augment, Rows, Transform};
 use fseb_error::Result;
+use fseb_folds::{
+    Examples, FoldData, FoldEnsemble, FoldTrainer, NetworkLearner, Recipe, RecipeSettings, Start, sampler_from_fn,
+};
 use fseb_models::ImageModel;
 use fseb_predict::EnsembleSpec;
 use fseb_prepare::{Labels, Split};
@@ -11,11 +14,6 @@ use rand::seq::IndexedRandom;
 
 use super::contexts::context_pictures;
 use super::store::PhotoStore;
-use crate::folds::data::{Examples, FoldData, sampler_from_fn};
-use crate::folds::fold_ensemble::FoldEnsemble;
-use crate::folds::learner::FoldTrainer;
-use crate::folds::network_learner::{NetworkLearner, Start};
-use crate::recipe::{Recipe, RecipeSettings};
 
 pub(super) struct WholeNetworkJob<'a> {
     pub store: &'a Arc<PhotoStore>,

@@ -5,6 +5,7 @@
 use fseb_data::Seed;
 use fseb_decide::{Distributions, Example, Past, Uncalibrated, UncertaintyRule};
 use fseb_error::{Error, Result};
+use fseb_folds::{Fold, FoldEnsemble, FoldJob, FoldResults, FoldSchedule, FoldTrainer, Learner};
 use fseb_inputs::Given;
 use fseb_message::message;
 use fseb_models::Mlp;
@@ -22,9 +23,6 @@ use super::data::{EncodedTable, TableData};
 use super::forecasts::{OriginForecasts, TableForecasts};
 use super::new_keys::are_harder;
 use super::rows::TableRows;
-use crate::folds::fold_ensemble::FoldEnsemble;
-use crate::folds::learner::{FoldJob, FoldSchedule, FoldTrainer, Learner};
-use crate::folds::results::{Fold, FoldResults};
 use crate::frozen::training_neighbours::TrainingNeighbours;
 use crate::given::histograms_of;
 use crate::input_kind::{EncodedData, LabelledData, NewKeyOutputs, Reported, SavedNetworks, Situations, Trained};

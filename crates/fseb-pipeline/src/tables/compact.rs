@@ -7,6 +7,7 @@ use std::sync::Arc;
 use fseb_context::Sampler;
 use fseb_data::{Seed, Stream};
 use fseb_decide::FailedChecks;
+use fseb_folds::sampler_from_fn;
 use fseb_inputs::{Coding, EmbeddedShape, Encoding, Scale, Schema};
 use fseb_models::EmbeddedColumn;
 use fseb_table::Values;
@@ -16,7 +17,6 @@ use rand::seq::IndexedRandom;
 use rand_distr::StandardNormal;
 
 use super::disturbance::Disturbance;
-use crate::folds::data::sampler_from_fn;
 use crate::frozen::blend::blend;
 
 /// A table with one number for each cell, as [`Schema::compact`] makes it, and then the features of any text.

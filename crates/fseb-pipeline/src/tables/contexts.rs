@@ -9,6 +9,7 @@ use fseb_context::Sampler;
 use fseb_data::Seed;
 use fseb_decide::{AnyTask, novelty};
 use fseb_error::Result;
+use fseb_folds::{FoldEnsemble, FoldTrainer, sampler_from_fn};
 use fseb_inputs::Encoding;
 use fseb_message::{Message, message};
 use fseb_metrics::Detection;
@@ -20,9 +21,6 @@ use super::compact::CompactTable;
 use super::disturbance::Disturbance;
 use super::rare_rows::RareRows;
 use super::settings::TableSettings;
-use crate::folds::data::sampler_from_fn;
-use crate::folds::fold_ensemble::FoldEnsemble;
-use crate::folds::learner::FoldTrainer;
 
 /// About this many rows at most are disturbed to try the detector, and for the report.
 const MOST_DISTURBED: usize = 1000;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use fseb_data::Seed;
 use fseb_error::Result;
+use fseb_folds::FoldTrainer;
 use fseb_inputs::row_hashes;
 use fseb_prepare::{LabelledTable, Labels, Log, SplitPlan, warn_of_leaks};
 use fseb_table::Series;
@@ -14,7 +15,6 @@ use super::networks::TableJob;
 use super::settings::{TableNetwork, TableSettings};
 use super::text::{add_text_to_digest, embed_text, load_text_encoder};
 use super::trained::TrainedTable;
-use crate::folds::learner::FoldTrainer;
 use crate::frozen::near_copies::NearCopies;
 use crate::input_kind::{EncodedData, LabelledData};
 use fseb_pretrained::PretrainedText;

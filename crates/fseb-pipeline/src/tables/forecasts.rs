@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use fseb_decide::{Distributions, Past};
 use fseb_error::Result;
+use fseb_folds::{FoldEnsemble, FoldTrainer};
 use fseb_inputs::{Coding, Schema, with_text};
 use fseb_models::Mlp;
 use fseb_predict::outputs;
@@ -13,8 +14,6 @@ use ndarray::{Array1, Axis};
 
 use super::compact::CompactTable;
 use super::predictor::{MANY_ROWS, PredictorJob};
-use crate::folds::fold_ensemble::FoldEnsemble;
-use crate::folds::learner::FoldTrainer;
 
 /// Two columns of dates tell the same time if they are correlated at least this much.
 const SAME_TIME: f32 = 0.9;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use fseb_decide::Distributions;
 use fseb_error::Result;
+use fseb_folds::{FoldEnsemble, FoldTrainer};
 use fseb_models::Mlp;
 use fseb_predict::{Change, ColumnChanges};
 use fseb_prepare::Labels;
@@ -12,8 +13,6 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::compact::CompactTable;
-use crate::folds::fold_ensemble::FoldEnsemble;
-use crate::folds::learner::FoldTrainer;
 
 /// The rows that are shuffled have about this many cells together, but are never fewer or more than [`ROWS`].
 const CELLS: usize = 60_000;

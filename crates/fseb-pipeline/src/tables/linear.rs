@@ -3,6 +3,7 @@
 use fseb_data::{Rows, Seed};
 use fseb_decide::{AnyTask, Numbers, class_predictions};
 use fseb_error::Result;
+use fseb_folds::{Examples, FoldData, FoldJob, FoldSchedule, FoldTrainer, Learner, NetworkLearner, Recipe, Start};
 use fseb_inputs::Encoding;
 use fseb_models::{Mlp, MlpConfig, NetworkSpec, Weights};
 use fseb_predict::{EnsembleSpec, Purpose};
@@ -11,10 +12,6 @@ use fseb_train::Method;
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 
 use super::compact::CompactTable;
-use crate::folds::data::{Examples, FoldData};
-use crate::folds::learner::{FoldJob, FoldSchedule, FoldTrainer, Learner};
-use crate::folds::network_learner::{NetworkLearner, Start};
-use crate::recipe::Recipe;
 
 /// Least squares is fitted to, and scored on, about this many inputs at once at most.
 const MOST_VALUES: usize = 1 << 23;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use fseb_decide::{BySubset, Distributions, Uncalibrated, novelty};
 use fseb_error::{Error, Result};
+use fseb_folds::{FoldEnsemble, FoldTrainer, Succession};
 use fseb_inputs::Encoding;
 use fseb_message::{Message, message};
 use fseb_models::Mlp;
@@ -20,10 +21,7 @@ use super::rows::TableRows;
 use super::settings::TableSettings;
 use super::text_networks::text_contexts;
 use crate::detector::DetectorJob;
-use crate::folds::fold_ensemble::FoldEnsemble;
-use crate::folds::learner::FoldTrainer;
 use crate::frozen::training_neighbours::TrainingNeighbours;
-use crate::predecessor::Succession;
 
 /// A network has at most this many inputs.
 const MAX_INPUTS: usize = 50_000;

@@ -1,16 +1,13 @@
 //! The networks for rows whose key, such as a patient, training did not have. They are trained with whole keys held out.
 
 use fseb_error::Result;
+use fseb_folds::{FoldEnsemble, FoldResults, FoldTrainer, Succession};
 use fseb_models::Mlp;
 use fseb_predict::Purpose;
 use fseb_prepare::{Key, LabelledTable, Labels, SplitPlan, Subjects, count_groups};
 
 use super::forecasts::{ForecastJob, TableForecasts};
 use super::predictor::PredictorJob;
-use crate::folds::fold_ensemble::FoldEnsemble;
-use crate::folds::learner::FoldTrainer;
-use crate::folds::results::FoldResults;
-use crate::predecessor::Succession;
 
 /// The key is dropped unless the networks' own held-out loss on new keys is at least this many times that on known ones.
 const LEAST_RATIO: f64 = 1.2;

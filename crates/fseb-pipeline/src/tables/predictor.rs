@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use fseb_decide::{AnyTask, GAUSSIAN_OUTPUTS};
 use fseb_error::Result;
+use fseb_folds::{Examples, FoldData, FoldEnsemble, FoldTrainer, NetworkLearner, Recipe, Start};
 use fseb_inputs::Encoding;
 use fseb_models::{Activation, EmbeddingConfig, Mlp, MlpConfig, NetworkSpec};
 use fseb_predict::{EnsembleSpec, Purpose};
@@ -17,11 +18,6 @@ use super::rare_rows::rare_classes;
 use super::settings::{TableNetwork, TableSettings};
 use super::successors::{OldNetworks, with_known_rows};
 use super::text_networks::{TEXT_HEAD_WIDTH, text_head, text_recipe, with_noisy_text};
-use crate::folds::data::{Examples, FoldData};
-use crate::folds::fold_ensemble::FoldEnsemble;
-use crate::folds::learner::FoldTrainer;
-use crate::folds::network_learner::{NetworkLearner, Start};
-use crate::recipe::Recipe;
 
 /// Each of the two hidden layers has this many units.
 const WIDTH: usize = 128;

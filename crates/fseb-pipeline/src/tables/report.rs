@@ -3,6 +3,7 @@
 use fseb_data::Rows;
 use fseb_decide::{Scores, Summary};
 use fseb_error::Result;
+use fseb_folds::FoldTrainer;
 use fseb_prepare::{Log, warn_of_joint_leak};
 use fseb_report::ExampleView;
 
@@ -12,7 +13,6 @@ use super::importance::rank_columns;
 use super::linear::linear_losses;
 use super::rows::TableRows;
 use super::trained::TrainedTable;
-use crate::folds::learner::FoldTrainer;
 use crate::input_kind::{Comparisons, Corrupted, Reported};
 
 /// The report tries these corruptions.

@@ -6,6 +6,7 @@ use fseb_decide::{
     Distributions, Example, Forecasts, InputRecord, Origin, Situation, Uncalibrated, UncertaintyRule, novelty,
 };
 use fseb_error::Result;
+use fseb_folds::{FoldEnsemble, FoldResults};
 use fseb_inputs::{Coding, KnownKeys, Schema};
 use fseb_metrics::Sampled;
 use fseb_models::Mlp;
@@ -18,8 +19,6 @@ use ndarray::Axis;
 
 use super::compact::CompactTable;
 use super::forecasts::{OriginForecasts, TableForecasts};
-use crate::folds::fold_ensemble::FoldEnsemble;
-use crate::folds::results::FoldResults;
 use crate::frozen::training_neighbours::TrainingNeighbours;
 use crate::input_kind::{NewKeyOutputs, SavedNetworks};
 

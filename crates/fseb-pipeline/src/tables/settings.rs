@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use fseb_error::{Error, Result};
+use fseb_folds::{Predecessor, RecipeSettings};
 use fseb_inputs::Schema;
 use fseb_message::{Message, message};
 use fseb_prepare::{ColumnSettings, Declaration};
@@ -11,8 +12,6 @@ use fseb_table::Kind;
 
 use super::disturbance::Disturbance;
 use crate::config::Config;
-use crate::predecessor::Predecessor;
-use crate::recipe::RecipeSettings;
 
 pub(crate) struct TableSettings {
     pub columns: ColumnSettings,
@@ -37,7 +36,7 @@ impl TableSettings {
         if old.as_ref().is_some_and(|old| old.manifest.inputs.schema().is_none()) {
             return Err(Error::Unfit("the old model takes photos, not a table".into()));
         }
-        let recipe = RecipeSettings::new(config)?;
+        let recipe = config.recipe_settings()?;
         config.refuse_any(&["image_size", "fine_tune"], "is only for photos")?;
         config.refuse_any(&["photo"], "is only for a table's file")?;
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use fseb_context::{Mixture, Sampler};
 use fseb_decide::AnyTask;
 use fseb_error::{Error, Result};
+use fseb_folds::{Succession, sampler_from_fn};
 use fseb_inputs::{Coding, Encoding, Schema};
 use fseb_models::{MlpConfig, NetworkSpec, Weights};
 use ndarray::{Array2, Axis};
@@ -13,8 +14,6 @@ use rand_distr::StandardNormal;
 
 use super::compact::{CompactTable, embedded_columns};
 use super::text_networks::with_noisy_text;
-use crate::folds::data::sampler_from_fn;
-use crate::predecessor::Succession;
 
 /// The numbers of a known row get noise of this many standard deviations, so that it stands for the rows around it.
 const NOISE: f32 = 0.3;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use fseb_error::{Error, Result};
+use fseb_folds::FoldTrainer;
 use fseb_inputs::{Schema, TextColumn, text_in, with_text};
 use fseb_message::{Message, message};
 use fseb_predict::{ENCODER_PREFIX, EncoderSpec};
@@ -12,7 +13,6 @@ use sha2::{Digest, Sha256};
 use super::compact::CompactTable;
 use super::settings::TableSettings;
 use super::text_columns::{EmbeddedTexts, TextJob};
-use crate::folds::learner::FoldTrainer;
 use fseb_pretrained::DEFAULT_TEXT_ENCODER;
 use fseb_pretrained::{PretrainedText, no_such_model};
 

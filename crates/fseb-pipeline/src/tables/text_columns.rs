@@ -1,6 +1,7 @@
 //! Embedding the columns of text of a training.
 
 use fseb_error::Result;
+use fseb_folds::FoldTrainer;
 use fseb_inputs::{TextColumn, text_in, texts_in};
 use fseb_message::counted;
 use fseb_predict::TextEncoder;
@@ -8,7 +9,6 @@ use fseb_prepare::Log;
 use fseb_table::Series;
 use ndarray::{Array2, s};
 
-use crate::folds::learner::FoldTrainer;
 use crate::frozen::encoder::{Encoder, EncodingJob};
 use crate::frozen::features::mean_of_rows;
 use fseb_pretrained::PretrainedText;

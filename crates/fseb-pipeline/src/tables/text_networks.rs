@@ -1,6 +1,7 @@
 //! How the predictor of a table is trained when it reads text.
 
 use fseb_data::Seed;
+use fseb_folds::Recipe;
 use fseb_message::{Message, message};
 use fseb_models::{Activation, MlpConfig};
 use fseb_prepare::Log;
@@ -12,7 +13,6 @@ use super::compact::CompactTable;
 use super::contexts::ContextChoice;
 use super::disturbance::Disturbance;
 use super::settings::TableSettings;
-use crate::recipe::Recipe;
 
 /// A network on text alone has one hidden layer of this many units.
 pub(super) const TEXT_HEAD_WIDTH: usize = 512;

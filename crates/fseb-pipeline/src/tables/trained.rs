@@ -2,6 +2,7 @@
 
 use fseb_decide::{BySubset, Example, Uncalibrated, UncertaintyRule};
 use fseb_error::Result;
+use fseb_folds::{FoldEnsemble, FoldResults};
 use fseb_prepare::{Log, SplitPlan};
 use fseb_pretrained::PretrainedText;
 
@@ -9,8 +10,6 @@ use super::forecasts::TableForecasts;
 use super::networks::TableEnsembles;
 use super::new_keys::NewKeyNetworks;
 use super::rows::TableRows;
-use crate::folds::fold_ensemble::FoldEnsemble;
-use crate::folds::results::FoldResults;
 use crate::input_kind::{NewKeyOutputs, SavedNetworks, Situations, Trained};
 
 pub(crate) struct TrainedTable<'a> {

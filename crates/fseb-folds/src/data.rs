@@ -10,8 +10,11 @@ use fseb_prepare::Labels;
 use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
 
-pub(crate) struct FoldData<'a, X> {
+/// The examples and the context points of one fold, in batches of the type `X`.
+pub struct FoldData<'a, X> {
+    /// The examples to train on.
     pub training: Examples<'a, X>,
+    /// The examples that choose the step and the temperature.
     pub held_out: Examples<'a, X>,
     /// A method without a function-space prior needs none.
     pub contexts: Option<Box<dyn Sampler<X>>>,
@@ -21,15 +24,16 @@ pub(crate) struct FoldData<'a, X> {
 type ReadBatch<'a, X> = dyn Fn(&[usize], Seed) -> Result<Batch<X, Vec<Target>>, Error> + Sync + 'a;
 
 /// Labelled examples whose inputs are made a batch at a time.
-pub(crate) struct Examples<'a, X> {
+pub struct Examples<'a, X> {
     /// For each example, the row of the data set that it comes from.
     pub rows: Arc<[usize]>,
+    /// This makes a batch.
     pub read: Box<ReadBatch<'a, X>>,
 }
 
 impl<'a, X> Examples<'a, X> {
     /// Makes one example of each of these rows. `inputs_of` is given rows of the data set.
-    pub(crate) fn of_rows(
+    pub fn of_rows(
         rows: &Arc<[usize]>,
         labels: &'a Labels,
         inputs_of: impl Fn(&[usize], Seed) -> Result<X, Error> + Sync + 'a,
@@ -43,7 +47,7 @@ impl<'a, X> Examples<'a, X> {
     }
 
     /// Fills each batch with examples that are drawn by the weights of their rows, whichever were asked for.
-    pub(super) fn drawn_by(self, weight: impl Fn(usize) -> f64) -> Result<Self>
+    pub(crate) fn drawn_by(self, weight: impl Fn(usize) -> f64) -> Result<Self>
     where
         X: 'a,
     {
@@ -71,7 +75,7 @@ impl<X: Rows> Source for Examples<'_, X> {
 }
 
 /// Makes a sampler of context points from a function that is given their number and a seed.
-pub(crate) fn sampler_from_fn<X: Rows>(
+pub fn sampler_from_fn<X: Rows>(
     draw: impl Fn(usize, Seed) -> Result<X, fseb_context::Error> + Send + Sync + 'static,
 ) -> Box<dyn Sampler<X>> {
     struct FromFn<F>(F);

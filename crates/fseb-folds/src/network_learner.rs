@@ -8,25 +8,27 @@ use fseb_models::Weights;
 use fseb_predict::{Ensemble, EnsembleSpec, FromSpec, HostInput, Purpose};
 use fseb_prepare::{FOLDS, Split, SplitPlan};
 
-use super::data::FoldData;
-use super::early_stopping::{EarlyStopping, History};
-use super::fold_ensemble::FoldEnsemble;
-use super::learner::{FoldJob, FoldSchedule, FoldTrainer, Learner};
-use super::member::MemberTrainer;
-use super::results::{Fold, FoldResults};
+use crate::data::FoldData;
+use crate::early_stopping::{EarlyStopping, History};
+use crate::fold_ensemble::FoldEnsemble;
+use crate::learner::{FoldJob, FoldSchedule, FoldTrainer, Learner};
+use crate::member::MemberTrainer;
 use crate::predecessor::Succession;
 use crate::recipe::Recipe;
+use crate::results::{Fold, FoldResults};
 
 /// Makes the data for the member that trains on one split.
 type DataOfSplit<'a, X> = dyn Fn(&Split) -> Result<FoldData<'a, X>> + Sync + 'a;
 
 /// An ensemble to train, whose networks take batches of the type `X`.
-pub(crate) struct NetworkLearner<'a, X> {
+pub struct NetworkLearner<'a, X> {
     /// This names the checkpoints and keys the seeds. Another key gives another model, and loses unfinished trainings.
     pub key: &'a str,
     /// The ensemble as it is to be saved. Training fills in its draws and temperatures.
     pub spec: EnsembleSpec,
+    /// What the networks predict.
     pub task: AnyTask,
+    /// How each network is trained.
     pub recipe: Recipe,
     /// Each held-out row is held out by this many members.
     pub rounds: usize,
@@ -34,13 +36,15 @@ pub(crate) struct NetworkLearner<'a, X> {
     pub finishes_every_other_round: bool,
     /// Whether a network is too small to keep several threads busy, so that several should train at once.
     pub is_small: bool,
+    /// The weights that the members begin with.
     pub start: Start<'a>,
+    /// This makes the data of each split.
     pub data: Box<DataOfSplit<'a, X>>,
 }
 
 /// The weights that the members begin with.
 #[derive(Clone, Copy)]
-pub(crate) enum Start<'a> {
+pub enum Start<'a> {
     /// Each draws its own.
     Random,
     /// All have these.
@@ -51,7 +55,7 @@ pub(crate) enum Start<'a> {
 
 impl Start<'_> {
     /// The rounds in which each older member gets one successor. Without any, there are the `usual` ones.
-    pub(crate) fn rounds(self, usual: usize, plan: &SplitPlan) -> usize {
+    pub fn rounds(self, usual: usize, plan: &SplitPlan) -> usize {
         if let Self::Predecessors(members) = self { Succession::rounds(members.len(), plan) } else { usual }
     }
 }
@@ -68,7 +72,7 @@ struct Member<N> {
 
 impl<X> NetworkLearner<'_, X> {
     /// Trains the ensemble, and reports its progress under the name `stage`.
-    pub(crate) fn train<N>(&self, stage: &str, trainer: &FoldTrainer) -> Result<FoldEnsemble<N>>
+    pub fn train<N>(&self, stage: &str, trainer: &FoldTrainer) -> Result<FoldEnsemble<N>>
     where
         N: FromSpec<Input: fseb_network::Input<Host = X>>,
     {

@@ -11,7 +11,7 @@ use super::shared::Checkpoints;
 use crate::destination::{Destination, Existing};
 
 /// Returns the saved model, on every rank, if the training that is to be resumed has already finished.
-pub(crate) fn finished_model(
+pub fn finished_model(
     destination: Option<&Destination>,
     fingerprint: &str,
     cluster: &dyn Cluster,
@@ -51,7 +51,7 @@ pub(crate) fn finished_model(
 }
 
 /// Opens the checkpoints of a training that has not finished.
-pub(crate) fn open_checkpoints<'a>(
+pub fn open_checkpoints<'a>(
     destination: Option<&Destination>,
     fingerprint: &str,
     cluster: &'a dyn Cluster,

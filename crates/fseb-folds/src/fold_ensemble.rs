@@ -7,11 +7,13 @@ use fseb_predict::{Ensemble, FromSpec, HostInput, outputs};
 use fseb_prepare::FOLDS;
 use ndarray::{Array2, Axis};
 
-use super::results::FoldResults;
+use crate::results::FoldResults;
 
-pub(crate) struct FoldEnsemble<N> {
+/// The networks of all folds, and what they predicted of the rows that they held out.
+pub struct FoldEnsemble<N> {
     /// It has one member for each split, in their order.
     pub ensemble: Ensemble<N>,
+    /// The predictions of the held-out rows.
     pub results: FoldResults,
     /// This many rows go through a network at once.
     pub batch_size: usize,
@@ -20,7 +22,7 @@ pub(crate) struct FoldEnsemble<N> {
 impl<N: FromSpec> FoldEnsemble<N> {
     /// Predicts all these rows of a cross-validation with each kind of subset of the members. `inputs_of` is given a batch
     /// of the rows.
-    pub(crate) fn predict_by_subsets(
+    pub fn predict_by_subsets(
         &self,
         rows: usize,
         inputs_of: impl Fn(&[usize]) -> HostInput<N>,
@@ -59,12 +61,12 @@ impl<N: FromSpec> FoldEnsemble<N> {
     }
 
     /// Whether every round of its cross-validation has all its folds, which a table of very few groups cannot fill.
-    pub(crate) fn has_every_fold(&self) -> bool {
+    pub fn has_every_fold(&self) -> bool {
         self.results.folds.len() == FOLDS * self.results.rounds
     }
 
     /// Predicts inputs that were each made from one of these held-out `rows`, with the folds that held that row out.
-    pub(crate) fn predict_in_place_of(&self, rows: &[usize], inputs: &HostInput<N>) -> Result<Distributions> {
+    pub fn predict_in_place_of(&self, rows: &[usize], inputs: &HostInput<N>) -> Result<Distributions> {
         let FoldResults { task, .. } = &self.results;
         self.results.mixture_over_folds(rows, |held_out| {
             let outputs_of = |network: &N| {

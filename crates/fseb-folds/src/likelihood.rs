@@ -18,14 +18,14 @@ const LN_VARIANCES: [f32; 2] = [-12.0, 8.0];
 
 /// The likelihood of either task. As one type, it spares a second copy of every method in the binary.
 #[derive(Debug, Clone)]
-pub(super) enum TaskLikelihood {
+pub(crate) enum TaskLikelihood {
     Categorical,
     /// The outputs are a Gaussian and a distribution over bins, which are trained together.
     Values(Arc<TargetBins>),
 }
 
 impl TaskLikelihood {
-    pub(super) fn of(task: &AnyTask) -> Self {
+    pub(crate) fn of(task: &AnyTask) -> Self {
         match task {
             AnyTask::Regress(Numbers { bins: Some(bins), .. }) => Self::Values(Arc::new(bins.clone())),
             _ => Self::Categorical,

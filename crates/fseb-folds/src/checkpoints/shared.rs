@@ -5,15 +5,17 @@ use fseb_train::Cluster;
 
 use super::folder::CheckpointFolder;
 
-pub(crate) struct Checkpoints<'a> {
+/// The checkpoints of one training.
+pub struct Checkpoints<'a> {
     /// There is no folder on other ranks, or if the model is not to be saved.
-    pub folder: Option<CheckpointFolder>,
+    pub(crate) folder: Option<CheckpointFolder>,
+    /// The processes that train together.
     pub cluster: &'a dyn Cluster,
 }
 
 impl Checkpoints<'_> {
     /// Parses the checkpoint of this name on every rank, if rank 0 has one.
-    pub(crate) fn load<T>(&self, name: &str, parse: impl Fn(&[u8]) -> Result<T>) -> Result<Option<T>> {
+    pub fn load<T>(&self, name: &str, parse: impl Fn(&[u8]) -> Result<T>) -> Result<Option<T>> {
         // Rank 0 parses the bytes before it sends them, so that its error names a damaged file.
         let mut parsed_by_first = None;
         let of_first = match &self.folder {
@@ -31,7 +33,7 @@ impl Checkpoints<'_> {
     }
 
     /// Saves a checkpoint. `bytes` is called only if there is a folder to save to.
-    pub(crate) fn save(&self, name: &str, bytes: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
+    pub fn save(&self, name: &str, bytes: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
         match &self.folder {
             Some(folder) => folder.save(name, &bytes()?),
             None => Ok(()),
@@ -39,7 +41,7 @@ impl Checkpoints<'_> {
     }
 
     /// Deletes the checkpoints, once the model is saved.
-    pub(crate) fn remove(self) -> Result<()> {
+    pub fn remove(self) -> Result<()> {
         self.folder.map_or(Ok(()), CheckpointFolder::remove)
     }
 }

@@ -3,30 +3,29 @@
 use fseb_data::Seed;
 use fseb_decide::{AnyTask, Numbers, Target};
 use fseb_error::{Error, Result};
-use fseb_inputs::Coding;
 use fseb_message::{Message, listed, message};
 use fseb_models::Weights;
 use fseb_predict::{EnsembleSpec, Manifest, Purpose, SavedModel};
-use fseb_prepare::{FOLDS, Labels, Log, OldExamples, SplitPlan, TaskKind};
+use fseb_prepare::{FOLDS, Labels, Log, OldExamples, SplitPlan};
 use fseb_pretrained::Source;
-use fseb_table::{CategoryIndex, Kind, find_name};
+use fseb_table::CategoryIndex;
 use ndarray::Axis;
-
-use crate::config::Config;
 
 /// The prior pulls on the output of a new class with at most this strength, since the old model knows nothing of it.
 const STRENGTH_ON_NEW_CLASS: f64 = 0.001;
 
-pub(crate) struct Predecessor {
+/// A model that a training goes on from.
+pub struct Predecessor {
+    /// Its description.
     pub manifest: Manifest,
+    /// The weights of all its networks.
     pub weights: Weights,
-    /// The settings that it was given.
-    pub config: Config,
 }
 
 /// A predecessor, beside the data of its successor.
 #[derive(Clone)]
-pub(crate) struct Succession<'a> {
+pub struct Succession<'a> {
+    /// The older model.
     pub old: &'a Predecessor,
     /// The old networks that are gone on from.
     pub spec: &'a EnsembleSpec,
@@ -39,7 +38,8 @@ pub(crate) struct Succession<'a> {
 }
 
 impl Predecessor {
-    pub(crate) fn new(SavedModel { manifest, weights, .. }: SavedModel) -> Result<Self> {
+    /// Refuses a model that has no networks.
+    pub fn new(SavedModel { manifest, weights, .. }: SavedModel) -> Result<Self> {
         if manifest.given.is_some() {
             let from = Message::setting("from");
             return Err(Error::Setting(message![
@@ -47,79 +47,11 @@ impl Predecessor {
                 " needs networks, and that model only calibrates given predictions"
             ]));
         }
-        let config = serde_json::from_value(manifest.config["given"].clone()).unwrap_or_default();
-        Ok(Self { manifest, weights, config })
-    }
-
-    /// Fills in the settings that are not given with the old model's.
-    pub(crate) fn complete(&self, given: Config) -> Result<Config> {
-        let old = &self.config;
-        let mut config = given.clone();
-        let of_network = [
-            ("model", given.model.is_some() && given.without_folders().model != old.model),
-            ("ensemble", given.ensemble.is_some() && given.ensemble != old.ensemble),
-            ("image_size", given.image_size.is_some() && given.image_size != old.image_size),
-            ("fine_tune", given.fine_tune && !old.fine_tune),
-        ];
-        if let Some((name, _)) = of_network.into_iter().find(|&(_, differs)| differs) {
-            let from = Message::setting("from");
-            return Err(Error::Setting(message![
-                Message::setting(name),
-                " cannot change, as ",
-                from,
-                " keeps the old networks"
-            ]));
-        }
-        (config.model, config.ensemble) = (old.model.clone(), old.ensemble);
-        (config.image_size, config.fine_tune) = (old.image_size, old.fine_tune);
-        if given.method == Config::default().method {
-            config.method = old.method;
-        }
-        config.set_decision(self.manifest.decision.clone().overruled_by(given.decision()));
-        let Some(schema) = self.manifest.inputs.schema() else { return Ok(config) };
-
-        let task = if self.manifest.task.classes().is_some() { TaskKind::Classify } else { TaskKind::Regress };
-        if config.task.replace(task).is_some_and(|given| given != task) {
-            return Err(Error::Setting(message![Message::setting("task"), " differs from that of the old model"]));
-        }
-        config.keep_outliers |= old.keep_outliers;
-        config.ignore_time_zones |= old.ignore_time_zones;
-        config.format = schema.with_marks(config.format);
-        for feature in &schema.features {
-            let declared = match feature.coding {
-                // A time of day cannot be declared, and is found again.
-                _ if feature.kind == Kind::Time => continue,
-                Coding::Number(_) => &mut config.numeric,
-                Coding::Date { .. } => &mut config.date,
-                Coding::Category(_) => &mut config.categorical,
-            };
-            declared.push(feature.name.clone());
-        }
-        config.text.extend(schema.texts.iter().map(|text| text.name.clone()));
-        Ok(config)
-    }
-
-    /// Adds the roles that the old model gave to columns, where a table of these `names` has them.
-    pub(crate) fn with_roles(&self, mut config: Config, names: &[&str]) -> Config {
-        let old = &self.config;
-        let is_here = |name: &&String| find_name(names, name).is_some();
-        config.weight = config.weight.or(old.weight.as_ref().filter(is_here).cloned());
-        config.photo = config.photo.or(old.photo.as_ref().filter(is_here).cloned());
-        if config.split.is_none() {
-            config.group = config.group.or(old.group.as_ref().filter(is_here).cloned());
-            config.time = config.time.or(old.time.as_ref().filter(is_here).cloned());
-        }
-        if config.group.is_none() && config.time.is_none() && config.validation.is_none() {
-            config.split = config.split.or(old.split);
-        }
-        config.ignore.extend(old.ignore.iter().filter(is_here).cloned());
-        config.case_sensitive.extend(old.case_sensitive.iter().filter(is_here).cloned());
-        config.case_insensitive.extend(old.case_insensitive.iter().filter(is_here).cloned());
-        config
+        Ok(Self { manifest, weights })
     }
 
     /// Refuses to predict a column that the old networks read.
-    pub(crate) fn check_target(&self, target: &str) -> Result<()> {
+    pub fn check_target(&self, target: &str) -> Result<()> {
         match self.manifest.inputs.schema().filter(|schema| schema.columns().any(|column| column.name == target)) {
             Some(schema) => {
                 Err(Error::Setting(format!("the old model predicts {:?}, and reads {target:?}", schema.target).into()))
@@ -129,19 +61,20 @@ impl Predecessor {
     }
 
     /// Where its pretrained weights came from.
-    pub(crate) fn source(&self) -> Source {
+    pub fn source(&self) -> Source {
         Source {
             name: self.manifest.pretrained.clone().unwrap_or_default(),
             commit: self.manifest.pretrained_commit.clone(),
         }
     }
 
-    pub(crate) fn predictor(&self) -> &EnsembleSpec {
+    /// The ensemble that predicts its target.
+    pub fn predictor(&self) -> &EnsembleSpec {
         self.manifest.ensemble_for(Purpose::Predictor).expect("a model without given predictions has a predictor")
     }
 
     /// For each output of `task`, the old output that meant the same.
-    pub(crate) fn outputs_of(&self, task: &AnyTask) -> Vec<Option<usize>> {
+    pub fn outputs_of(&self, task: &AnyTask) -> Vec<Option<usize>> {
         let old = &self.manifest.task;
         let index = CategoryIndex::new(old.classes().unwrap_or_default());
         match task.classes() {
@@ -151,7 +84,7 @@ impl Predecessor {
     }
 
     /// Says which classes have come and gone. A number keeps its old scale and bins, which the old outputs mean.
-    pub(crate) fn adapt(&self, labels: Labels, log: &Log) -> Labels {
+    pub fn adapt(&self, labels: Labels, log: &Log) -> Labels {
         if let Some((old, new)) = self.manifest.task.classes().zip(labels.task.classes()) {
             let lacking = |classes: &'_ [String], others| {
                 let index = CategoryIndex::new(others);
@@ -174,7 +107,7 @@ impl Predecessor {
     }
 
     /// The weights of each member of one of its ensembles, with a head for `task`. A new class begins at its base rate.
-    pub(crate) fn members(&self, spec: &EnsembleSpec, task: &AnyTask) -> Result<Vec<Weights>> {
+    pub fn members(&self, spec: &EnsembleSpec, task: &AnyTask) -> Result<Vec<Weights>> {
         let outputs = self.outputs_of(task);
         let mean = task.prior_mean().unwrap_or_else(|| vec![0.0; outputs.len()]);
         let with_new_head = |member: usize| {
@@ -191,12 +124,7 @@ impl Predecessor {
 
 impl<'a> Succession<'a> {
     /// A row is known if the old model had its class, and had the row itself as far as it can tell.
-    pub(crate) fn new(
-        old: &'a Predecessor,
-        labels: &Labels,
-        examples: Option<&OldExamples>,
-        hashes: &'a [u64],
-    ) -> Self {
+    pub fn new(old: &'a Predecessor, labels: &Labels, examples: Option<&OldExamples>, hashes: &'a [u64]) -> Self {
         let outputs = old.outputs_of(&labels.task);
         let is_known = |(row, target): (usize, &Target)| {
             target.class().is_none_or(|class| outputs[class].is_some()) && examples.is_none_or(|old| old.has(row))
@@ -206,14 +134,14 @@ impl<'a> Succession<'a> {
     }
 
     /// The weight of each output in a prior of this strength.
-    pub(crate) fn output_weights(&self, strength: f64) -> Vec<f64> {
+    pub fn output_weights(&self, strength: f64) -> Vec<f64> {
         let of_new_class = (STRENGTH_ON_NEW_CLASS / strength).min(1.0);
         self.outputs.iter().map(|old| if old.is_some() { 1.0 } else { of_new_class }).collect()
     }
 
     /// Goes on from the old networks for new keys, with a change of their `plan` that keeps the old examples in their folds.
     /// That cannot be done if there were no such networks, or if today's keys lie across their folds.
-    pub(crate) fn of_new_keys(&self, plan: &SplitPlan, seed: Seed) -> Option<(Self, SplitPlan)> {
+    pub fn of_new_keys(&self, plan: &SplitPlan, seed: Seed) -> Option<(Self, SplitPlan)> {
         let spec = self.old.manifest.ensemble_for(Purpose::NewKeys)?;
         let examples = OldExamples::of_other_networks(self.old.manifest.examples_of_new_keys.as_ref()?, self.hashes);
         let plan = examples.restrict(plan, false, seed, &Log::default()).ok()?;
@@ -221,12 +149,12 @@ impl<'a> Succession<'a> {
     }
 
     /// The rounds in which so many old `members` each get one successor.
-    pub(crate) fn rounds(members: usize, plan: &SplitPlan) -> usize {
+    pub fn rounds(members: usize, plan: &SplitPlan) -> usize {
         if plan.is_cross_validated() { members.div_ceil(FOLDS) } else { members }
     }
 
     /// Those of these rows that the old model knew, or all if it knew none.
-    pub(crate) fn known_among(&self, rows: &[usize]) -> Vec<usize> {
+    pub fn known_among(&self, rows: &[usize]) -> Vec<usize> {
         let known: Vec<_> = rows.iter().copied().filter(|&row| self.are_known[row]).collect();
         if known.is_empty() { rows.to_vec() } else { known }
     }

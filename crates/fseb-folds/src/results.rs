@@ -5,24 +5,27 @@ use fseb_error::Result;
 use fseb_prepare::{Labels, Split, SplitPlan};
 use ndarray::{Array1, Axis};
 
-use super::early_stopping::History;
+use crate::early_stopping::History;
 
 /// What fitting a learner on every fold found out.
-pub(crate) struct FoldResults {
+pub struct FoldResults {
     /// The name under which the model records the recipe.
     pub name: String,
     /// The settings that the learner was fitted with.
     pub recipe: serde_json::Value,
+    /// What was predicted.
     pub task: AnyTask,
     /// Whether the saved ensemble widens a regression by the disagreement of its members.
     pub adds_disagreement: bool,
     /// Each held-out row was held out by this many of the folds.
     pub rounds: usize,
+    /// The folds of all rounds, in order.
     pub folds: Vec<Fold>,
 }
 
 /// The outcome of training on one split.
-pub(crate) struct Fold {
+pub struct Fold {
+    /// The rows that were trained on, and those that were held out.
     pub split: Split,
     /// A learner that is not trained in steps has none.
     pub history: Option<History>,
@@ -31,7 +34,7 @@ pub(crate) struct Fold {
 }
 
 /// Some rows that one fold held out.
-pub(super) struct HeldOutByFold {
+pub(crate) struct HeldOutByFold {
     pub fold: usize,
     /// Their indices among the rows that were asked for.
     pub asked: Vec<usize>,
@@ -41,31 +44,32 @@ pub(super) struct HeldOutByFold {
 
 impl FoldResults {
     /// Predicts each of these held-out rows with the folds that held it out.
-    pub(crate) fn out_of_fold(&self, rows: &[usize]) -> Result<Distributions> {
+    pub fn out_of_fold(&self, rows: &[usize]) -> Result<Distributions> {
         self.mixture_over_folds(rows, |held_out| Ok(self.predictions_of(held_out)))
     }
 
     /// Estimates how much the mean that [`out_of_fold`](Self::out_of_fold) gives each row would vary if the folds were
     /// drawn again. That takes at least two rounds.
-    pub(crate) fn variance_between_rounds(&self, rows: &[usize]) -> Result<Array1<f64>> {
+    pub fn variance_between_rounds(&self, rows: &[usize]) -> Result<Array1<f64>> {
         let folds = self.over_folds(rows, |held_out| Ok(self.predictions_of(held_out)))?;
         Ok(folds.variance_of_means() / (self.rounds - 1) as f64)
     }
 
     /// The [held-out loss](fseb_decide::Target::held_out_loss) of each row that the plan holds out, but for outliers.
-    pub(crate) fn losses(&self, labels: &Labels, plan: &SplitPlan) -> Result<Array1<f64>> {
+    pub fn losses(&self, labels: &Labels, plan: &SplitPlan) -> Result<Array1<f64>> {
         let rows = plan.ordinary(&plan.held_out);
         let loss =
             |(&row, distribution): (&usize, _)| plan.weight(row) * labels.targets[row].held_out_loss(distribution);
         Ok(rows.iter().zip(self.out_of_fold(&rows)?.outer_iter()).map(loss).collect())
     }
 
-    pub(crate) fn histories(&self) -> impl Iterator<Item = &History> {
+    /// The history of each fold that was trained in steps.
+    pub fn histories(&self) -> impl Iterator<Item = &History> {
         self.folds.iter().filter_map(|fold| fold.history.as_ref())
     }
 
     /// The median of the steps whose weights were kept.
-    pub(crate) fn median_best_step(&self) -> Option<usize> {
+    pub fn median_best_step(&self) -> Option<usize> {
         let mut steps: Vec<_> = self.histories().map(|history| history.kept().step).collect();
         steps.sort_unstable();
         steps.get(steps.len() / 2).copied()
@@ -76,7 +80,7 @@ impl FoldResults {
     }
 
     /// Mixes, for each of `rows`, what `predict` gives for the folds that held it out.
-    pub(super) fn mixture_over_folds(
+    pub(crate) fn mixture_over_folds(
         &self,
         rows: &[usize],
         predict: impl Fn(&HeldOutByFold) -> Result<Distributions>,
@@ -86,7 +90,7 @@ impl FoldResults {
 
     /// A new row is predicted by all folds, and their means vary more than those of so few `members`. This scales the
     /// disagreement up to what all would show, so that the calibration holds for new rows.
-    pub(super) fn disagreement_factor(&self, members: usize) -> f64 {
+    pub(crate) fn disagreement_factor(&self, members: usize) -> f64 {
         let share_seen_by = |samples: usize| 1.0 - 1.0 / samples as f64;
         if self.adds_disagreement && members > 1 {
             share_seen_by(self.folds.len()) / share_seen_by(members)

@@ -1,25 +1,29 @@
 //! How the networks of an ensemble are trained, and the user's settings that overrule it.
 
-use fseb_error::{Error, Result};
-use fseb_message::{Message, message};
 use fseb_train::Method;
 use serde::Serialize;
-
-use crate::config::Config;
 
 /// This many networks stand for a variational distribution over the weights.
 pub(crate) const VARIATIONAL_DRAWS: usize = 4;
 
 /// The settings for training each network of an ensemble. The optimiser is AdamW, on a one-cycle schedule.
 #[derive(Debug, Clone, Copy, Serialize)]
-pub(crate) struct Recipe {
+pub struct Recipe {
+    /// The objective.
     pub method: Method,
+    /// The most steps that a network takes.
     pub steps: usize,
+    /// The number of examples in a step.
     pub batch_size: usize,
+    /// The peak of the schedule.
     pub learning_rate: f64,
+    /// AdamW's decoupled decay.
     pub weight_decay: f64,
+    /// The precision of the prior over the weights.
     pub tau_theta: f64,
+    /// The strength of the prior over the outputs.
     pub strength: f64,
+    /// The number of context points in a step.
     pub context_points: usize,
     /// The standard deviation of the weights, for the variational methods.
     pub sigma: f64,
@@ -35,12 +39,12 @@ pub(crate) struct Recipe {
 
 impl Recipe {
     /// The number of networks that each trained member consists of.
-    pub(crate) fn draws(&self) -> usize {
+    pub fn draws(&self) -> usize {
         if self.method.is_variational() { VARIATIONAL_DRAWS } else { 1 }
     }
 
     /// The recipe of a network that starts from an older one, which is also the mean of its prior.
-    pub(crate) fn continuing(self) -> Self {
+    pub fn continuing(self) -> Self {
         Self {
             steps: (self.steps * 2 / 5).max(self.steps.min(300)),
             learning_rate: self.learning_rate / 2.0,
@@ -51,7 +55,7 @@ impl Recipe {
     }
 
     /// Applies the user's settings, for a network that trains on this many rows.
-    pub(crate) fn overruled_by(self, settings: &RecipeSettings, rows: usize) -> Self {
+    pub fn overruled_by(self, settings: &RecipeSettings, rows: usize) -> Self {
         let steps_per_epoch = (rows / self.batch_size).max(1);
         Self {
             steps: settings.epochs.map_or(self.steps, |epochs| epochs * steps_per_epoch),
@@ -62,43 +66,24 @@ impl Recipe {
     }
 }
 
-/// The settings of a [`Config`] that apply to every kind of input, once their ranges have been checked.
+/// The user's settings that apply to every kind of input, once their ranges have been checked.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct RecipeSettings {
+pub struct RecipeSettings {
+    /// The objective.
     pub method: Method,
+    /// The strength of the prior over the outputs.
     pub strength: Option<f64>,
     /// Every network is trained this many times.
     pub repeats: usize,
-    epochs: Option<usize>,
-    learning_rate: Option<f64>,
+    /// The most passes over the data.
+    pub epochs: Option<usize>,
+    /// The peak learning rate.
+    pub learning_rate: Option<f64>,
 }
 
 impl RecipeSettings {
-    pub(crate) fn new(config: &Config) -> Result<Self> {
-        let Config { method, strength, ensemble, epochs, learning_rate, .. } = *config;
-        let refuse = |name, range| Err(Error::Setting(message![Message::setting(name), " must be {range}"]));
-        if ensemble.is_some_and(|size| !(1..=100).contains(&size)) {
-            return refuse("ensemble", "from 1 to 100");
-        }
-        if epochs.is_some_and(|epochs| !(1..=1_000_000).contains(&epochs)) {
-            return refuse("epochs", "from 1 to 1000000");
-        }
-        if strength.is_some_and(|strength| !strength.is_finite() || strength < 0.0) {
-            return refuse("strength", "at least 0");
-        }
-        if learning_rate.is_some_and(|rate| !rate.is_finite() || rate <= 0.0) {
-            return refuse("learning_rate", "positive");
-        }
-        if !method.has_contexts() && (config.context.is_some() || strength.is_some()) {
-            let settings = message![Message::setting("context"), " and ", Message::setting("strength")];
-            let cause = message!["ps-map and ps-vi have no context points, so ", settings, " do not go with them"];
-            return Err(Error::Setting(cause));
-        }
-        Ok(Self { method, strength, repeats: ensemble.unwrap_or(1), epochs, learning_rate })
-    }
-
     /// Keeps the method, and leaves all else to the recipe.
-    pub(crate) fn method_only(self) -> Self {
+    pub fn method_only(self) -> Self {
         Self { method: self.method, strength: None, repeats: 1, epochs: None, learning_rate: None }
     }
 }

@@ -13,17 +13,19 @@ use crate::checkpoints::shared::Checkpoints;
 use crate::predecessor::Succession;
 
 /// A way to fit a model to the training rows of one fold.
-pub(crate) trait Learner: Sync {
+pub trait Learner: Sync {
     /// What is kept of one fold, such as the model and its predictions for the held-out rows.
     type Fitted: Send;
 
+    /// Says which folds to fit.
     fn schedule(&self) -> FoldSchedule<'_>;
 
+    /// Fits one fold.
     fn fit(&self, fold: &FoldJob) -> Result<Self::Fitted>;
 }
 
 /// Which folds a learner is fitted on, and how they share the cores.
-pub(crate) struct FoldSchedule<'a> {
+pub struct FoldSchedule<'a> {
     /// This keys the splits and the seeds. Another key gives another model.
     pub key: &'a str,
     /// Each held-out row is held out by this many folds.
@@ -33,13 +35,16 @@ pub(crate) struct FoldSchedule<'a> {
 }
 
 /// One fold to fit.
-pub(crate) struct FoldJob<'a> {
+pub struct FoldJob<'a> {
+    /// The trainer of all folds.
     pub trainer: &'a FoldTrainer<'a>,
     /// Its place among the folds of all rounds.
     pub number: usize,
+    /// The rows to train on, and those to hold out.
     pub split: &'a Split,
     /// Each fold has its own, so the order in which they finish has no effect.
     pub seed: Seed,
+    /// The number of threads that this fit may use.
     pub threads: NonZeroUsize,
     /// This is told the share of the fit that is done. It fails if training is to stop.
     pub progress: &'a (dyn Fn(f64) -> Result<()> + Sync),
@@ -47,12 +52,16 @@ pub(crate) struct FoldJob<'a> {
 
 /// Fits learners on the splits of one plan.
 #[derive(Clone, Copy)]
-pub(crate) struct FoldTrainer<'a> {
+pub struct FoldTrainer<'a> {
+    /// The plan that the splits come from.
     pub plan: &'a SplitPlan,
+    /// The seed of the whole training.
     pub seed: Seed,
     /// This device has autodiff.
     pub device: &'a Device,
+    /// An interrupted fit goes on from these.
     pub checkpoints: &'a Checkpoints<'a>,
+    /// This is told of progress, notes and warnings.
     pub log: &'a Log<'a>,
     /// The older model, if the plan's folds are those on which its networks can go on training.
     pub succession: Option<&'a Succession<'a>>,
@@ -60,12 +69,12 @@ pub(crate) struct FoldTrainer<'a> {
 
 impl FoldTrainer<'_> {
     /// A trainer for other splits. An older network may have trained on what they hold out, so it has none.
-    pub(crate) fn on_plan<'a>(&'a self, plan: &'a SplitPlan) -> FoldTrainer<'a> {
+    pub fn on_plan<'a>(&'a self, plan: &'a SplitPlan) -> FoldTrainer<'a> {
         FoldTrainer { plan, succession: None, ..*self }
     }
 
     /// Fits a learner on every fold, and reports its progress under the name `stage`.
-    pub(crate) fn fit<L: Learner>(&self, stage: &str, learner: &L) -> Result<Vec<(Split, L::Fitted)>> {
+    pub fn fit<L: Learner>(&self, stage: &str, learner: &L) -> Result<Vec<(Split, L::Fitted)>> {
         let FoldSchedule { key, rounds, is_small } = learner.schedule();
         let seed = self.seed.fork(key, 0);
         let splits = self.plan.splits(rounds, seed)?;

@@ -29,19 +29,23 @@ impl Existing {
     }
 }
 
-pub(crate) struct Destination {
+/// The place that a training saves its model to.
+pub struct Destination {
+    /// The folder of the model.
     pub folder: PathBuf,
+    /// What to do if the folder is not free.
     pub existing: Existing,
 }
 
 impl Destination {
     /// Refuses what can be refused before the data is read. Whether a model that is there is the finished one of a
     /// resumed training shows only later.
-    pub(crate) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         check_free(&self.folder, self.existing.replace || self.existing.resume)
     }
 
-    pub(crate) fn save(&self, model: &Model) -> Result<()> {
+    /// Writes the model, whole or not at all.
+    pub fn save(&self, model: &Model) -> Result<()> {
         model.write(&self.folder, self.existing.replace)
     }
 }

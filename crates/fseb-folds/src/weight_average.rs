@@ -13,16 +13,16 @@ const LONGEST_MEMORY: f64 = 60.0;
 const ATTACHMENT: &str = "average";
 
 #[derive(Debug, Default)]
-pub(super) struct WeightAverage(Weights);
+pub(crate) struct WeightAverage(Weights);
 
 impl WeightAverage {
     /// The number of steps after which the weights should next be added.
-    pub(super) fn steps_to_next_update(step: usize) -> usize {
+    pub(crate) fn steps_to_next_update(step: usize) -> usize {
         (step / 16).clamp(5, 20)
     }
 
     /// Adds the weights that `model` has at `step`, which is `steps_taken` after the last ones.
-    pub(super) fn update(&mut self, model: &impl Module, step: usize, steps_taken: usize) -> Result<()> {
+    pub(crate) fn update(&mut self, model: &impl Module, step: usize, steps_taken: usize) -> Result<()> {
         let memory = (step as f64 / 4.0).min(LONGEST_MEMORY);
         let kept_share = (-(steps_taken as f64) / memory).exp() as f32;
         let mut average = Weights::default();
@@ -38,16 +38,16 @@ impl WeightAverage {
     }
 
     /// A copy of `model` with the averaged weights.
-    pub(super) fn applied_to<M: Module>(&self, model: &M) -> Result<M> {
+    pub(crate) fn applied_to<M: Module>(&self, model: &M) -> Result<M> {
         self.0.load_into(model.clone()).map_err(Error::other)
     }
 
-    pub(super) fn attach_to(&self, checkpoint: &mut Checkpoint) -> Result<()> {
+    pub(crate) fn attach_to(&self, checkpoint: &mut Checkpoint) -> Result<()> {
         checkpoint.attach(ATTACHMENT, self.0.to_safetensors().map_err(Error::other)?);
         Ok(())
     }
 
-    pub(super) fn restored_from(checkpoint: &Checkpoint) -> Result<Self> {
+    pub(crate) fn restored_from(checkpoint: &Checkpoint) -> Result<Self> {
         let of_another_training = || Error::Unfit("the checkpoint is of another training".into());
         Ok(Self(
             Weights::from_safetensors(checkpoint.attached(ATTACHMENT).ok_or_else(of_another_training)?)

@@ -16,18 +16,18 @@ use fseb_prepare::SplitPlan;
 use fseb_train::{Checkpoint, Ensemble, Fit, Method, MethodConfig, Optimizer, PriorMean, Schedule, TrainConfig};
 use ndarray::Array2;
 
-use super::data::{Examples, FoldData};
-use super::early_stopping::{EarlyStopping, Evaluation};
-use super::likelihood::TaskLikelihood;
-use super::weight_average::WeightAverage;
 use crate::checkpoints::shared::Checkpoints;
+use crate::data::{Examples, FoldData};
+use crate::early_stopping::{EarlyStopping, Evaluation};
+use crate::likelihood::TaskLikelihood;
 use crate::predecessor::Succession;
 use crate::recipe::{Recipe, VARIATIONAL_DRAWS};
+use crate::weight_average::WeightAverage;
 
 /// At least this much time passes between two checkpoints of one network.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
 
-pub(super) struct MemberTrainer<'a> {
+pub(crate) struct MemberTrainer<'a> {
     pub task: &'a AnyTask,
     pub recipe: &'a Recipe,
     pub plan: &'a SplitPlan,
@@ -48,7 +48,7 @@ pub(super) struct MemberTrainer<'a> {
 
 impl MemberTrainer<'_> {
     /// Trains `network`. The result holds its best weights.
-    pub(super) fn train<N: Network>(&self, network: N, data: FoldData<HostInput<N>>) -> Result<EarlyStopping> {
+    pub(crate) fn train<N: Network>(&self, network: N, data: FoldData<HostInput<N>>) -> Result<EarlyStopping> {
         let FoldData { training, held_out, contexts } = data;
         let scoring_parts = held_out.rows.iter().map(|&row| self.plan.scoring_parts[row]).collect();
         let weight = |row: usize| if self.is_weighted { self.plan.weight(row) } else { 1.0 };

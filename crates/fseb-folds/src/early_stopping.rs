@@ -19,7 +19,7 @@ const ALL_PARTS: usize = SCORING_PARTS;
 
 /// The best that a network has been so far.
 #[derive(Debug, Clone)]
-pub(super) struct EarlyStopping {
+pub(crate) struct EarlyStopping {
     pub history: History,
     /// The weights of each draw, under the prefixes `0.`, `1.` and so on.
     pub weights: Weights,
@@ -29,8 +29,8 @@ pub(super) struct EarlyStopping {
 
 /// How the training of one network went. It is part of the checkpoint format.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct History {
-    pub curve: Vec<CurvePoint>,
+pub struct History {
+    pub(crate) curve: Vec<CurvePoint>,
     /// The best choice so far without each scoring part, and then with all of them.
     best: [Choice; SCORING_PARTS + 1],
 }
@@ -55,7 +55,7 @@ pub(crate) struct Choice {
 }
 
 /// What a network says of its held-out rows at one step.
-pub(super) struct Evaluation<'a> {
+pub(crate) struct Evaluation<'a> {
     pub step: usize,
     pub training_loss: f64,
     /// The outputs of each draw.
@@ -73,7 +73,7 @@ impl History {
     }
 
     /// The history as the report shows it.
-    pub(crate) fn learning_curve(&self) -> LearningCurve {
+    pub fn learning_curve(&self) -> LearningCurve {
         let line = |loss_of: fn(&CurvePoint) -> f64| {
             self.curve.iter().map(|point| (point.step as f64, loss_of(point))).collect()
         };
@@ -82,13 +82,13 @@ impl History {
     }
 
     /// Whether the network has been getting worse for so long that it should stop.
-    pub(super) fn is_stale(&self, step: usize, patience: f64) -> bool {
+    pub(crate) fn is_stale(&self, step: usize, patience: f64) -> bool {
         self.best.iter().all(|best| step as f64 > patience * (best.step + 50) as f64)
     }
 }
 
 impl EarlyStopping {
-    pub(super) fn new(held_out_rows: usize, task: &AnyTask) -> Self {
+    pub(crate) fn new(held_out_rows: usize, task: &AnyTask) -> Self {
         let nothing_yet = Choice { step: 0, temperature: 1.0, loss: f64::MAX };
         Self {
             history: History { curve: Vec::new(), best: [nothing_yet; SCORING_PARTS + 1] },
@@ -98,7 +98,7 @@ impl EarlyStopping {
     }
 
     /// Takes in an evaluation, and returns whether the weights of its step are the best so far.
-    pub(super) fn observe(&mut self, task: &AnyTask, evaluation: &Evaluation) -> bool {
+    pub(crate) fn observe(&mut self, task: &AnyTask, evaluation: &Evaluation) -> bool {
         let Evaluation { step, training_loss, scoring_parts, .. } = *evaluation;
         let directions = if task.has_temperature() { &HALF_OCTAVES } else { &[&[0][..]][..] };
         let mut lowest = [f64::MAX; SCORING_PARTS + 1];
@@ -133,7 +133,7 @@ impl EarlyStopping {
         }
     }
 
-    pub(super) fn attach_to(&self, checkpoint: &mut Checkpoint) -> Result<()> {
+    pub(crate) fn attach_to(&self, checkpoint: &mut Checkpoint) -> Result<()> {
         checkpoint.attach("record", serde_json::to_vec(&self.history)?);
         checkpoint.attach("weights", self.weights.to_safetensors().map_err(Error::other)?);
         checkpoint.attach("predictions", self.predictions.iter().flat_map(|value| value.to_le_bytes()).collect());
@@ -141,7 +141,7 @@ impl EarlyStopping {
     }
 
     /// Reads what [`attach_to`](Self::attach_to) wrote, in a run with the same held-out rows as this one.
-    pub(super) fn restored_from(&self, checkpoint: &Checkpoint) -> Result<Self> {
+    pub(crate) fn restored_from(&self, checkpoint: &Checkpoint) -> Result<Self> {
         let of_another_training = || Error::Unfit("the checkpoint is of another training".into());
         let attached = |name| checkpoint.attached(name).ok_or_else(of_another_training);
         let (values, _) = attached("predictions")?.as_chunks();
