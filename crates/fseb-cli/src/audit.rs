@@ -27,9 +27,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         Some(_) => ("validation_row", ColumnKind::Count),
         None => ("row", ColumnKind::Count),
     };
-    let of_target = if model.classes().is_some() { ColumnKind::Text } else { ColumnKind::Number };
-    let columns = [source, ("label", of_target), ("prediction", of_target), ("suspicion", ColumnKind::Number)];
-    let mut output = arguments.output.begin(&columns.map(|(name, kind)| Column { name: name.into(), kind }), &[])?;
+    let of_target = if model.classes().or(model.tags()).is_some() { ColumnKind::Text } else { ColumnKind::Number };
+    let mut columns = vec![source, ("label", of_target), ("prediction", of_target), ("suspicion", ColumnKind::Number)];
+    columns.extend(model.tags().map(|_| ("tag", ColumnKind::Text)));
+    let columns: Vec<_> = columns.into_iter().map(|(name, kind)| Column { name: name.into(), kind }).collect();
+    let mut output = arguments.output.begin(&columns, &[])?;
     let target = |value: f64, digits| match model.classes() {
         Some(classes) => Cell::Text(classes[value as usize].as_str().into()),
         None => Cell::Number(value, digits),
@@ -41,9 +43,16 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
             &Example::Row(row) => Cell::Count(row as u64),
             Example::Photo(path) => Cell::Text(path.into()),
         };
+        let suspicion = Cell::Number(suspect.suspicion, Digits::Decimals(6));
+        if let Some(tags) = &suspect.tags {
+            let [label, prediction, tag] =
+                [&tags.label, &tags.prediction, &tags.tag].map(|text| Cell::Text(text.into()));
+            output.write(&[source, label, prediction, suspicion, tag])?;
+            continue;
+        }
         let label = target(suspect.label, Digits::All);
         let prediction = target(suspect.prediction, Digits::Decimals(decimals));
-        output.write(&[source, label, prediction, Cell::Number(suspect.suspicion, Digits::Decimals(6))])?;
+        output.write(&[source, label, prediction, suspicion])?;
     }
     output.finish()?;
     let origin = model.validation_file().map(|name| format!(", which are those of {name}")).unwrap_or_default();

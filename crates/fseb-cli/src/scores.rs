@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 /// These scores are left to `evaluate`, since few readers of a training's summary need them.
 const FOR_EXPERTS: [&str; 5] = ["brier", "crps", "interval_score", "selective_auc", "selective_auc_paper"];
 /// The table of segments shows those of these scores that apply.
-const OF_SEGMENTS: [&str; 8] = [
+const OF_SEGMENTS: [&str; 9] = [
+    "micro_f1",
     "accuracy",
     "rmse",
     "mean_cost",
@@ -57,6 +58,9 @@ pub(crate) fn write_summary(out: &mut impl Write, summary: &Summary) -> Result<(
         rows.push(row(Scores::plain_name(name).unwrap_or(name), &|_, scores| score_named(scores, name)));
     }
     write_aligned(out, &rows)?;
+    if summary.scores.tag_set_size.is_some() {
+        writeln!(out, "The accuracy counts an answer as right only if all of its tags are, and none is missing.")?;
+    }
     if summary.scores.mean_cost.is_some() {
         writeln!(out, "Only the model heeds the costs, for which it gives up some accuracy.")?;
     }
@@ -74,7 +78,8 @@ pub(crate) fn write_tables(out: &mut impl Write, evaluated: &Evaluated) -> Resul
         writeln!(out, "{name:20}{:>12}  {}", number(value), Scores::plain_name(name).unwrap_or_default())?;
     }
     if !classes.is_empty() {
-        let mut rows = vec![["class", "n", "precision", "recall"].map(String::from).to_vec()];
+        let kind = if scores.tag_set_size.is_some() { "tag" } else { "class" };
+        let mut rows = vec![[kind, "n", "precision", "recall"].map(String::from).to_vec()];
         for (name, class) in classes {
             let [precision, recall] =
                 [class.precision, class.recall].map(|share| share.map(number).unwrap_or_default());

@@ -18,6 +18,7 @@ Examples:
   fseb train air.xlsx --target CO --time Date --missing -200 --out model
   fseb train visits.csv --target outcome --group patient --ignore notes --out model
   fseb train tickets.csv --target team --text message --out model
+  fseb train films.csv --target genres --task tags --out model
   fseb train old-and-new.csv --target churn --from model --out updated
   fseb train photos/ --out model
   fseb train labels.csv --target species --photo path --out model

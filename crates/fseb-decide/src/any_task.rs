@@ -15,7 +15,10 @@ use crate::numbers::residuals::ResidualCalibration;
 use crate::numbers::task::Numbers;
 use crate::policy::Policy;
 use crate::prediction::Reason;
+use crate::tags::calibration::TagCalibration;
+use crate::tags::task::Tags;
 use crate::task::{Calibrator, Distributions, Task};
+use crate::truth::Truth;
 use crate::uncertainty_rule::UncertaintyRule;
 
 /// One of the tasks. It has the methods of [`Task`].
@@ -26,6 +29,8 @@ pub enum AnyTask {
     Classify(Classes),
     /// The model predicts a number.
     Regress(Numbers),
+    /// The model predicts any number of tags.
+    Tags(Tags),
 }
 
 impl Deref for AnyTask {
@@ -35,6 +40,7 @@ impl Deref for AnyTask {
         match self {
             Self::Classify(task) => task,
             Self::Regress(task) => task,
+            Self::Tags(task) => task,
         }
     }
 }
@@ -51,6 +57,23 @@ impl AnyTask {
         match self {
             Self::Classify(task) => Self::Classify(Classes { is_given: true, ..task }),
             Self::Regress(task) => Self::Regress(Numbers { bins: None, ..task }),
+            Self::Tags(task) => Self::Tags(task),
+        }
+    }
+
+    /// Whether this truth has a class or a tag that the model lacks.
+    pub fn lacks(&self, truth: Truth) -> bool {
+        truth.tags().unknown() > 0 || self.classes().is_some_and(|classes| truth.class() >= classes.len())
+    }
+
+    /// A truth as people read it: the name of a class, a rounded number, or the tags joined by `|`.
+    pub fn name_of(&self, truth: Truth) -> String {
+        match truth {
+            Truth::Tags(tags) => tags.joined(self.tags().unwrap_or_default()),
+            Truth::Number(number) => {
+                let class = self.classes().and_then(|classes| classes.get(truth.class()));
+                class.cloned().unwrap_or_else(|| fseb_message::number(number))
+            }
         }
     }
 
@@ -73,6 +96,7 @@ pub(crate) enum AnyCalibrator {
     #[serde(rename = "distributions")]
     Numbers(Box<ValueCalibration>),
     Residuals(Box<ResidualCalibration>),
+    Tags(TagCalibration),
     /// Only saved models have this.
     #[serde(rename = "values")]
     Gaussian(GaussianCalibration),
@@ -86,6 +110,7 @@ macro_rules! paired {
             (AnyCalibrator::Numbers($calibrator), AnyTask::Regress($task)) => Ok($body),
             (AnyCalibrator::Residuals($calibrator), AnyTask::Regress($task)) => Ok($body),
             (AnyCalibrator::Gaussian($calibrator), AnyTask::Regress($task)) => Ok($body),
+            (AnyCalibrator::Tags($calibrator), AnyTask::Tags($task)) => Ok($body),
             _ => Err(Error::OtherTask),
         }
     };
@@ -93,13 +118,15 @@ macro_rules! paired {
 
 impl AnyCalibrator {
     /// Fits to the distributions of some held-out examples.
-    pub(crate) fn fit(task: &AnyTask, distributions: &Distributions, truths: &[f64]) -> Result<Self> {
+    pub(crate) fn fit(task: &AnyTask, distributions: &Distributions, truths: &[Truth]) -> Result<Self> {
+        let numbers = &Vec::from_iter(truths.iter().map(|truth| truth.number()));
         Ok(match task {
-            AnyTask::Classify(task) => Self::Classes(ClassCalibration::fit(task, distributions, truths)?),
+            AnyTask::Classify(task) => Self::Classes(ClassCalibration::fit(task, distributions, numbers)?),
             AnyTask::Regress(task @ Numbers { bins: None, .. }) => {
-                Self::Residuals(ResidualCalibration::fit(task, distributions, truths)?.into())
+                Self::Residuals(ResidualCalibration::fit(task, distributions, numbers)?.into())
             }
-            AnyTask::Regress(task) => Self::Numbers(ValueCalibration::fit(task, distributions, truths)?.into()),
+            AnyTask::Regress(task) => Self::Numbers(ValueCalibration::fit(task, distributions, numbers)?.into()),
+            AnyTask::Tags(task) => Self::Tags(TagCalibration::fit(task, distributions, truths)?),
         })
     }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use fseb_message::counted;
 use fseb_metrics::MeanInterval;
+use ndarray::aview1;
 use serde::Serialize;
 
 use crate::decider::Decider;
@@ -11,16 +12,18 @@ use crate::error::{Error, Result};
 use crate::prediction::Prediction;
 use crate::record::Example;
 use crate::scores::Scores;
+use crate::target::Target;
+use crate::truth::Truth;
 
 /// A labelled example, and what one model made of it.
 #[derive(Debug, Clone)]
 pub struct Graded {
     /// Where it came from.
     pub example: Example,
-    /// The name of its class. A number has none.
+    /// The name of its class, or its tags as they were written. A number has none.
     pub class: Option<String>,
-    /// Its value, or the index of its class. That is past the last if the model lacks the class.
-    pub truth: f64,
+    /// Its true answer. The index of a class is past the last if the model lacks the class.
+    pub truth: Truth,
     /// The examples of one group are not independent.
     pub group: u64,
     /// The model's prediction.
@@ -88,8 +91,8 @@ impl Compared {
     /// Compares the examples that both lists have. For numbers, the tolerance is that of the new model's decision, or else
     /// the old model's root mean squared error.
     pub fn new([old_decider, new_decider]: [&Decider; 2], [old, new]: [&[Graded]; 2]) -> Result<Self> {
-        let has_classes = new_decider.task().classes().is_some();
-        if old_decider.task().classes().is_some() != has_classes {
+        let task = new_decider.task();
+        if std::mem::discriminant(old_decider.task()) != std::mem::discriminant(task) {
             return Err(Error::OtherTask);
         }
         let of_old: HashMap<_, _> = old.iter().map(|graded| (&graded.example, graded)).collect();
@@ -104,9 +107,9 @@ impl Compared {
         let change = |&[old, new]: &[&Graded; 2]| ChangedAnswer {
             example: new.example.clone(),
             is_broken: is_wrong(new),
-            label: new.class.clone().unwrap_or_else(|| fseb_message::number(new.truth)),
-            old: answer_of(old, old_decider),
-            new: answer_of(new, new_decider),
+            label: new.class.clone().unwrap_or_else(|| task.name_of(new.truth)),
+            old: old_decider.task().name_of(old.prediction.answer.as_truth()),
+            new: task.name_of(new.prediction.answer.as_truth()),
             wrong_one_abstains: if is_wrong(new) { new } else { old }.prediction.abstain.is_some(),
         };
         let mut changes: Vec<_> =
@@ -114,10 +117,7 @@ impl Compared {
         changes.sort_by_key(|change| !change.is_broken);
         let broken = changes.iter().filter(|change| change.is_broken).count();
 
-        let differences = if has_classes {
-            let log_loss = |graded: &Graded| {
-                Some(-graded.prediction.answer.probabilities().get(graded.truth as usize)?.max(1e-300).ln())
-            };
+        let differences = if task.names().is_some() {
             [difference("accuracy", &pairs, |graded| Some(1.0 - error_of(graded))), difference("nll", &pairs, log_loss)]
         } else {
             // The difference of two roots is that of their squares, over their sum.
@@ -189,9 +189,13 @@ fn error_of(graded: &Graded) -> f64 {
     graded.prediction.answer.loss(graded.truth).sqrt()
 }
 
-fn answer_of(graded: &Graded, decider: &Decider) -> String {
-    let answer = graded.prediction.answer.as_number();
-    decider.task().classes().map_or_else(|| fseb_message::number(answer), |classes| classes[answer as usize].clone())
+/// There is none if the model lacks the class or one of the tags.
+fn log_loss(graded: &Graded) -> Option<f64> {
+    let probabilities = graded.prediction.answer.probabilities();
+    match graded.truth {
+        Truth::Number(class) => Some(-probabilities.get(class as usize)?.max(1e-300).ln()),
+        Truth::Tags(tags) => (tags.unknown() == 0).then(|| Target::Tags(tags).nll(aview1(probabilities))),
+    }
 }
 
 /// The mean of the paired differences, over the examples for which both models have a value. Each group is one piece of evidence.

@@ -19,6 +19,7 @@ use crate::rule::Rule;
 use crate::sampling::resample_for_scores;
 use crate::score_tally::ScoreTally;
 use crate::scores::Scores;
+use crate::truth::Truth;
 
 /// Turns the outputs of any model into predictions that respect a [`Decision`] and a [`Policy`]. A clone is cheap.
 #[derive(Debug, Clone)]
@@ -186,7 +187,7 @@ impl Decider {
     }
 
     fn score_by_weight(&self, rule: &Rule, record: &Record, held_out: &HeldOut) -> Result<Scores> {
-        let weight = |(index, &truth): (usize, &f64)| record.sampled(index).weight * rule.factor_of(truth);
+        let weight = |(index, &truth): (usize, &Truth)| record.sampled(index).weight * rule.factor_of(truth);
         let weights: Vec<_> = held_out.truths.iter().enumerate().map(weight).collect();
         let example = |index: usize| (&held_out.predictions[index], held_out.truths[index]);
         Ok(Scores { n: weights.len(), ..self.score(resample_for_scores(&weights).into_iter().map(example))? })
@@ -218,14 +219,14 @@ impl Decider {
     }
 
     /// Scores predictions of this decider, each beside its truth.
-    pub fn score<'a>(&self, examples: impl IntoIterator<Item = (&'a Prediction, f64)>) -> Result<Scores> {
+    pub fn score<'a>(&self, examples: impl IntoIterator<Item = (&'a Prediction, impl Into<Truth>)>) -> Result<Scores> {
         let mut tally = self.tally(1);
         examples.into_iter().for_each(|(prediction, truth)| tally.add(prediction, truth));
         tally.scores()
     }
 
     /// The quantity whose changes explain an answer, for each row of the outputs of each member of an ensemble. It is the
-    /// log-odds of the answer's class, or the predicted number.
+    /// log-odds of the answer's class or likeliest tag, or the predicted number.
     pub fn explained(&self, of_members: &[Array2<f32>], answer: &Answer) -> Result<Vec<f64>> {
         self.calibration().explained(&self.task, of_members, answer)
     }

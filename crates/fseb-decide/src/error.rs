@@ -48,6 +48,8 @@ pub enum Error {
         /// The number of the values that should be one for each.
         found: usize,
     },
+    /// An output of a model is infinite, or not a number.
+    NotFinite,
     /// There are no inputs to monitor.
     NothingToMonitor,
     /// A statistic could not be computed.
@@ -92,6 +94,7 @@ impl Error {
             }
             Self::OtherTask => "the calibration or the held-out examples are of another task".into(),
             Self::Lengths { examples, found } => message!["there are {examples} examples, and {found} values for them"],
+            Self::NotFinite => "an output of the model is not finite".into(),
             Self::NothingToMonitor => "there are no inputs to monitor".into(),
             Self::Metrics(error) => error.to_string().into(),
         }

@@ -65,8 +65,8 @@ impl Prediction {
 
     /// Whether the model abstains because of the input itself, and not because of its answer.
     pub fn is_unfamiliar(&self) -> bool {
-        use Reason::{Ambiguous, Costly, Imprecise, Risky};
-        !matches!(self.abstain, None | Some(Ambiguous(_) | Imprecise | Risky { .. } | Costly { .. }))
+        use Reason::{Ambiguous, AmbiguousTag, Costly, Imprecise, Risky};
+        !matches!(self.abstain, None | Some(Ambiguous(_) | AmbiguousTag(_) | Imprecise | Risky { .. } | Costly { .. }))
     }
 }
 
@@ -97,6 +97,8 @@ pub(crate) fn show_horizon(horizon: f64) -> String {
 pub enum Reason {
     /// No class stands out. These two are the likeliest.
     Ambiguous([String; 2]),
+    /// The tags are unusually likely to be wrong. This one is the nearest to even odds.
+    AmbiguousTag(String),
     /// The predicted value has an unusually wide spread.
     Imprecise,
     /// The answer is too likely to be wrong for the bound on errors.
@@ -179,6 +181,7 @@ impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Ambiguous([first, second]) => write!(f, "ambiguous between {first} and {second}"),
+            Self::AmbiguousTag(tag) => write!(f, "ambiguous whether it has the tag {tag}"),
             Self::Imprecise => write!(f, "imprecise: the interval is unusually wide"),
             Self::Risky { chance } => {
                 write!(f, "risky: a {} chance of an error is too high for the bound", percent(*chance))

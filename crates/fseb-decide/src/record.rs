@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::answer::Answer;
 use crate::any_task::AnyTask;
+use crate::classes::task::Classes;
 use crate::error::{Error, Result};
 use crate::held_out::HeldOut;
 use crate::mean::finite_mean;
+use crate::truth::Truth;
 
 /// Where a training example came from.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -36,8 +38,8 @@ impl std::fmt::Display for Example {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub(crate) examples: Vec<Example>,
-    /// The index of each true class, or each true value.
-    pub(crate) truths: Vec<f64>,
+    /// The true answers.
+    pub(crate) truths: Vec<Truth>,
     /// The predicted means of a regression.
     means: Vec<f64>,
     /// The indices, in rising order, of the examples that the default policy declines as unfamiliar.
@@ -51,7 +53,7 @@ pub struct Record {
     /// The weight of each example. There are none if all count alike.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     weights: Vec<f64>,
-    /// The probabilities of the classes, or the quantiles of a regression less its mean. They are saved as a tensor.
+    /// What is [recorded](Answer::recorded) of each answer, but for a mean. It is saved as a tensor.
     #[serde(skip)]
     outputs: Array2<f32>,
     /// What is kept of the inputs.
@@ -65,13 +67,16 @@ pub struct InputRecord {
     pub histograms: Vec<Histogram>,
     /// The path and the class of each photo whose features the model keeps.
     pub photos: Vec<(String, usize)>,
+    /// In a model of tags, the class of a photo is an index into these sets of tags, each joined by `|`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub photo_tags: Vec<String>,
 }
 
 /// One held-out example, as networks that did not train on it predicted it.
 pub(crate) struct HeldOutAnswer {
     /// It has no set or interval.
     pub answer: Answer,
-    pub truth: f64,
+    pub truth: Truth,
     pub is_unfamiliar: bool,
     pub sampled: Sampled,
 }
@@ -130,7 +135,7 @@ impl Record {
     pub(crate) fn class_shares(&self, classes: usize) -> Vec<f64> {
         let mut weights = vec![0.0; classes];
         for (index, &truth) in self.truths.iter().enumerate() {
-            weights[truth as usize] += self.sampled(index).weight;
+            weights[truth.class()] += self.sampled(index).weight;
         }
         let total: f64 = weights.iter().sum();
         weights.iter().map(|weight| weight / total).collect()
@@ -154,17 +159,26 @@ impl Record {
     /// Whether the parts fit each other and the task.
     pub fn suits(&self, task: &AnyTask) -> bool {
         let rows = self.truths.len();
-        let (width, is_valid) = match task.classes() {
-            Some(classes) => {
+        let (width, is_valid) = match task {
+            AnyTask::Classify(Classes { classes, .. }) => {
                 let photo_classes = self.inputs.photos.iter().map(|&(_, class)| class);
-                let mut labels = self.truths.iter().map(|&truth| truth as usize).chain(photo_classes);
+                let mut labels = self.truths.iter().map(|&truth| truth.class()).chain(photo_classes);
                 (classes.len(), self.means.is_empty() && labels.all(|label| label < classes.len()))
             }
-            None => (QuantileFunction::scores().len(), self.means.len() == rows),
+            AnyTask::Regress(_) => (QuantileFunction::scores().len(), self.means.len() == rows),
+            AnyTask::Tags(_) => {
+                let all = (0..task.outputs()).collect();
+                (
+                    task.outputs() + 1,
+                    self.means.is_empty() && self.truths.iter().all(|truth| truth.tags().is_subset(all)),
+                )
+            }
         };
+        let is_of_task = |truth: &Truth| matches!(truth, Truth::Tags(_)) == task.tags().is_some();
         let has_sampling = [self.groups.len(), self.weights.len()].iter().all(|length| [0, rows].contains(length));
         let has_weights = self.weights.iter().all(|&weight| weight > 0.0);
         is_valid
+            && self.truths.iter().all(is_of_task)
             && has_sampling
             && has_weights
             && rows > 0
@@ -174,7 +188,7 @@ impl Record {
 
     pub(crate) fn held_out(&self) -> impl Iterator<Item = HeldOutAnswer> {
         self.outputs.outer_iter().enumerate().map(|(index, outputs)| HeldOutAnswer {
-            answer: Answer::from_recorded(self.means.get(index).copied(), outputs),
+            answer: Answer::from_recorded(self.means.get(index).copied(), outputs, self.truths[index]),
             truth: self.truths[index],
             is_unfamiliar: self.unfamiliar.binary_search(&index).is_ok(),
             sampled: self.sampled(index),

@@ -12,6 +12,7 @@ use crate::mean::finite_mean;
 use crate::policy::Policy;
 use crate::prediction::{Prediction, Reason};
 use crate::record::{HeldOutAnswer, Record};
+use crate::truth::Truth;
 
 /// A bound on errors or on the recall holds with this probability.
 const CONFIDENCE: f64 = 0.9;
@@ -93,12 +94,12 @@ impl Rule {
     }
 
     /// How many times as common as in training an example with this truth now is.
-    pub(crate) fn factor_of(&self, truth: f64) -> f64 {
-        self.factors.get(truth as usize).copied().unwrap_or(1.0)
+    pub(crate) fn factor_of(&self, truth: Truth) -> f64 {
+        self.factors.get(truth.class()).copied().unwrap_or(1.0)
     }
 
     fn bound_recall(&mut self, class: usize, name: &str, recall: f64, record: &Record) -> Result<()> {
-        let members = self.held_out(record).filter(|example| example.truth as usize == class);
+        let members = self.held_out(record).filter(|example| example.truth.class() == class);
         let (scores, sampled): (Vec<_>, Vec<_>) =
             members.map(|example| (example.answer.probabilities()[class], example.sampled)).unzip();
         let threshold = if scores.is_empty() { None } else { recall_threshold(&scores, &sampled, recall, CONFIDENCE)? };
@@ -141,7 +142,7 @@ impl Rule {
                 *count += 1;
             }
         }
-        let members = |class: usize| record.truths.iter().filter(|&&truth| truth as usize == class).count();
+        let members = |class: usize| record.truths.iter().filter(|&&truth| truth.class() == class).count();
         let is_seldom = |&class: &usize| 20 * answers[class] <= members(class);
         let never: Vec<_> = (0..classes.len()).filter(is_seldom).map(|class| &classes[class]).collect();
         if !never.is_empty() {
@@ -263,16 +264,16 @@ impl Rule {
         answer.risk(width_factor * self.decision.tolerance.unwrap_or_default())
     }
 
-    pub(crate) fn is_wrong(&self, answer: &Answer, truth: f64) -> bool {
+    pub(crate) fn is_wrong(&self, answer: &Answer, truth: Truth) -> bool {
         answer.loss(truth).sqrt() > self.decision.tolerance.unwrap_or_default()
     }
 
     /// What a prediction to which this rule was applied costs, if there are costs. A class that the model lacks costs 1.
-    pub(crate) fn cost_of(&self, prediction: &Prediction, truth: f64) -> Option<f64> {
+    pub(crate) fn cost_of(&self, prediction: &Prediction, truth: Truth) -> Option<f64> {
         let (Some(costs), Answer::Class { class, probabilities, .. }) = (&self.costs, &prediction.answer) else {
             return None;
         };
-        let label = truth as usize;
+        let label = truth.class();
         let of_answer = if label < probabilities.len() { costs.of(label, *class) } else { 1.0 };
         Some(self.decision.abstain_cost.filter(|_| prediction.abstain.is_some()).unwrap_or(of_answer))
     }

@@ -9,6 +9,7 @@ use crate::prediction::Prediction;
 use crate::rule::Rule;
 use crate::scores::Scores;
 use crate::task::Scorer;
+use crate::truth::Truth;
 
 /// The scores of some predictions so far. [`Decider::tally`](crate::Decider::tally) makes one.
 pub struct ScoreTally<'a> {
@@ -34,8 +35,9 @@ impl<'a> ScoreTally<'a> {
         self.coverage.count()
     }
 
-    /// Adds an example. Its truth is a value, or the index of a class. One that the model lacks has the index after the last.
-    pub fn add(&mut self, prediction: &Prediction, truth: f64) {
+    /// Adds an example. A class that the model lacks has the index after the last.
+    pub fn add(&mut self, prediction: &Prediction, truth: impl Into<Truth>) {
+        let truth = truth.into();
         let answer = &prediction.answer;
         let is_answered = prediction.abstain.is_none();
         self.of_task.add(answer, truth, is_answered);
@@ -65,9 +67,9 @@ impl<'a> ScoreTally<'a> {
         })
     }
 
-    /// The name, the precision and the recall of each class.
+    /// The name, the precision and the recall of each class or tag.
     pub fn class_scores(&self) -> Result<Vec<(String, ClassScores)>> {
-        let classes = self.task.classes().unwrap_or_default();
+        let classes = self.task.names().unwrap_or_default();
         Ok(classes.iter().cloned().zip(self.of_task.class_scores(classes.len())?).collect())
     }
 }

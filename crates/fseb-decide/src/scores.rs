@@ -40,7 +40,15 @@ macro_rules! scores {
 }
 
 scores! {
-    /// The share of right classes.
+    /// The harmonic mean of the two scores that follow.
+    micro_f1 "micro-F1",
+    /// The share of the answered tags that are true.
+    micro_precision "named tags that are true",
+    /// The share of the true tags that are answered.
+    micro_recall "true tags that are named",
+    /// The mean F1 of the tags that are true or answered at least once.
+    macro_f1 "macro-F1",
+    /// The share of right classes, or of answers whose tags are all right.
     accuracy "accuracy",
     /// See [`Evaluation::roc_auc`].
     roc_auc "area under the ROC curve",
@@ -72,6 +80,8 @@ scores! {
     coverage "sets or intervals that hold the truth",
     /// The mean number of classes in a set.
     set_size "classes in a set",
+    /// The mean number of tags in a set.
+    tag_set_size "tags in a set",
     /// The mean width of an interval, if they are bounded.
     interval_width "width of an interval",
     /// The mean [interval score](fseb_metrics::interval_score), if the intervals are bounded.
@@ -80,6 +90,8 @@ scores! {
     abstain_rate "share abstained on",
     /// The accuracy on the others.
     answered_accuracy "accuracy of the answers",
+    /// The micro-F1 on the others.
+    answered_micro_f1 "micro-F1 of the answers",
     /// The RMSE on the others.
     answered_rmse "root mean squared error of the answers",
     /// The share of the others that miss by more than the tolerance.

@@ -1,4 +1,4 @@
-//! The traits that hold all that depends on what is predicted, such as a class or a number.
+//! The traits that hold all that depends on what is predicted, such as a class, a number or tags.
 //!
 //! [`any_task`](crate::any_task) lists the types that implement them.
 
@@ -14,18 +14,27 @@ use crate::policy::Policy;
 use crate::prediction::Reason;
 use crate::scores::Scores;
 use crate::target::Target;
+use crate::truth::Truth;
 use crate::uncertainty_rule::UncertaintyRule;
 
 /// Predictive distributions, one to a row, in a form that can be averaged. Each [`Task`] says what the columns are.
 pub type Distributions = Array2<f64>;
 
 /// What a model predicts, and what its outputs then mean.
-///
-/// A *truth* is the true answer of an example as one number: the index of a class, or a value in the target's units.
 pub trait Task: Debug + Send + Sync {
     /// The names of the classes, if there are any.
     fn classes(&self) -> Option<&[String]> {
         None
+    }
+
+    /// The names of the tags, if there are any.
+    fn tags(&self) -> Option<&[String]> {
+        None
+    }
+
+    /// The names of the classes or of the tags, each of which has a probability. A number has none.
+    fn names(&self) -> Option<&[String]> {
+        self.classes().or(self.tags())
     }
 
     /// The number of outputs that a model needs.
@@ -40,7 +49,7 @@ pub trait Task: Debug + Send + Sync {
     }
 
     /// The form in which a model learns this truth.
-    fn target(&self, truth: f64) -> Target;
+    fn target(&self, truth: Truth) -> Target;
 
     /// Mixes the outputs of the draws of one member of an ensemble, at a temperature.
     fn mixture(&self, draws: &[Array2<f32>], temperature: f64) -> Result<Distributions>;
@@ -108,12 +117,12 @@ pub(crate) trait Calibrator {
 /// Adds up the scores of one task, an answer at a time.
 pub trait Scorer {
     /// Adds an example. `is_answered` is false if the model abstained on it.
-    fn add(&mut self, answer: &Answer, truth: f64, is_answered: bool);
+    fn add(&mut self, answer: &Answer, truth: Truth, is_answered: bool);
 
     /// The scores of the examples so far, of which there must be at least one.
     fn scores(&self) -> Result<Scores>;
 
-    /// The precision and the recall of each of so many classes.
+    /// The precision and the recall of each of so many classes or tags.
     fn class_scores(&self, _classes: usize) -> Result<Vec<fseb_metrics::ClassScores>> {
         Ok(Vec::new())
     }

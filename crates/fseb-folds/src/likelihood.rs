@@ -4,30 +4,33 @@ use std::f32::consts::TAU;
 use std::sync::Arc;
 
 use burn::tensor::Tensor;
-use burn::tensor::activation::log_softmax;
+use burn::tensor::activation::{log_sigmoid, log_softmax, sigmoid};
 use fseb_cpu::{Engine, with_gradient};
 use fseb_decide::{AnyTask, GAUSSIAN_OUTPUTS, Numbers, Target, TargetBins};
 use fseb_error::Result;
 use fseb_objectives::{Categorical, Error, Input, Likelihood, to_host};
-use ndarray::{Array2, s};
+use ndarray::{Array1, Array2, s};
 
 /// The NLL of the bins counts this much, beside that of the Gaussian.
 const BINS_WEIGHT: f32 = 0.3;
 /// The log-variance is held within these, so that a row which is fitted exactly cannot take over the gradient.
 const LN_VARIANCES: [f32; 2] = [-12.0, 8.0];
 
-/// The likelihood of either task. As one type, it spares a second copy of every method in the binary.
+/// The likelihood of any task. As one type, it spares a second copy of every method in the binary.
 #[derive(Debug, Clone)]
 pub(crate) enum TaskLikelihood {
     Categorical,
     /// The outputs are a Gaussian and a distribution over bins, which are trained together.
     Values(Arc<TargetBins>),
+    /// Each output is added to the log-odds of its tag's base rate, which these are.
+    Tags(Arc<Array1<f32>>),
 }
 
 impl TaskLikelihood {
     pub(crate) fn of(task: &AnyTask) -> Self {
         match task {
             AnyTask::Regress(Numbers { bins: Some(bins), .. }) => Self::Values(Arc::new(bins.clone())),
+            AnyTask::Tags(task) => Self::Tags(Arc::new(task.base_log_odds().mapv(|log_odds| log_odds as f32))),
             _ => Self::Categorical,
         }
     }
@@ -37,8 +40,12 @@ impl Likelihood for TaskLikelihood {
     type Targets = Vec<Target>;
 
     fn nll(&self, outputs: Tensor<2>, targets: &Vec<Target>) -> Result<Tensor<1>, Error> {
-        let Self::Values(bins) = self else {
-            return Categorical.nll(outputs, &targets.iter().filter_map(|target| target.class()).collect());
+        let bins = match self {
+            Self::Categorical => {
+                return Categorical.nll(outputs, &targets.iter().filter_map(|target| target.class()).collect());
+            }
+            Self::Tags(base_log_odds) => return Ok(nll_of_tags(outputs, base_log_odds, targets)),
+            Self::Values(bins) => bins,
         };
         // The gradient is known in closed form. On a CPU, plain loops take far less time than two dozen small operations,
         // but a GPU would have to be waited for.
@@ -52,6 +59,22 @@ impl Likelihood for TaskLikelihood {
         };
         Ok(with_gradient(Engine::default(), loss, outputs, gradients))
     }
+}
+
+/// The binary cross-entropy, summed over the tags and averaged over the rows.
+fn nll_of_tags(outputs: Tensor<2>, base_log_odds: &Array1<f32>, targets: &[Target]) -> Tensor<1> {
+    let values = outputs.clone().without_autodiff();
+    let device = values.device();
+    let shape = (targets.len(), base_log_odds.len());
+    let sign = |(row, tag): (usize, usize)| if targets[row].truth().tags().contains(tag) { 1.0 } else { -1.0 };
+    let signs = Tensor::<2>::upload(&Array2::from_shape_fn(shape, sign), &device);
+    let bases = Tensor::<2>::upload(&Array2::from_shape_fn((1, shape.1), |(_, tag)| base_log_odds[tag]), &device);
+
+    let log_odds_of_truth = (values + bases) * signs.clone();
+    let rows = targets.len() as f32;
+    let loss = log_sigmoid(log_odds_of_truth.clone()).sum() / -rows;
+    let gradients = sigmoid(log_odds_of_truth.neg()) * signs / -rows;
+    with_gradient(Engine::default(), loss, outputs, gradients)
 }
 
 /// Returns the mean loss of the rows, and its gradient in their outputs.
@@ -110,6 +133,21 @@ fn differentiate_on_device(bins: &TargetBins, outputs: Tensor<2>, targets: &[Tar
 mod tests {
     use super::*;
     use fseb_decide::Bin;
+
+    #[test]
+    fn the_loss_of_tags_and_its_gradient_are_those_of_a_logistic_regression() {
+        // With their bases, the odds are 3 and 1/3 in the first row, and 1 and 1 in the second.
+        let ln_3 = 3_f32.ln();
+        let device = fseb_train::Backend::Cpu.device().unwrap().autodiff();
+        let outputs = Tensor::<2>::upload(&ndarray::array![[ln_3, 0.0], [0.0, ln_3]], &device).require_grad();
+        let targets = [vec![0, 1], vec![]].map(|tags| Target::Tags(tags.into_iter().collect()));
+        let loss = nll_of_tags(outputs.clone(), &ndarray::array![0.0, -ln_3], &targets);
+        let gradients = to_host(outputs.grad(&loss.backward()).unwrap()).unwrap();
+        let expected_loss = -(0.75_f32 * 0.25 * 0.5 * 0.5).ln() / 2.0;
+        assert!((to_host(loss.unsqueeze::<2>()).unwrap()[[0, 0]] - expected_loss).abs() < 1e-5);
+        let expected = ndarray::array![[-0.25, -0.75], [0.5, 0.5]] / 2.0;
+        assert!((gradients - expected).iter().all(|gap| gap.abs() < 1e-5));
+    }
 
     #[test]
     fn the_device_computes_the_loss_and_the_gradient_that_the_host_does() {

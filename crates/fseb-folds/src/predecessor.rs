@@ -1,7 +1,7 @@
 //! The older model that a training goes on from.
 
 use fseb_data::Seed;
-use fseb_decide::{AnyTask, Numbers, Target};
+use fseb_decide::{AnyTask, Numbers, Tags, Target};
 use fseb_error::{Error, Result};
 use fseb_message::{Message, listed, message};
 use fseb_models::Weights;
@@ -76,26 +76,33 @@ impl Predecessor {
     /// For each output of `task`, the old output that meant the same.
     pub fn outputs_of(&self, task: &AnyTask) -> Vec<Option<usize>> {
         let old = &self.manifest.task;
-        let index = CategoryIndex::new(old.classes().unwrap_or_default());
-        match task.classes() {
+        let index = CategoryIndex::new(old.names().unwrap_or_default());
+        match task.names() {
             Some(classes) => classes.iter().map(|class| index.find(class)).collect(),
             None => (0..task.outputs()).map(|output| (output < old.outputs()).then_some(output)).collect(),
         }
     }
 
-    /// Says which classes have come and gone. A number keeps its old scale and bins, which the old outputs mean.
+    /// Says which classes or tags have come and gone. A number keeps its old scale and bins, and a tag its old base rate,
+    /// since the old outputs are relative to those.
     pub fn adapt(&self, labels: Labels, log: &Log) -> Labels {
-        if let Some((old, new)) = self.manifest.task.classes().zip(labels.task.classes()) {
+        if let Some((old, new)) = self.manifest.task.names().zip(labels.task.names()) {
             let lacking = |classes: &'_ [String], others| {
                 let index = CategoryIndex::new(others);
                 Vec::from_iter(classes.iter().filter(|class| index.find(class).is_none()).cloned())
             };
             if let added @ [_, ..] = &lacking(new, old)[..] {
-                log.note(format!("new classes: {}", listed(added)));
+                let kind = if labels.task.tags().is_some() { "tags" } else { "classes" };
+                log.note(format!("new {kind}: {}", listed(added)));
             }
             if let gone @ [_, ..] = &lacking(old, new)[..] {
                 log.warn(format!("the data has no example of {}, which the new model will never answer", listed(gone)));
             }
+        }
+        if let (AnyTask::Tags(old), AnyTask::Tags(new)) = (&self.manifest.task, &labels.task) {
+            let pairs = self.outputs_of(&labels.task).into_iter().zip(&new.base_rates);
+            let base_rates = pairs.map(|(tag, &of_new)| tag.map_or(of_new, |tag| old.base_rates[tag])).collect();
+            return Labels { task: AnyTask::Tags(Tags { tags: new.tags.clone(), base_rates }), ..labels };
         }
         let (AnyTask::Regress(old), AnyTask::Regress(new)) = (&self.manifest.task, &labels.task) else { return labels };
         let mut bins = new.bins.clone();
@@ -123,11 +130,12 @@ impl Predecessor {
 }
 
 impl<'a> Succession<'a> {
-    /// A row is known if the old model had its class, and had the row itself as far as it can tell.
+    /// A row is known if the old model had its class or all its tags, and had the row itself as far as it can tell.
     pub fn new(old: &'a Predecessor, labels: &Labels, examples: Option<&OldExamples>, hashes: &'a [u64]) -> Self {
         let outputs = old.outputs_of(&labels.task);
         let is_known = |(row, target): (usize, &Target)| {
-            target.class().is_none_or(|class| outputs[class].is_some()) && examples.is_none_or(|old| old.has(row))
+            let mut named = target.class().into_iter().chain(target.truth().tags().iter());
+            named.all(|output| outputs[output].is_some()) && examples.is_none_or(|old| old.has(row))
         };
         let are_known = labels.targets.iter().enumerate().map(is_known).collect();
         Self { old, spec: old.predictor(), hashes, are_known, outputs }

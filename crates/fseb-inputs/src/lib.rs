@@ -7,7 +7,7 @@ mod table;
 
 pub use encoding::Encoding;
 pub use examples::{SeenExamples, hash_of_bytes, hash_of_name, row_hashes};
-pub use photo::listing::{PhotoColumns, columns_of_photos, find_paths, read_column, read_paths};
+pub use photo::listing::{PhotoColumns, columns_of_photos, find_paths, read_column, read_paths, read_tags};
 pub use photo::preprocessing::{Preprocessing, SIDES};
 pub use table::embedded::{DAYS_IN_YEAR, EmbeddedShape};
 pub use table::given::{Given, Misprediction};
@@ -15,4 +15,4 @@ pub use table::histograms::CATEGORY_BINS;
 pub use table::keys::{KnownKeys, mixed};
 pub use table::schema::{Categories, CategoryList, Coding, Feature, NeededColumn, Scale, Schema, with_text};
 pub use table::text::{TextColumn, is_blank, text_in, texts_in};
-pub use table::truths::{class_of_label, truths_of, with_known_spellings};
+pub use table::truths::{class_of_label, tag_sets_of, truths_of, with_known_spellings};

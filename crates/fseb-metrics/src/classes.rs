@@ -29,13 +29,13 @@ impl ClassScores {
             examples[label] += 1;
             right[label] += usize::from(answer == label);
         }
-        let share = |part: usize, whole: usize| (whole > 0).then(|| part as f64 / whole as f64);
-        let of_class = |class: usize| Self {
-            examples: examples[class],
-            precision: share(right[class], named[class]),
-            recall: share(right[class], examples[class]),
-        };
-        Ok((0..classes).map(of_class).collect())
+        Ok((0..classes).map(|class| Self::of_counts(examples[class], named[class], right[class])).collect())
+    }
+
+    /// Scores a class that has so many `examples`, that so many answers `named`, and so many of those `right`.
+    pub fn of_counts(examples: usize, named: usize, right: usize) -> Self {
+        let share_of = |whole: usize| (whole > 0).then(|| right as f64 / whole as f64);
+        Self { examples, precision: share_of(named), recall: share_of(examples) }
     }
 }
 

@@ -33,7 +33,7 @@ const RECIPE: &str = "The recipe (each is chosen from the data unless given)";
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Config {
-    /// Whether the target is a class or a number.
+    /// Whether the target is a class, a number or any number of tags.
     #[cfg_attr(feature = "clap", arg(long, help_heading = TABLES))]
     pub task: Option<TaskKind>,
     /// How to train; ps-map is ordinary training.

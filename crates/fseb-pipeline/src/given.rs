@@ -56,8 +56,12 @@ impl EncodedData for LabelledPredictions {
     }
 
     fn digest(&self, _: &SplitPlan) -> Result<Sha256> {
-        let values =
-            self.given.predictions.iter().copied().chain(self.labels.targets.iter().map(|target| target.truth()));
+        let values = self
+            .given
+            .predictions
+            .iter()
+            .copied()
+            .chain(self.labels.targets.iter().map(|target| target.truth().number()));
         Ok(Sha256::new_with_prefix(Vec::from_iter(values.flat_map(f64::to_le_bytes))))
     }
 
@@ -89,7 +93,7 @@ impl Trained for &LabelledPredictions {
 
     fn save(&self, _: &Log) -> Result<SavedNetworks> {
         let schema = self.given.schema();
-        let record = InputRecord { histograms: histograms_of(&schema, &self.given.columns), photos: Vec::new() };
+        let record = InputRecord { histograms: histograms_of(&schema, &self.given.columns), ..InputRecord::default() };
         Ok(SavedNetworks { given: Some(self.given.form), ..SavedNetworks::new(Inputs::Table(schema), record) })
     }
 }

@@ -1,5 +1,6 @@
 //! The settings that a training takes over from the model that it goes on from.
 
+use fseb_decide::AnyTask;
 use fseb_error::{Error, Result};
 use fseb_folds::Predecessor;
 use fseb_inputs::Coding;
@@ -41,12 +42,16 @@ impl Config {
             config.method = old.method;
         }
         config.set_decision(predecessor.manifest.decision.clone().overruled_by(given.decision()));
-        let Some(schema) = predecessor.manifest.inputs.schema() else { return Ok(config) };
-
-        let task = if predecessor.manifest.task.classes().is_some() { TaskKind::Classify } else { TaskKind::Regress };
+        let task = match predecessor.manifest.task {
+            AnyTask::Classify(_) => TaskKind::Classify,
+            AnyTask::Regress(_) => TaskKind::Regress,
+            AnyTask::Tags(_) => TaskKind::Tags,
+        };
         if config.task.replace(task).is_some_and(|given| given != task) {
             return Err(Error::Setting(message![Message::setting("task"), " differs from that of the old model"]));
         }
+        let Some(schema) = predecessor.manifest.inputs.schema() else { return Ok(config) };
+
         config.keep_outliers |= old.keep_outliers;
         config.ignore_time_zones |= old.ignore_time_zones;
         config.format = schema.with_marks(config.format);

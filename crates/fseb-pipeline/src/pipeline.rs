@@ -86,7 +86,7 @@ impl Pipeline<'_> {
         let held_out_labels = labels.of_held_out(&plan.held_out, &plan);
         let fit = calibrate(&trained, task, &plan, &outputs, &held_out_labels)?;
         let predict_held_out = |policy: &Policy| fit.predict(&outputs, &held_out_labels, policy);
-        let truths = held_out_labels.iter().map(|label| label.truth).collect();
+        let truths: Vec<_> = held_out_labels.iter().map(|label| label.truth).collect();
         let mut held_out = HeldOut::new(predict_held_out(&Policy::default())?, truths);
 
         let saved = trained.save(log)?;

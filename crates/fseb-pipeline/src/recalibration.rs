@@ -5,13 +5,14 @@
 
 use fseb_data::{Seed, folds};
 use fseb_decide::{
-    AnyTask, Branch, Calibration, Decider, Example, Graded, HeldOut, InputRecord, Policy, Record, Summary, Uncalibrated,
+    AnyTask, Branch, Calibration, Decider, Example, Graded, HeldOut, InputRecord, Policy, Record, Summary, Truth,
+    Uncalibrated,
 };
 use fseb_error::{Error, Result};
 use fseb_inputs::with_known_spellings;
 use fseb_message::{Message, counted, listed, message};
 use fseb_predict::{Input, Labelled, Model, Request};
-use fseb_prepare::{Labels, Log, RowGroups, SplitPlan, baseline_scores, deciles, name_of};
+use fseb_prepare::{Labels, Log, RowGroups, SplitPlan, baseline_scores, deciles, name_of, strata_of_tags};
 use fseb_report::{ExampleView, ModelReport, interval_coverages};
 
 use crate::pipeline::Pipeline;
@@ -103,7 +104,8 @@ impl Pipeline<'_> {
         Summary { notes: summary.notes, warnings: summary.warnings, .. } = log.summary();
 
         let source = input.path().map_or("fresh examples".into(), |path| name_of(path).display().to_string());
-        let title = format!("{}, calibrated on {source}", model.target().unwrap_or("the classes of photos"));
+        let of_photos = if task.tags().is_some() { "the tags of photos" } else { "the classes of photos" };
+        let title = format!("{}, calibrated on {source}", model.target().unwrap_or(of_photos));
         let report = fresh.report(title, &of_branch, &summary, &held_out, &saved.manifest.config)?;
         if !has_new_key && let Some(given) = saved.manifest.config["given"].as_object_mut() {
             // An audit then names the rows as those of this file.
@@ -141,13 +143,13 @@ fn weights_of(
 
 /// The indices of the examples that can calibrate. A warning says why any other cannot.
 fn usable_examples(labelled: &Labelled, weights: &[f64], task: &AnyTask, log: &Log) -> Vec<usize> {
-    let is_unknown =
-        |row: usize| task.classes().is_some_and(|classes| labelled.graded[row].truth as usize >= classes.len());
+    let is_unknown = |row: usize| task.lacks(labelled.graded[row].truth);
     let rows = 0..labelled.graded.len();
     if let unknown @ 1.. = rows.clone().filter(|&row| is_unknown(row)).count() {
         let (examples, classes) = (counted(unknown, "example"), listed(&labelled.unknown_classes));
+        let kind = if task.tags().is_some() { "with tags" } else { "of classes" };
         log.warn(message![
-            "left out {examples} of classes that the model lacks, for which no promise holds: {classes}. To learn them, train with ",
+            "left out {examples} {kind} that the model lacks, for which no promise holds: {classes}. To learn them, train with ",
             Message::setting("from")
         ]);
     }
@@ -164,10 +166,10 @@ impl<'a> Fresh<'a> {
     fn of(labelled: &'a Labelled, rows: &[usize], weights: &[f64], task: &AnyTask, seed: Seed) -> Result<Self> {
         let graded: Vec<_> = rows.iter().map(|&row| &labelled.graded[row]).collect();
         let truths: Vec<_> = graded.iter().map(|graded| graded.truth).collect();
-        let strata = if task.classes().is_some() {
-            truths.iter().map(|&class| class as usize).collect()
-        } else {
-            deciles(&truths)
+        let strata = match task {
+            AnyTask::Classify(_) => truths.iter().map(|truth| truth.class()).collect(),
+            AnyTask::Regress(_) => deciles(&Vec::from_iter(truths.iter().map(|truth| truth.number()))),
+            AnyTask::Tags(_) => strata_of_tags(&Vec::from_iter(truths.iter().map(|truth| truth.tags()))),
         };
         let mut groups = RowGroups::new(rows.len());
         groups.join(graded.iter().map(|graded| Some(graded.group)));
@@ -184,7 +186,7 @@ impl<'a> Fresh<'a> {
         })
     }
 
-    fn truths_of(&self, rows: &[usize]) -> Vec<f64> {
+    fn truths_of(&self, rows: &[usize]) -> Vec<Truth> {
         rows.iter().map(|&row| self.graded[row].truth).collect()
     }
 

@@ -48,7 +48,7 @@ impl HeldOutSituations {
 
         let held_out_labels = labels.of_held_out(&plan.held_out, plan);
         let fit = CrossFit::new(&labels.task, &outputs, &held_out_labels, rule)?;
-        let truths = held_out_labels.iter().map(|label| label.truth).collect();
+        let truths: Vec<_> = held_out_labels.iter().map(|label| label.truth).collect();
         let of_new = HeldOut::new(fit.predict(&outputs, &held_out_labels, &Policy::default())?, truths);
         let examples = (1..=plan.held_out.len()).map(Example::Row).collect();
         let record = Record::new(examples, &of_new, InputRecord::default())?.with_sampling(&sampling_of(plan));
@@ -99,6 +99,7 @@ impl HeldOutSituations {
 
 fn without_abstentions(mut scores: Scores) -> Scores {
     [scores.abstain_rate, scores.answered_accuracy, scores.answered_rmse, scores.answered_miss_rate] = [None; 4];
+    scores.answered_micro_f1 = None;
     scores
 }
 

@@ -9,7 +9,7 @@ use fseb_error::{At, Error, Result};
 use fseb_folds::{Destination, Existing, Predecessor};
 use fseb_message::{Message, Wording, message};
 use fseb_predict::{Input, Model, SavedModel};
-use fseb_prepare::{Event, GivenPredictions, LabelledTable, Log, Observer};
+use fseb_prepare::{Event, GivenPredictions, LabelledTable, Log, Observer, TaskKind};
 use fseb_table::{Frame, Series, TableFile};
 use fseb_train::{Alone, Backend, Cluster};
 
@@ -91,7 +91,7 @@ impl<'a> Training<'a> {
     /// result is a model of photos.
     pub fn table(self, path: impl AsRef<Path>, target: &str) -> Result<Model> {
         self.run(|mut pipeline| {
-            let file = TableFile::open(path, &pipeline.config.format, &[target])?;
+            let file = TableFile::open_with_lists(path, &pipeline.config.format, &[target], Some(target))?;
             pipeline.inherit_roles(&file.names(), target)?;
             let Pipeline { config, log, old, .. } = &pipeline;
             if let Some(columns) = photo_columns(&file, target, config, log)? {
@@ -174,6 +174,10 @@ impl<'a> Training<'a> {
             pipeline
                 .config
                 .refuse_any(&["from", "ensemble", "strength", "learning_rate"], "is only for fseb's own networks")?;
+            if pipeline.config.task == Some(TaskKind::Tags) {
+                let tags = Message::setting_with_value("task", "tags");
+                return Err(Error::Setting(message![tags, " is only for fseb's own networks"]));
+            }
             pipeline.run(Around { table: read_frame(&pipeline, frame, target)?, estimator })
         })
     }

@@ -28,7 +28,7 @@ pub enum Input<'a> {
     PhotoFolder(&'a Path),
     /// The files of photos.
     PhotoFiles(&'a [PathBuf]),
-    /// The files of photos, each with its class.
+    /// The files of photos, each with its class or its tags.
     LabelledPhotoFiles(&'a [(PathBuf, String)]),
     /// The bytes of JPEG, PNG, WebP, GIF, BMP or TIFF files, of any size.
     Photos(&'a [&'a [u8]]),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use fseb_decide::{Answer, Explanation, Prediction, Reason};
+use fseb_decide::{Answer, AnyTask, Explanation, Prediction, Reason};
 use fseb_error::Result;
 use fseb_table::StoredType;
 use serde::{Serialize, Serializer};
@@ -24,7 +24,7 @@ pub enum Cell<'a> {
     Boolean(bool),
     /// Text, which may come from a user's file.
     Text(Cow<'a, str>),
-    /// A list of classes.
+    /// A list of classes or tags.
     Names(Vec<&'a str>),
 }
 
@@ -70,7 +70,8 @@ pub struct Column {
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct RowLayout<'a> {
-    classes: Option<&'a [String]>,
+    /// The names of the classes or the tags.
+    names: Option<&'a [String]>,
     has_paths: bool,
     quantiles: Vec<f64>,
     explains: bool,
@@ -78,8 +79,8 @@ pub struct RowLayout<'a> {
 }
 
 impl<'a> RowLayout<'a> {
-    pub(crate) fn new(classes: Option<&'a [String]>, has_paths: bool, quantiles: &[f64], explains: bool) -> Self {
-        Self { classes, has_paths, quantiles: quantiles.into(), explains, kept: Vec::new() }
+    pub(crate) fn new(task: &'a AnyTask, has_paths: bool, quantiles: &[f64], explains: bool) -> Self {
+        Self { names: task.names(), has_paths, quantiles: quantiles.into(), explains, kept: Vec::new() }
     }
 
     /// Adds the columns that are carried over from a table. One whose name is taken gets a prefix.
@@ -112,15 +113,15 @@ impl<'a> RowLayout<'a> {
         } else {
             add("row", ColumnKind::Count)
         }
-        add("prediction", if self.classes.is_some() { ColumnKind::Text } else { ColumnKind::Number });
+        add("prediction", if self.names.is_some() { ColumnKind::Text } else { ColumnKind::Number });
         add("uncertainty", ColumnKind::Number);
         add("abstain", ColumnKind::Boolean);
         add("reason", ColumnKind::Text);
 
-        if let Some(classes) = self.classes {
+        if let Some(names) = self.names {
             add("confidence", ColumnKind::Number);
             add("set", ColumnKind::Names);
-            classes.iter().for_each(|class| add(&format!("p_{class}"), ColumnKind::Number));
+            names.iter().for_each(|name| add(&format!("p_{name}"), ColumnKind::Number));
         } else {
             ["std", "lower", "upper"].into_iter().for_each(|name| add(name, ColumnKind::Number));
             self.quantiles.iter().for_each(|level| add(&format!("q_{level}"), ColumnKind::Number));
@@ -136,7 +137,7 @@ impl<'a> RowLayout<'a> {
     ///
     /// # Panics
     ///
-    /// If the outcome is of a model with more classes.
+    /// If the outcome is of a model with more classes or tags.
     pub fn cells<'row>(&'row self, outcome: &'row Outcome) -> Vec<Cell<'row>> {
         let mut cells = vec![match &outcome.path {
             Some(path) => Cell::Text(path.to_string_lossy()),
@@ -163,14 +164,21 @@ impl<'a> RowLayout<'a> {
             Cell::Boolean(prediction.abstain.is_some()),
             text(reason(prediction)),
         ];
-        let classes = self.classes.unwrap_or_default();
+        let names = self.names.unwrap_or_default();
+        let probability = |&probability: &f64| Cell::Number(probability, Digits::Probability);
         match &prediction.answer {
             Answer::Class { class, probabilities, set, .. } => {
-                let probability = |&probability: &f64| Cell::Number(probability, Digits::Probability);
-                cells.push(Cell::Text(classes[*class].as_str().into()));
+                cells.push(Cell::Text(names[*class].as_str().into()));
                 cells.extend(doubt);
                 cells.push(probability(&probabilities[*class]));
-                cells.push(Cell::Names(set.iter().map(|&class| classes[class].as_str()).collect()));
+                cells.push(Cell::Names(set.iter().map(|&class| names[class].as_str()).collect()));
+                cells.extend(probabilities.iter().map(probability));
+            }
+            Answer::Tags { tags, probabilities, risk, set, .. } => {
+                cells.push(Cell::Text(tags.joined(names).into()));
+                cells.extend(doubt);
+                cells.push(probability(&(1.0 - risk)));
+                cells.push(Cell::Names(set.iter().map(|tag| names[tag].as_str()).collect()));
                 cells.extend(probabilities.iter().map(probability));
             }
             &Answer::Value { mean, std, lower, upper, ref distribution, .. } => {

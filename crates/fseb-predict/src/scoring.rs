@@ -13,7 +13,7 @@ pub struct Evaluated {
     pub scores: Scores,
     /// What was left out of them, and what else a reader should know, in words.
     pub warnings: Vec<String>,
-    /// The name and the scores of each class.
+    /// The name and the scores of each class or tag.
     pub classes: Vec<(String, ClassScores)>,
     /// The name and the scores of each segment, if the rows were divided by a column.
     pub segments: Vec<(String, Scores)>,

@@ -7,6 +7,7 @@ mod log;
 mod row_groups;
 mod splits;
 mod table;
+mod tags;
 
 pub use baseline::baseline_scores;
 pub use inherited_splits::{OldExamples, seen_examples};
@@ -23,3 +24,4 @@ pub use table::probe::dates::Time;
 pub use table::probe::keys::Key;
 pub use table::settings::{ColumnSettings, Declaration, SplitKind, TaskKind};
 pub use table::warnings::{warn_of_joint_leak, warn_of_leaks};
+pub use tags::{TagLabels, strata_of_tags, suggest_tags};

@@ -8,6 +8,7 @@ mod errors;
 mod model;
 mod settings;
 mod statistics;
+mod tags;
 mod threads;
 mod training;
 
@@ -20,6 +21,8 @@ mod _native {
         bounded_threshold, classification_scores, detection_scores, feature_scale, penalty, regression_scores,
         suspicion,
     };
+    #[pymodule_export]
+    use crate::tags::split_tags;
     #[pymodule_export]
     use crate::training::NativeTraining;
 }

@@ -143,6 +143,7 @@ impl NativeModel {
 
         let description = json!({
             "classes": self.0.classes(),
+            "tags": self.0.tags(),
             "columns": self.0.columns(),
             "given_columns": self.0.given_columns(),
             "target": self.0.target(),

@@ -9,6 +9,7 @@
  * @property {"table" | "photo"} input
  * @property {string | null} target
  * @property {string[] | null} classes
+ * @property {string[] | null} tags
  * @property {Column[]} columns
  * @property {number} coverage
  * @property {{cost?: object}} decision
@@ -17,11 +18,12 @@
  *
  * @typedef {{column: string, kind: "missing" | "unreadable" | "out-of-range" | "cut"}} Remark
  *
- * @typedef {object} Answer One prediction. It also has the key `p_CLASS` for each class.
+ * @typedef {object} Answer One prediction. It also has the key `p_CLASS` for each class or tag.
  * @property {string | number | null} prediction
  * @property {boolean} abstain
  * @property {string | null} reason
  * @property {Remark[]} remarks
+ * @property {number} confidence
  * @property {string[]} set
  * @property {number | null} lower
  * @property {number | null} upper
@@ -86,14 +88,15 @@ function controlFor({ kind, categories, range }) {
 
 /**
  * @param {Model} model
- * @param {string[]} classes
+ * @param {string[]} classes The names of the classes, or of the tags.
  * @param {Answer} answer
  */
 function describeClasses(model, classes, answer) {
   const probabilities = /** @type {Record<string, number>} */ (/** @type {unknown} */ (answer));
   const shares = classes.map((name) => ({ name, value: probabilities[`p_${name}`] }));
   shares.sort((a, b) => b.value - a.value);
-  const rows = shares.slice(0, MOST_CLASSES).map(({ name, value }) => {
+  // Every tag of the answer is shown, however many it has.
+  const rows = shares.filter(({ value }, rank) => rank < MOST_CLASSES || value > 0.5).map(({ name, value }) => {
     const cells = [name, element("meter", { value }), percent(value)];
     return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
   });
@@ -114,6 +117,10 @@ function describeClasses(model, classes, answer) {
  */
 function describeRange(model, answer) {
   const misses = `about ${Number((100 * (1 - model.coverage)).toPrecision(2))} in 100`;
+  if (model.tags) {
+    const list = `Not ruled out: ${answer.set.join(", ") || "no tag"}.`;
+    return answer.abstain ? list : `${list} Over many inputs like those of training, ${misses} such lists miss a true tag.`;
+  }
   const rate = model.classes ? `${misses} such lists miss the true class` : `${misses} such ranges miss the true value`;
   const range = model.classes
     ? `Not ruled out: ${answer.set.join(", ")}.`
@@ -142,7 +149,8 @@ function describeRemarks(model, remarks) {
  * @param {Answer} answer
  */
 function describe(model, answer) {
-  const prediction = typeof answer.prediction === "number" ? number(answer.prediction) : answer.prediction;
+  let prediction = typeof answer.prediction === "number" ? number(answer.prediction) : answer.prediction;
+  if (model.tags) prediction = prediction?.replaceAll("|", ", ") || "no tag";
   /** @type {HTMLElement[]} */
   const parts = [element("h2", {}, answer.abstain ? "The model abstains" : `Prediction: ${prediction}`)];
   if (answer.abstain) parts.push(paragraph(`Reason: ${answer.reason}.`));
@@ -151,7 +159,9 @@ function describe(model, answer) {
     return [...parts, paragraph("Nothing that the model says of such an input can be relied on.")];
   }
   if (answer.abstain) parts.push(paragraph(`Its best guess is ${prediction}.`));
-  if (model.classes) parts.push(...describeClasses(model, model.classes, answer));
+  const names = model.classes ?? model.tags;
+  if (names) parts.push(...describeClasses(model, names, answer));
+  if (model.tags) parts.push(paragraph(`The chance that no tag is wrong or missing is ${percent(answer.confidence)}.`));
   parts.push(paragraph(describeRange(model, answer)));
   if (answer.because) parts.push(paragraph(`Explanation: ${answer.because}`));
   return parts;
@@ -273,7 +283,9 @@ function offerPhoto(model) {
     const answer = await predict(model, file);
     if (answer) showAnswer(model, answer);
   };
-  byId("about").textContent = `It sorts photos into ${model.classes?.length} classes.`;
+  byId("about").textContent = model.tags
+    ? `It gives a photo any of ${model.tags.length} tags.`
+    : `It sorts photos into ${model.classes?.length} classes.`;
   byId("drop").hidden = false;
   photo.onerror = () => (photo.hidden = true);
   chooser.onchange = () => send(chooser.files?.[0]);

@@ -109,6 +109,15 @@ test("an answer to other input is marked, and the fields outlast a visit elsewhe
   assert.equal(await page.getByLabel("months").inputValue(), "60");
 });
 
+test("several tags are listed, and so is the lack of any", async (context) => {
+  const page = await open(context, join(FIXTURES, "format-3/tags"), "--abstain-rate", "0");
+  await page.getByLabel("shop").selectOption("North");
+  const answer = await predict(page, { size: "90" });
+  assert.match(answer, /^Prediction: big, northern\n.*no tag is wrong or missing is (9\d|100)\..*such lists miss a true tag/s);
+  await page.getByLabel("shop").selectOption("South");
+  assert.match(await predict(page, { size: "10" }), /^Prediction: no tag\n/);
+});
+
 test("an off-topic text gets no promise", async (context) => {
   const page = await open(context, join(FIXTURES, "format-2/text"));
   const answer = await predict(page, { size: "7", message: "rain song pizza joke" });

@@ -15,11 +15,17 @@ fn with_explanations() -> Request {
 pub(crate) fn model(model: &Model, limits: &Limits) -> Value {
     let policy = model.default_policy();
     let has_rate = !model.decision().replaces_rate();
+    let task = match (model.classes(), model.tags()) {
+        (Some(_), _) => "classify",
+        (None, Some(_)) => "tags",
+        (None, None) => "regress",
+    };
     json!({
         "input": if model.takes_photos() { "photo" } else { "table" },
-        "task": if model.classes().is_some() { "classify" } else { "regress" },
+        "task": task,
         "target": model.target(),
         "classes": model.classes(),
+        "tags": model.tags(),
         "columns": model.columns(),
         "coverage": policy.coverage,
         "abstain_rate": has_rate.then_some(policy.abstain_rate),

@@ -34,13 +34,14 @@ pub(crate) struct Workload {
 impl Workload {
     pub(crate) fn of(model: &Model) -> Self {
         let columns = model.columns();
-        let classes = model.classes().unwrap_or_default();
+        let classes = model.classes().or(model.tags()).unwrap_or_default();
+        let mentions = if model.tags().is_some() { 3 } else { 2 };
         Self {
             columns: columns.len() as f64,
             texts: columns.iter().filter(|column| column.kind == Kind::Text).count(),
             classes: classes.len() as f64,
-            // A class has a key and a probability, and may be in the set.
-            answer_bytes: 250.0 + classes.iter().map(|class| 2 * class.len() + 32).sum::<usize>() as f64,
+            // A class has a key and a probability, and may be in the set. A tag may be in the prediction too.
+            answer_bytes: 250.0 + classes.iter().map(|class| mentions * class.len() + 32).sum::<usize>() as f64,
             remark_bytes: columns.iter().map(|column| column.name.len() + 40).sum::<usize>() as f64,
             pixels: model.photo_side().map_or(0.0, |side| f64::from(side).powi(2)),
         }

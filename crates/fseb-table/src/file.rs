@@ -37,11 +37,23 @@ impl TableFile {
     /// Opens a file by its content, whatever its extension. `expected` are names that its header probably has, which
     /// help to tell it from a title. The path `-` stands for standard input.
     pub fn open(path: impl AsRef<Path>, format: &Format, expected: &[&str]) -> Result<Self, TableError> {
-        Self::survey(path.as_ref(), format, expected).map_err(|problem| problem.of(path.as_ref()))
+        Self::open_with_lists(path, format, expected, None)
     }
 
-    fn survey(path: &Path, format: &Format, expected: &[&str]) -> Result<Self, Problem> {
-        let (source, file_bytes) = Source::open(path, format, expected)?;
+    /// Does as [`open`](Self::open), which leaves out each column of lists in JSON or Parquet, but keeps the one that is
+    /// named `lists`. Its cells are the lists as JSON, which [`split_tags`](crate::split_tags) reads.
+    pub fn open_with_lists(
+        path: impl AsRef<Path>,
+        format: &Format,
+        expected: &[&str],
+        lists: Option<&str>,
+    ) -> Result<Self, TableError> {
+        Self::survey(path.as_ref(), format, expected, lists).map_err(|problem| problem.of(path.as_ref()))
+    }
+
+    fn survey(path: &Path, format: &Format, expected: &[&str], lists: Option<&str>) -> Result<Self, Problem> {
+        let may_hold_lists = |name: &str| lists.is_some_and(|lists| find_name(&[name], lists).is_some());
+        let (source, file_bytes) = Source::open(path, format, expected, &may_hold_lists)?;
         let header = source.header(format, expected)?;
         let marks = Marks::new(format);
         let mut body = source.body(&header);

@@ -6,10 +6,10 @@ use std::io::{self, BufRead, BufReader, Read};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::cell::Cell;
+use super::cell::{Cell, CellType};
 use super::encoding::TextFile;
 use super::error::{Problem, nested_column_note, quoted};
-use super::json_object::{cell_of, for_each_entry, is_nested};
+use super::json_object::{cell_of, for_each_entry, is_flat_list, is_nested};
 use super::record::{Record, Records};
 use super::{MAX_COLUMNS, MAX_ROW_BYTES};
 
@@ -21,7 +21,7 @@ pub(super) struct JsonFile {
     pub is_array: bool,
     /// The keys in the order in which they first appear, without those that are nested.
     pub names: Vec<String>,
-    /// The keys that hold a list or an object in some row.
+    /// The keys that hold a list or an object in some row, and so are left out.
     nested: BTreeSet<String>,
 }
 
@@ -30,7 +30,7 @@ type Rows = Box<dyn Iterator<Item = Result<(usize, String), Problem>> + Send>;
 
 impl JsonFile {
     /// Reads the file once, to collect its keys.
-    pub(super) fn open(file: TextFile, is_array: bool) -> Result<Self, Problem> {
+    pub(super) fn open(file: TextFile, is_array: bool, may_hold_lists: &dyn Fn(&str) -> bool) -> Result<Self, Problem> {
         let mut json = Self { file, is_array, names: Vec::new(), nested: BTreeSet::new() };
         let mut known = BTreeSet::new();
         let mut bytes_of_names = 0;
@@ -42,7 +42,7 @@ impl JsonFile {
                     known.insert(key.to_owned());
                     json.names.push(key.to_owned());
                 }
-                if is_nested(value) && known.contains(key) {
+                if is_nested(value) && known.contains(key) && !(may_hold_lists(key) && is_flat_list(value)) {
                     json.nested.insert(key.to_owned());
                 }
             };
@@ -81,7 +81,8 @@ impl JsonFile {
             }
             let mut record = Record::on_line(line);
             for value in values {
-                let cell = cell_of(value.unwrap_or(RawValue::NULL));
+                let value = value.unwrap_or(RawValue::NULL);
+                let cell = if is_nested(value) { Some((value.get().into(), CellType::String)) } else { cell_of(value) };
                 let (text, stored_as) = cell.ok_or_else(|| Problem::new("a string is not Unicode").at(line))?;
                 record.push(Cell { text: &text, stored_as });
             }

@@ -96,6 +96,11 @@ pub(super) fn is_nested(value: &RawValue) -> bool {
     value.get().starts_with(['[', '{'])
 }
 
+/// Whether a value is a list that holds no list or object.
+pub(super) fn is_flat_list(value: &RawValue) -> bool {
+    Vec::<&RawValue>::deserialize(value).is_ok_and(|items| !items.into_iter().any(is_nested))
+}
+
 /// The text and the type of a value. A list or an object has none, and nor has a string that is not Unicode.
 pub(super) fn cell_of(value: &RawValue) -> Option<(Cow<'_, str>, CellType)> {
     let json = value.get();

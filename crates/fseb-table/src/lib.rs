@@ -41,6 +41,7 @@ mod settle;
 mod source;
 mod survey;
 mod swelling;
+mod tag_cells;
 mod units;
 mod workbook;
 
@@ -59,6 +60,7 @@ pub use names::find_name;
 pub use remedy::Remedy;
 pub use request::{BadCells, Notation, Request};
 pub use series::Series;
+pub use tag_cells::{is_list, split_tags};
 
 /// The most columns of a table.
 pub const MAX_COLUMNS: usize = 5_000;

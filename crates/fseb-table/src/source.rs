@@ -31,19 +31,31 @@ pub(super) enum Source {
 
 impl Source {
     /// Returns the source, and the bytes that it takes on the disk.
-    pub(super) fn open(path: &Path, format: &Format, expected: &[&str]) -> Result<(Self, u64), Problem> {
+    pub(super) fn open(
+        path: &Path,
+        format: &Format,
+        expected: &[&str],
+        may_hold_lists: &dyn Fn(&str) -> bool,
+    ) -> Result<(Self, u64), Problem> {
         if path != STANDARD_INPUT && path.is_dir() {
             return std::cfg_select! {
-                feature = "parquet" => ParquetTable::open_folder(path).map(|(table, bytes)| (Self::Parquet(table), bytes)),
+                feature = "parquet" => {
+                    ParquetTable::open_folder(path, may_hold_lists).map(|(table, bytes)| (Self::Parquet(table), bytes))
+                }
                 _ => Err(Problem::new("this is a folder, not a table")),
             };
         }
         let contents = Contents::open(path)?;
         let bytes = contents.given_bytes;
-        Ok((Self::of_contents(contents, format, expected)?, bytes))
+        Ok((Self::of_contents(contents, format, expected, may_hold_lists)?, bytes))
     }
 
-    fn of_contents(contents: Contents, format: &Format, expected: &[&str]) -> Result<Self, Problem> {
+    fn of_contents(
+        contents: Contents,
+        format: &Format,
+        expected: &[&str],
+        may_hold_lists: &dyn Fn(&str) -> bool,
+    ) -> Result<Self, Problem> {
         match contents.first_bytes()?[..] {
             [b'P', b'K', 3, 4, ..] => {
                 Sheet::open(&contents, format.sheet.as_deref(), expected.first().copied()).map(Self::Sheet)
@@ -54,15 +66,20 @@ impl Source {
             // The fifth byte tells Parquet from text whose first column is named PAR1.
             [b'P', b'A', b'R', b'1', next] if next.is_ascii_control() && !next.is_ascii_whitespace() => {
                 std::cfg_select! {
-                    feature = "parquet" => ParquetTable::open_file(contents).map(Self::Parquet),
+                    feature = "parquet" => ParquetTable::open_file(contents, may_hold_lists).map(Self::Parquet),
                     _ => Err(Problem::new("this is a Parquet file, and this build lacks the feature `parquet`")),
                 }
             }
-            _ => Self::of_text(TextFile::open(contents, format)?, format, expected),
+            _ => Self::of_text(TextFile::open(contents, format)?, format, expected, may_hold_lists),
         }
     }
 
-    fn of_text(file: TextFile, format: &Format, expected: &[&str]) -> Result<Self, Problem> {
+    fn of_text(
+        file: TextFile,
+        format: &Format,
+        expected: &[&str],
+        may_hold_lists: &dyn Fn(&str) -> bool,
+    ) -> Result<Self, Problem> {
         let mut start = Vec::new();
         file.read().take(START_BYTES).read_to_end(&mut start)?;
         start.retain(|byte| !byte.is_ascii_whitespace());
@@ -70,7 +87,7 @@ impl Source {
         if start.iter().rev().skip_while(|&&byte| byte == 0).any(|&byte| byte == 0) {
             Err(Problem::new("this is not a text file or an xlsx workbook").remedy(Remedy::SetEncoding))
         } else if start.starts_with(b"{\"") || start.starts_with(b"[{\"") {
-            JsonFile::open(file, start[0] == b'[').map(Self::Json)
+            JsonFile::open(file, start[0] == b'[', may_hold_lists).map(Self::Json)
         } else {
             Delimited::open(&file, format, expected).map(Self::Text)
         }

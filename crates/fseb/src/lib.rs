@@ -12,7 +12,7 @@
 
 pub use fseb_decide::{
     Answer, BaseRate, Cause, ChangedAnswer, Compared, Cost, Decision, Difference, Example, Explanation, Monitored,
-    NearPhoto, Policy, Prediction, PredictionShare, Reason, Scores, Summary, Suspect,
+    NearPhoto, Policy, Prediction, PredictionShare, Reason, Scores, Summary, Suspect, SuspectTags, TagSet, Truth,
 };
 pub use fseb_error::Error;
 pub use fseb_message::{Message, Setting, Wording};
@@ -28,4 +28,4 @@ pub use fseb_predict::{
 };
 #[cfg(feature = "report")]
 pub use fseb_report::{comparison_page, monitoring_page};
-pub use fseb_table::{BadCells, DateOrder, Decimal, Format, Frame, Kind, Series};
+pub use fseb_table::{BadCells, DateOrder, Decimal, Format, Frame, Kind, Series, split_tags};

@@ -28,6 +28,8 @@ mod serve;
 #[cfg(feature = "cpu")]
 mod tables;
 #[cfg(feature = "cpu")]
+mod tags;
+#[cfg(feature = "cpu")]
 mod text;
 #[cfg(feature = "cpu")]
 mod updates;

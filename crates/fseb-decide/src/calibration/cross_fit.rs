@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::outputs::Uncalibrated;
 use crate::policy::Policy;
 use crate::prediction::Prediction;
+use crate::truth::Truth;
 use crate::uncertainty_rule::UncertaintyRule;
 
 /// The held-out examples are divided into this many scoring parts.
@@ -16,8 +17,8 @@ pub const SCORING_PARTS: usize = 5;
 /// What is known of one held-out example.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct HeldOutLabel {
-    /// The index of its class, or its value.
-    pub truth: f64,
+    /// Its true answer.
+    pub truth: Truth,
     /// Its scoring part, which is below [`SCORING_PARTS`].
     pub part: usize,
     /// Whether it has a gross outlier, and so has no say in a calibration.
@@ -28,8 +29,8 @@ pub struct HeldOutLabel {
 
 impl HeldOutLabel {
     /// An example that is no outlier, and has a weight of 1.
-    pub fn new(truth: f64, part: usize) -> Self {
-        Self { truth, part, is_outlier: false, weight: 1.0 }
+    pub fn new(truth: impl Into<Truth>, part: usize) -> Self {
+        Self { truth: truth.into(), part, is_outlier: false, weight: 1.0 }
     }
 }
 

@@ -14,6 +14,7 @@ use crate::policy::Policy;
 use crate::prediction::Prediction;
 use crate::sampling::resample;
 use crate::task::Distributions;
+use crate::truth::Truth;
 use crate::uncertainty_rule::UncertaintyRule;
 
 /// What turns the outputs of a model into predictions. It is the first part of `calibration.json`.
@@ -26,7 +27,12 @@ pub struct Calibration {
 
 impl Calibration {
     /// Fits to the outputs for some examples that the model did not train on, and their truths.
-    pub fn fit(task: &AnyTask, outputs: &Uncalibrated, truths: &[f64], rule: UncertaintyRule) -> Result<Self> {
+    pub fn fit(
+        task: &AnyTask,
+        outputs: &Uncalibrated,
+        truths: &[impl Into<Truth> + Copy],
+        rule: UncertaintyRule,
+    ) -> Result<Self> {
         Self::fit_weighted(task, outputs, truths, &vec![1.0; truths.len()], rule)
     }
 
@@ -34,7 +40,7 @@ impl Calibration {
     pub fn fit_weighted(
         task: &AnyTask,
         outputs: &Uncalibrated,
-        truths: &[f64],
+        truths: &[impl Into<Truth> + Copy],
         weights: &[f64],
         rule: UncertaintyRule,
     ) -> Result<Self> {
@@ -43,7 +49,7 @@ impl Calibration {
             return Err(Error::Lengths { examples, found: truths.len() });
         }
         let drawn = resample(weights, 1);
-        let drawn_truths: Vec<_> = drawn.iter().map(|&index| truths[index]).collect();
+        let drawn_truths: Vec<_> = drawn.iter().map(|&index| truths[index].into()).collect();
         let answers = AnyCalibrator::fit(task, &outputs.distributions.select(Axis(0), &drawn), &drawn_truths)?;
         let abstention = Abstention::fit(outputs, &answers.ambiguities(task, &outputs.distributions, rule)?, rule)?;
         Ok(Self { answers, abstention })

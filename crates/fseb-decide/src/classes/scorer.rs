@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::mean::{Mean, finite_mean};
 use crate::scores::Scores;
 use crate::task::Scorer;
+use crate::truth::Truth;
 
 /// The areas under the ROC curves compare each example with about this many probabilities of other examples at most.
 const MOST_PROBABILITIES: usize = 1 << 22;
@@ -88,7 +89,7 @@ impl ClassScorer {
 }
 
 impl Scorer for ClassScorer {
-    fn add(&mut self, answer: &Answer, truth: f64, is_answered: bool) {
+    fn add(&mut self, answer: &Answer, truth: Truth, is_answered: bool) {
         let Answer::Class { class, probabilities, set } = answer else { return };
         self.errors.add(answer.loss(truth));
         if is_answered {
@@ -96,7 +97,7 @@ impl Scorer for ClassScorer {
         }
         self.set_size.add(set.len() as f64);
 
-        let label = (truth as usize).min(probabilities.len());
+        let label = truth.class().min(probabilities.len());
         let of_label = probabilities.get(label).copied();
         self.of_members.resize(probabilities.len(), Vec::new());
         // A class that the model lacks has no probability, and so no finite log loss.
@@ -164,7 +165,7 @@ mod tests {
             for (probabilities, &label) in all.probabilities().outer_iter().zip(&labels) {
                 let probabilities = probabilities.to_vec();
                 let answer = Answer::Class { class: likeliest(&probabilities), probabilities, set: Vec::new() };
-                scorer.add(&answer, label as f64, true);
+                scorer.add(&answer, Truth::Number(label as f64), true);
             }
             assert!(3 * scorer.sample.len() <= MOST_PROBABILITIES / scorers);
             let found = scorer.scores().unwrap().entries();

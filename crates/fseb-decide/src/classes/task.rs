@@ -12,6 +12,7 @@ use crate::mean::Mean;
 use crate::scores::Scores;
 use crate::target::Target;
 use crate::task::{BaselinePart, Distributions, PredictionGroups, Scorer, Task, stacked};
+use crate::truth::Truth;
 
 /// Every probability is at least this, so that its logarithm is finite.
 const SMALLEST_PROBABILITY: f64 = 1e-260;
@@ -76,8 +77,8 @@ impl Task for Classes {
         (!self.base_rates.is_empty()).then(|| self.centre().to_vec())
     }
 
-    fn target(&self, truth: f64) -> Target {
-        Target::Class(truth as usize)
+    fn target(&self, truth: Truth) -> Target {
+        Target::Class(truth.class())
     }
 
     /// The temperature divides the distance of the logits from those of the base rates.

@@ -4,6 +4,7 @@ use fseb_metrics::Sampled;
 
 use crate::outputs::Uncalibrated;
 use crate::task::Distributions;
+use crate::truth::Truth;
 
 /// The forecasts of a training.
 #[derive(Debug, Clone)]
@@ -24,7 +25,7 @@ pub struct Origin {
     /// Its outputs for later rows, each with its [horizon](crate::Situation::horizon).
     pub outputs: Uncalibrated,
     /// The truth of each of those rows.
-    pub truths: Vec<f64>,
+    pub truths: Vec<Truth>,
     /// The group and the weight of each. Rows that may err together, such as those of one day, have one group at every origin.
     pub sampled: Vec<Sampled>,
     /// The past as this model sees it.
@@ -39,5 +40,5 @@ pub struct Past {
     /// What is predicted for each.
     pub distributions: Distributions,
     /// The truth of each.
-    pub truths: Vec<f64>,
+    pub truths: Vec<Truth>,
 }

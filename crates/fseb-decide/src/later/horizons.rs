@@ -57,7 +57,7 @@ struct Band {
     end: f64,
     /// What the variance of a number grows by, as a multiple of its own.
     growth: f64,
-    /// Classes are calibrated anew.
+    /// Classes and tags are calibrated anew.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     calibrator: Option<AnyCalibrator>,
 }
@@ -87,7 +87,7 @@ impl Later {
         };
 
         let fitter = Fitter { task, calibration, tested };
-        let shape = if task.classes().is_some() { None } else { fitter.choose_shape(origins, past)? };
+        let shape = if task.names().is_some() { None } else { fitter.choose_shape(origins, past)? };
         let mut all = Vec::new();
         for origin in origins {
             all.extend(fitter.forecasts_of(origin, shape)?);
@@ -234,7 +234,8 @@ impl Fitter<'_> {
         let Some(shape) = shape else { return Ok(Trend::default()) };
         let answers = self.calibration.answers(self.task, &past.distributions, &Policy::default())?;
         let predictions: Vec<_> = answers.iter().map(Answer::as_number).collect();
-        Ok(Trend::fit(&past.ages, &predictions, &past.truths, shape))
+        let truths: Vec<_> = past.truths.iter().map(|truth| truth.number()).collect();
+        Ok(Trend::fit(&past.ages, &predictions, &truths, shape))
     }
 
     fn forecasts_of<'a>(&self, origin: &'a Origin, shape: Option<Shape>) -> Result<Vec<Forecast<'a>>> {
@@ -279,7 +280,7 @@ impl Fitter<'_> {
 
     /// Takes forecasts in the order of their horizons.
     fn bands(&self, mut forecasts: &[Forecast]) -> Result<Vec<Band>> {
-        let fewest = if self.task.classes().is_some() { 3 * FEWEST_FORECASTS } else { FEWEST_FORECASTS };
+        let fewest = if self.task.names().is_some() { 3 * FEWEST_FORECASTS } else { FEWEST_FORECASTS };
         let mut bands: Vec<Band> = Vec::new();
         for end in BAND_ENDS.map(|share| share * self.tested) {
             let count = forecasts.partition_point(|forecast| forecast.horizon <= end);
@@ -302,7 +303,7 @@ impl Fitter<'_> {
         let weights: Vec<_> = forecasts.iter().map(|forecast| forecast.origin.sampled[forecast.row].weight).collect();
         let forecasts: Vec<_> = resample(&weights, 1).into_iter().map(|index| &forecasts[index]).collect();
         let truths: Vec<_> = forecasts.iter().map(|forecast| forecast.origin.truths[forecast.row]).collect();
-        if self.task.classes().is_some() {
+        if self.task.names().is_some() {
             let row_of = |forecast: &&Forecast| forecast.origin.outputs.distributions.select(Axis(0), &[forecast.row]);
             let rows: Vec<_> = forecasts.iter().map(row_of).collect();
             let rows: Vec<_> = rows.iter().map(|row| row.view()).collect();
@@ -310,7 +311,8 @@ impl Fitter<'_> {
             let calibrator = AnyCalibrator::fit(self.task, &distributions, &truths)?;
             return Ok(Band { horizon, end, growth: 0.0, calibrator: Some(calibrator) });
         }
-        let needed = forecasts.iter().zip(&truths).map(|(forecast, &truth)| forecast.answer.widening_to_hold(truth));
+        let needed =
+            forecasts.iter().zip(&truths).map(|(forecast, &truth)| forecast.answer.widening_to_hold(truth.number()));
         let widening = HeldOutScores::new(needed.collect())?.threshold(Policy::default().coverage)?;
         Ok(Band { horizon, end, growth: MARGIN * (widening.powi(2) - 1.0).max(0.0), calibrator: None })
     }

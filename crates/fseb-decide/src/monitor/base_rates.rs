@@ -59,7 +59,7 @@ impl Separation {
         let total: f64 = held_out.iter().map(weight).sum();
         for example in held_out {
             for (class, (of_class, &probability)) in all.iter_mut().zip(example.answer.probabilities()).enumerate() {
-                if class == example.truth as usize {
+                if class == example.truth.class() {
                     of_class.members.add(probability);
                     of_class.assumed += weight(example) / total;
                 } else {

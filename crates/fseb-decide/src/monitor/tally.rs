@@ -59,8 +59,17 @@ pub struct Monitor<'a> {
     expected_loss: f64,
     /// The probabilities that each class was given.
     probabilities: Vec<Moments>,
+    /// The number of answers that have each tag.
+    with_tag: Vec<usize>,
     /// The number of inputs past the last date.
     later: usize,
+}
+
+/// The histogram of so many `inputs`, of which so many say `yes`.
+fn yes_or_no(yes: usize, inputs: usize) -> Histogram {
+    let mut histogram = Histogram::for_categories(2);
+    (0..inputs).for_each(|input| histogram.add_category(Some(usize::from(input < yes))));
+    histogram
 }
 
 impl<'a> Monitor<'a> {
@@ -84,6 +93,7 @@ impl<'a> Monitor<'a> {
             unfamiliar: 0,
             expected_loss: 0.0,
             probabilities,
+            with_tag: vec![0; decider.task().tags().unwrap_or_default().len()],
             later: 0,
         })
     }
@@ -101,6 +111,7 @@ impl<'a> Monitor<'a> {
         self.expected_loss += prediction.answer.expected_loss();
         self.unfamiliar += usize::from(prediction.is_unfamiliar());
         self.later += usize::from(prediction.horizon.is_some());
+        prediction.answer.as_truth().tags().iter().for_each(|tag| self.with_tag[tag] += 1);
         for (moments, &probability) in self.probabilities.iter_mut().zip(prediction.answer.probabilities()) {
             moments.add(probability);
         }
@@ -156,6 +167,7 @@ impl<'a> Monitor<'a> {
         self.test_columns(describe, &mut found);
         self.test_uncertainty(&mut found)?;
         self.test_predictions(&held_out_answers, &mut found);
+        self.test_tags(&held_out, &mut found);
         self.test_abstentions(&mut found);
         // The probabilities of unfamiliar inputs say nothing of their classes.
         if 5 * self.unfamiliar <= n {
@@ -164,15 +176,29 @@ impl<'a> Monitor<'a> {
         Ok(Monitored { drift: !found.changes.is_empty(), ..found })
     }
 
+    /// Compares how often each tag is answered.
+    fn test_tags(&self, held_out: &[HeldOutAnswer], found: &mut Monitored) {
+        let names = self.decider.task().tags().unwrap_or_default();
+        let level = OTHER_FALSE_ALARMS / names.len() as f64;
+        for (tag, (name, &now)) in names.iter().zip(&self.with_tag).enumerate() {
+            let before = held_out.iter().filter(|example| example.answer.as_truth().tags().contains(tag)).count();
+            let share = now as f64 / found.n as f64;
+            let training_share = before as f64 / held_out.len() as f64;
+            let shift = yes_or_no(before, held_out.len()).shift(&yes_or_no(now, found.n), level, LEAST_SHIFT);
+            if shift.is_some() && !self.has_column(Comparison::Date) {
+                let [now, before] = [share, training_share].map(percent);
+                found
+                    .changes
+                    .push(format!("{now} of the predictions have the tag {name}, against {before} in training"));
+            }
+            found.predictions.push(PredictionShare { prediction: name.clone(), share, training_share });
+        }
+    }
+
     fn test_abstentions(&self, found: &mut Monitored) {
-        let count = |abstained: usize, inputs: usize| {
-            let mut histogram = Histogram::for_categories(2);
-            (0..inputs).for_each(|input| histogram.add_category(Some(usize::from(input < abstained))));
-            histogram
-        };
         let examples = self.record.truths.len();
-        let before = count((found.training_abstain_rate * examples as f64).round() as usize, examples);
-        let is_beyond_chance = before.shift(&count(self.abstained, found.n), OTHER_FALSE_ALARMS, 0.05).is_some();
+        let before = yes_or_no((found.training_abstain_rate * examples as f64).round() as usize, examples);
+        let is_beyond_chance = before.shift(&yes_or_no(self.abstained, found.n), OTHER_FALSE_ALARMS, 0.05).is_some();
         if is_beyond_chance && found.abstain_rate > LEAST_FACTOR * found.training_abstain_rate {
             let [now, before] = [found.abstain_rate, found.training_abstain_rate].map(percent);
             found.changes.push(format!("the model abstains on {now} of the inputs, against {before} in training"));

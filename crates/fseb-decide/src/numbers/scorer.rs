@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::mean::{Mean, finite_mean};
 use crate::scores::Scores;
 use crate::task::Scorer;
+use crate::truth::Truth;
 
 #[derive(Default)]
 pub(crate) struct NumberScorer {
@@ -22,7 +23,8 @@ pub(crate) struct NumberScorer {
 }
 
 impl Scorer for NumberScorer {
-    fn add(&mut self, answer: &Answer, truth: f64, is_answered: bool) {
+    fn add(&mut self, answer: &Answer, truth: Truth, is_answered: bool) {
+        let truth = truth.number();
         let &Answer::Value { mean, std, lower, upper, coverage, ref distribution } = answer else { return };
         self.squared_error.add(answer.loss(truth));
         if is_answered {

@@ -14,6 +14,7 @@ use crate::mean::{Mean, finite_mean};
 use crate::scores::Scores;
 use crate::target::Target;
 use crate::task::{BaselinePart, Distributions, PredictionGroups, Scorer, Task, stacked};
+use crate::truth::Truth;
 
 /// The outputs of a regression begin with a mean and a log-variance.
 pub const GAUSSIAN_OUTPUTS: usize = 2;
@@ -50,7 +51,8 @@ impl Task for Numbers {
         self.bins.as_ref().is_none_or(|bins| !bins.bins.is_empty())
     }
 
-    fn target(&self, value: f64) -> Target {
+    fn target(&self, truth: Truth) -> Target {
+        let value = truth.number();
         let bin = self.bins.as_ref().map_or(0, |bins| bin_of(bins, value));
         Target::Value { value, standardised: ((value - self.mean) / self.std) as f32, bin: bin as u16 }
     }

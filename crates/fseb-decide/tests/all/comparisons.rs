@@ -11,10 +11,10 @@ fn false_verdicts(copies: usize) -> f64 {
     let graded = |sample: Sample| {
         let sample = sample.select(&Vec::from_iter((0..150 * copies).map(|row| row / copies)));
         let rows = sample.predicted_by(&decider, &Policy::default()).into_iter().zip(sample.truths).enumerate();
-        let grade = |(row, (prediction, truth))| Graded {
+        let grade = |(row, (prediction, truth)): (usize, (_, f64))| Graded {
             example: Example::Row(row),
             class: None,
-            truth,
+            truth: truth.into(),
             group: (row / copies) as u64,
             prediction,
         };

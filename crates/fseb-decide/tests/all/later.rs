@@ -46,6 +46,7 @@ impl Series {
 
     fn past(&self, last: usize) -> Past {
         let Sample { outputs, truths } = self.predict(0..last + 1, |_| last);
+        let truths = truths.into_iter().map(Into::into).collect();
         Past { ages: (0..=last).map(|day| (last - day) as f64).collect(), distributions: outputs.distributions, truths }
     }
 
@@ -53,6 +54,7 @@ impl Series {
     fn forecast(&self) -> Vec<(Prediction, f64)> {
         let origin = |last: usize| {
             let Sample { outputs, truths } = self.predict(last + 1..DAYS, |_| last);
+            let truths: Vec<_> = truths.into_iter().map(Into::into).collect();
             Origin { sampled: Sampled::independent(truths.len()), outputs, truths, past: self.past(last) }
         };
         let origins = [120, 156, 192, 228, 264].map(origin).into();

@@ -10,3 +10,4 @@ mod monitoring;
 mod numbers;
 mod rare_classes;
 mod simulation;
+mod tags;

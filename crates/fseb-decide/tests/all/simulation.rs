@@ -2,7 +2,7 @@
 
 use fseb_decide::{
     AnyTask, CrossFit, Decider, Example, HeldOut, HeldOutLabel, InputRecord, Numbers, Policy, Prediction, Record,
-    SCORING_PARTS, Scores, Uncalibrated, UncertaintyRule,
+    SCORING_PARTS, Scores, Truth, Uncalibrated, UncertaintyRule,
 };
 use fseb_metrics::Sampled;
 use ndarray::Array2;
@@ -17,9 +17,9 @@ pub(crate) const SHARES: [f64; 3] = [0.6, 0.3, 0.1];
 pub(crate) const OVERCONFIDENCE: f64 = 2.5;
 
 /// The outputs of a model for some examples, and their truths.
-pub(crate) struct Sample {
+pub(crate) struct Sample<T = f64> {
     pub outputs: Uncalibrated,
-    pub truths: Vec<f64>,
+    pub truths: Vec<T>,
 }
 
 pub(crate) struct Simulation(ChaCha8Rng);
@@ -83,7 +83,7 @@ pub(crate) fn three_classes() -> AnyTask {
     AnyTask::classify(["common", "usual", "rare"].map(String::from).into())
 }
 
-impl Sample {
+impl<T: Into<Truth> + Copy> Sample<T> {
     /// Takes these for the held-out examples of a model. It also returns their own predictions.
     pub(crate) fn calibrate(&self, task: &AnyTask) -> (Decider, HeldOut) {
         self.calibrate_sampled(task, &Sampled::independent(self.truths.len()))

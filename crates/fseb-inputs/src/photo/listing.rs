@@ -16,7 +16,7 @@ const ROWS_LOOKED_AT: usize = 100;
 pub struct PhotoColumns {
     /// The name of the column of paths.
     pub paths: String,
-    /// The name of the column of classes.
+    /// The name of the column of classes or tags.
     pub target: String,
 }
 
@@ -62,6 +62,12 @@ pub fn read_paths(file: &TableFile, column: usize) -> Result<Vec<PathBuf>> {
     };
     let path_in = |row| cells.name(row).filter(|cell| !cell.is_empty()).map(locate).unwrap_or_default();
     Ok((0..file.rows()).map(path_in).collect())
+}
+
+/// Reads all of a column of tags. Its cells keep their spellings, since `1,0` is two tags and not the number 1.
+pub fn read_tags(file: &TableFile, column: usize) -> Result<Values> {
+    let request = file.request(column, Kind::Category, Notation::default())?.keeping_spellings();
+    Ok(file.read_all(&[request])?.columns.remove(0).values)
 }
 
 /// Reads all of one column, as this kind.

@@ -1,7 +1,9 @@
 //! Reading the true answers from the target column of a table.
 
-use fseb_decide::{AnyTask, Decision};
-use fseb_table::{CategoryIndex, Values, category_key};
+use std::collections::HashSet;
+
+use fseb_decide::{AnyTask, Decision, MAX_TAGS, TagSet};
+use fseb_table::{CategoryIndex, Values, category_key, split_tags};
 
 /// Only this many unknown classes are remembered, since a wrong column may have a new one in every row.
 const MOST_UNKNOWN: usize = 1000;
@@ -44,4 +46,31 @@ pub fn truths_of(values: &Values, classes: &[String], unknown: &mut Vec<String>)
         truth_of_code.push(class.unwrap_or(classes.len()) as f64);
     }
     codes.iter().map(|code| code.map_or(f64::NAN, |code| truth_of_code[code as usize])).collect()
+}
+
+/// Returns the tags in each row of a target column, by their indices among `tags`. A row with a missing value has none.
+///
+/// A name that is none of the `tags` is [unknown](TagSet::unknown), and is added to `unknown`.
+pub fn tag_sets_of(values: &Values, tags: &[String], unknown: &mut Vec<String>) -> Vec<TagSet> {
+    let Values::Names { names: cells, codes } = values else { return Vec::new() };
+    let index = CategoryIndex::new(tags);
+    let mut set_of_code = Vec::with_capacity(cells.len());
+    for cell in cells {
+        let mut set = TagSet::default();
+        let mut unknown_here = HashSet::new();
+        for name in split_tags(cell, |name| index.find(name).is_some()) {
+            match index.find(&name) {
+                Some(tag) => set.insert(tag),
+                None if unknown_here.insert(category_key(&name)) => {
+                    set.insert(MAX_TAGS);
+                    if unknown.len() < MOST_UNKNOWN && !unknown.contains(&name) {
+                        unknown.push(name);
+                    }
+                }
+                None => {}
+            }
+        }
+        set_of_code.push(set);
+    }
+    codes.iter().map(|code| code.map(|code| set_of_code[code as usize]).unwrap_or_default()).collect()
 }

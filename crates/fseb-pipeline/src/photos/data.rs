@@ -4,17 +4,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fseb_data::Seed;
-use fseb_decide::{AnyTask, Classes, Target};
 use fseb_error::{At, Error, Result};
 use fseb_folds::FoldTrainer;
 use fseb_inputs::PhotoColumns;
-use fseb_message::{Message, counted, listed, message};
-use fseb_prepare::{Labels, Log, MAX_CLASSES, MIN_EXAMPLES, SplitPlan, warn_of_rare_classes};
+use fseb_message::{Message, listed, message};
+use fseb_prepare::{Labels, Log, MAX_CLASSES, MIN_EXAMPLES, SplitPlan};
 use fseb_table::TableFile;
 use sha2::{Digest, Sha256};
 
 use super::backbone::{Backbone, EncodedPhotos};
 use super::files::{LabelledPhoto, PhotoFile, Usage, list_from_folders, list_unrelated};
+use super::labels::{class_labels, tag_labels};
 use super::labels_table::list_from_table;
 use super::networks::PhotoJob;
 use super::settings::PhotoSettings;
@@ -43,6 +43,11 @@ pub(crate) struct PhotoData {
 impl PhotoData {
     /// Reads the class folders under `root`. The decoded photos are kept in a temporary file in `scratch`.
     pub(crate) fn from_folders(root: &Path, settings: PhotoSettings, scratch: &Path, log: &Log) -> Result<Self> {
+        if settings.has_tags() {
+            let cause =
+                message!["a folder gives a photo one class, and not ", Message::setting_with_value("task", "tags")];
+            return Err(Error::Setting(cause.with_help("train on a table with a column of paths and one of tags")));
+        }
         Self::read(root, &list_from_folders(root, &settings, log)?, settings, scratch, log)
     }
 
@@ -76,15 +81,11 @@ impl PhotoData {
 
     fn read(root: &Path, files: &[PhotoFile], settings: PhotoSettings, scratch: &Path, log: &Log) -> Result<Self> {
         let start = StartingPoint::new(&settings, log)?;
-        let store = PhotoStore::decode(files, start.preprocessing.clone(), scratch, log)?;
+        let mut store = PhotoStore::decode(files, start.preprocessing.clone(), settings.has_tags(), scratch, log)?;
         check_counts(&store).at(root)?;
 
-        let classes = &store.classes;
-        let targets: Vec<_> = store.photos.iter().filter_map(|photo| photo.class).map(Target::Class).collect();
-        log.note(format!("read {} of {} classes: {}", counted(targets.len(), "photo"), classes.len(), listed(classes)));
-        warn_of_rare_classes(classes, &targets[..store.validation_start], log);
-        let task = AnyTask::Classify(Classes::with_base_rates(classes.clone(), &targets[..store.validation_start]));
-        let labels = settings.old.iter().fold(Labels { task, targets }, |labels, old| old.adapt(labels, log));
+        let labels = if store.has_tags { tag_labels(&mut store, log)? } else { class_labels(&store, log) };
+        let labels = settings.old.iter().fold(labels, |labels, old| old.adapt(labels, log));
         Ok(Self { root: root.into(), settings, start, store: Arc::new(store), labels, columns: None, frozen: None })
     }
 
@@ -106,9 +107,11 @@ impl PhotoData {
 fn check_counts(store: &PhotoStore) -> Result<(), String> {
     let classes = store.classes.len();
     let photos = store.validation_start;
-    if classes == 1 {
+    if classes == 1 && store.has_tags {
+        Err("every photo has the same tags, so there is nothing to learn".into())
+    } else if classes == 1 {
         Err(format!("there is only the class {}; a classifier needs two or more", listed(&store.classes)))
-    } else if classes > MAX_CLASSES {
+    } else if classes > MAX_CLASSES && !store.has_tags {
         Err(format!("there are {classes} classes, and the limit is {MAX_CLASSES}"))
     } else if photos < MIN_EXAMPLES {
         let example = store.first_failure.as_ref().map(|cause| format!("; the first was skipped, as {cause}"));

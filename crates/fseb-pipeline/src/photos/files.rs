@@ -40,7 +40,7 @@ pub struct LabelledPhoto {
     pub path: PathBuf,
     /// What the model calls it in its report, its audit and its explanations, such as its path within a data set.
     pub name: String,
-    /// The name of its class.
+    /// The name of its class. For a model of tags, it holds those as the cell of a table does, and is empty if there are none.
     pub class: String,
 }
 

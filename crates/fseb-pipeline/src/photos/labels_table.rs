@@ -1,11 +1,11 @@
-//! Listing photos that a table labels, with one column of paths and one of classes.
+//! Listing photos that a table labels, with one column of paths and one of classes or tags.
 
 use std::path::Path;
 
 use fseb_error::{At, Error, Result};
-use fseb_inputs::{PhotoColumns, columns_of_photos, read_column, read_paths};
+use fseb_inputs::{PhotoColumns, columns_of_photos, read_column, read_paths, read_tags};
 use fseb_message::{Message, counted, listed, message};
-use fseb_prepare::Log;
+use fseb_prepare::{Log, suggest_tags};
 use fseb_table::{Kind, TableFile};
 
 use super::files::{PhotoFile, Usage, list_unrelated, named_from};
@@ -66,12 +66,14 @@ pub(super) fn list_from_table(
     log: &Log,
 ) -> Result<Vec<PhotoFile>> {
     let target = file.guess(file.find(&columns.target)?);
-    if target.kind == Kind::Number && !target.whole_numbers && 2 * target.distinct > file.rows() {
+    if !settings.has_tags() && target.kind == Kind::Number && !target.whole_numbers && 2 * target.distinct > file.rows()
+    {
         let cause =
             format!("the target {:?} holds measurements, and a model of photos predicts only classes", columns.target);
         return Err(Message::from(cause).with_help("cut it into a few ranges")).at(file.path());
     }
-    log.note(format!("{}: the paths of photos, whose classes are in {}", columns.paths, columns.target));
+    let kind = if settings.has_tags() { "tags" } else { "classes" };
+    log.note(format!("{}: the paths of photos, whose {kind} are in {}", columns.paths, columns.target));
     let mut used = vec![file.find(&columns.paths)?, file.find(&columns.target)?];
     used.extend(settings.group.as_ref().map(|name| file.find(name)).transpose()?);
     let unused: Vec<_> =
@@ -95,7 +97,7 @@ fn open_table(path: &Path, columns: &PhotoColumns, settings: &PhotoSettings) -> 
     if path.is_dir() {
         return Err("the photos are labelled by a table, so those to hold out must be too").at(path);
     }
-    Ok(TableFile::open(path, &settings.format, &[&columns.paths, &columns.target])?)
+    Ok(TableFile::open_with_lists(path, &settings.format, &[&columns.paths, &columns.target], Some(&columns.target))?)
 }
 
 fn labelled_files(
@@ -107,7 +109,14 @@ fn labelled_files(
 ) -> Result<Vec<PhotoFile>> {
     log.warn_of_reading(file, usage == Usage::Validation);
     let paths = read_paths(file, file.find(&columns.paths)?)?;
-    let classes = read_column(file, file.find(&columns.target)?, Kind::Category)?;
+    let target = file.find(&columns.target)?;
+    let classes =
+        if settings.has_tags() { read_tags(file, target)? } else { read_column(file, target, Kind::Category)? };
+    if settings.task.is_none() && usage == Usage::Training {
+        suggest_tags(&columns.target, &classes, log)?;
+    }
+    // A photo with an empty cell has no tags.
+    let if_empty = settings.has_tags().then_some("");
     let groups = settings.group.as_ref().map(|name| read_column(file, file.find(name)?, Kind::Category)).transpose()?;
     if let Some(first) = paths.first().filter(|_| !paths.iter().any(|path| path.is_file())) {
         let help = "give each path from the folder of the table, or in full";
@@ -117,7 +126,7 @@ fn labelled_files(
     let mut photos = Vec::new();
     let mut groups_of_photos = Vec::new();
     for (row, path) in paths.into_iter().enumerate() {
-        if let Some(class) = classes.name(row).filter(|_| path != Path::new("")) {
+        if let Some(class) = classes.name(row).or(if_empty).filter(|_| path != Path::new("")) {
             photos.push((path, class.into()));
             groups_of_photos.push(groups.as_ref().and_then(|groups| groups.name(row)).map(String::from));
         }

@@ -5,6 +5,7 @@ pub(crate) mod classes;
 pub(crate) mod contexts;
 pub(crate) mod data;
 pub(crate) mod files;
+mod labels;
 pub(crate) mod labels_table;
 pub(crate) mod networks;
 pub(crate) mod settings;

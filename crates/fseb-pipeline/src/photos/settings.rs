@@ -38,6 +38,8 @@ const OF_COLUMNS: [&str; 11] = [
 pub(crate) struct PhotoSettings {
     pub recipe: RecipeSettings,
     pub network: NetworkChoice,
+    /// What the user said of the task.
+    pub task: Option<TaskKind>,
     /// Photos are stretched to a square of this side.
     pub side: u32,
     /// The column of a table whose values each stay on one side of every split.
@@ -101,8 +103,12 @@ impl PhotoSettings {
             check_size(architecture, side)?;
         }
         let unrelated = config.context.as_ref().map(PathBuf::from);
-        let Config { group, format, validation, .. } = config.clone();
-        Ok(Self { recipe, network, side, group, format, validation, unrelated, old })
+        let Config { task, group, format, validation, .. } = config.clone();
+        Ok(Self { recipe, network, task, side, group, format, validation, unrelated, old })
+    }
+
+    pub(super) fn has_tags(&self) -> bool {
+        self.task == Some(TaskKind::Tags)
     }
 
     pub(super) fn has_frozen_backbone(&self) -> bool {

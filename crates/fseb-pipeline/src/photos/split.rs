@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use fseb_data::Seed;
 use fseb_error::{Error, Result};
 use fseb_message::counted;
-use fseb_prepare::{Labels, Log, RowGroups, SplitPlan, count_groups};
+use fseb_prepare::{Labels, Log, RowGroups, SplitPlan, count_groups, strata_of_tags};
 
 use super::store::PhotoStore;
 
@@ -28,8 +28,12 @@ pub(super) fn split_photos(
     if count_groups(&groups) < 2 {
         return Err(Error::Unfit("all the photos are the same, or are in one group".into()));
     }
-    let classes = labels.targets.iter().filter_map(|target| target.class()).collect();
-    let plan = SplitPlan::cross_validation(classes, groups, seed)?;
+    let strata = if store.has_tags {
+        strata_of_tags(&Vec::from_iter(labels.targets.iter().map(|target| target.truth().tags())))
+    } else {
+        labels.targets.iter().filter_map(|target| target.class()).collect()
+    };
+    let plan = SplitPlan::cross_validation(strata, groups, seed)?;
 
     if store.validation_start < rows {
         describe_validation_folder(store, &plan.groups, log);
@@ -56,7 +60,7 @@ fn describe_validation_folder(store: &PhotoStore, groups: &[usize], log: &Log) {
         log.warn(format!("{photos} of the validation set copy a training photo, which flatters the scores"));
     }
     let classes: HashSet<_> = rows.clone().map(|row| store.photos[row].class).collect();
-    if rows.len() < 20 || classes.len() < store.classes.len() {
+    if rows.len() < 20 || !store.has_tags && classes.len() < store.classes.len() {
         log.warn(
             "the validation set is small or lacks a class, so the calibration is rough; without one, some of the \
              training photos are held out",

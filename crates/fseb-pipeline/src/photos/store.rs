@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use fseb_data::Images;
+use fseb_decide::InputRecord;
 use fseb_error::{At, Result};
 use fseb_inputs::{Preprocessing, hash_of_bytes};
 use fseb_photo::{Unreadable, read};
@@ -21,8 +22,9 @@ use super::files::{PhotoFile, Usage};
 /// The readable photos. Its rows are the training photos, then those for validation, and then the unrelated ones.
 pub(super) struct PhotoStore {
     pub preprocessing: Preprocessing,
-    /// The classes of the training photos, in the order of their folders.
+    /// The classes of the training photos, in the order of their folders. With tags, each set that any photo has is a class.
     pub classes: Vec<String>,
+    pub has_tags: bool,
     pub photos: Vec<StoredPhoto>,
     /// The first row that is not a training photo.
     pub validation_start: usize,
@@ -59,12 +61,19 @@ fn decode(path: &Path, side: u32) -> Result<Decoded, Unreadable> {
 
 impl PhotoStore {
     /// Decodes the files into a temporary file in `scratch`. One that cannot be used is skipped with a warning.
-    pub(super) fn decode(files: &[PhotoFile], preprocessing: Preprocessing, scratch: &Path, log: &Log) -> Result<Self> {
+    pub(super) fn decode(
+        files: &[PhotoFile],
+        preprocessing: Preprocessing,
+        has_tags: bool,
+        scratch: &Path,
+        log: &Log,
+    ) -> Result<Self> {
         let side = preprocessing.side;
         let batch_size = preprocessing.batch_size().max(rayon::current_num_threads());
         let mut store = Self {
             preprocessing,
             classes: Vec::new(),
+            has_tags,
             photos: Vec::new(),
             validation_start: 0,
             unrelated_start: 0,
@@ -81,7 +90,7 @@ impl PhotoStore {
                         log.warn_of_file(&file.path, |path| format!("skipped {path}: {cause}"));
                         store.first_failure.get_or_insert(cause);
                     }
-                    (_, Some(class)) if class_named(&store.classes, class).is_none() => {
+                    (_, Some(class)) if !has_tags && class_named(&store.classes, class).is_none() => {
                         log.warn_of_file(&file.path, |path| format!("skipped {path}: training has no class {class:?}"));
                     }
                     (Ok(photo), _) => store.push(file, photo).at(scratch)?,
@@ -95,7 +104,7 @@ impl PhotoStore {
         let class_name = file.class.as_ref();
         let is_training = file.usage == Usage::Training;
         if let Some(name) = class_name
-            && is_training
+            && (is_training || self.has_tags)
             && !self.classes.contains(name)
         {
             self.classes.push(name.clone());
@@ -131,6 +140,16 @@ impl PhotoStore {
         };
         let photos: io::Result<Vec<_>> = rows.into_iter().map(read_row).collect();
         Ok(self.preprocessing.stack(&photos.map_err(|error| fseb_data::Error::Other(error.into()))?))
+    }
+
+    /// What a model keeps of the photos of these rows, for its explanations.
+    pub(super) fn record_of(&self, rows: &[usize]) -> InputRecord {
+        let photos = rows.iter().map(|&row| &self.photos[row]);
+        InputRecord {
+            photos: photos.map(|photo| (photo.name.clone(), photo.class.unwrap_or_default())).collect(),
+            photo_tags: if self.has_tags { self.classes.clone() } else { Vec::new() },
+            ..InputRecord::default()
+        }
     }
 
     pub(super) fn unrelated_rows(&self) -> Range<usize> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fseb_decide::{Example, InputRecord, Uncalibrated, UncertaintyRule};
+use fseb_decide::{Example, Uncalibrated, UncertaintyRule};
 use fseb_error::{At, Result};
 use fseb_folds::{FoldResults, FoldTrainer, Predecessor};
 use fseb_inputs::PhotoColumns;
@@ -58,9 +58,7 @@ impl Trained for TrainedPhotos<'_> {
     }
 
     fn save(&self, _: &Log) -> Result<SavedNetworks> {
-        let photos = self.networks.neighbours.rows.iter().map(|&row| &self.store.photos[row]);
-        let photos = photos.map(|photo| (photo.name.clone(), photo.class.unwrap_or_default())).collect();
-        let saved = self.networks.save(self.start, InputRecord { histograms: Vec::new(), photos })?;
+        let saved = self.networks.save(self.start, self.store.record_of(&self.networks.neighbours.rows))?;
         let of_old = self.old.filter(|old| old.manifest.pretrained.is_some()).map(Predecessor::source);
         Ok(SavedNetworks { photo_columns: self.columns.cloned(), pretrained: saved.pretrained.or(of_old), ..saved })
     }
@@ -69,7 +67,8 @@ impl Trained for TrainedPhotos<'_> {
 impl Reported for TrainedPhotos<'_> {
     fn title(&self) -> Result<String> {
         let root = std::path::absolute(self.root).at(self.root)?;
-        Ok(format!("the classes of {}", root.file_name().unwrap_or_default().display()))
+        let predicted = if self.store.has_tags { "tags" } else { "classes" };
+        Ok(format!("the {predicted} of {}", root.file_name().unwrap_or_default().display()))
     }
 
     fn corrupt(&self, trainer: &FoldTrainer) -> Result<Vec<Corrupted>> {

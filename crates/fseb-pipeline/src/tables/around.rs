@@ -253,8 +253,8 @@ impl TrainedAround<'_> {
                 let numbers = self.held_out.column(0).into_iter().map(|value| task.mean + task.std * value);
                 (Given::Number, vec![Series::numbers(unused("prediction".into()), numbers)])
             }
-            fseb_decide::AnyTask::Classify(task) => {
-                let columns = task.classes.iter().zip(self.held_out.columns());
+            task => {
+                let columns = task.names().unwrap_or_default().iter().zip(self.held_out.columns());
                 let series =
                     columns.map(|(class, values)| Series::numbers(unused(format!("p_{class}")), values.to_vec()));
                 (Given::Probabilities, series.collect())

@@ -18,10 +18,11 @@ const MOST_VALUES: usize = 1 << 23;
 const MOST_ITERATIONS: usize = 40;
 const STAGE: &str = "training a linear model to compare";
 
-/// For each held-out row, the loss of a linear model that did not train on it: 1 for a wrong class, or the squared error.
+/// For each held-out row, the loss of a linear model that did not train on it: 1 for a wrong class or any wrong
+/// tag, or the squared error.
 pub(super) fn linear_losses(table: &CompactTable, labels: &Labels, trainer: &FoldTrainer) -> Result<Vec<f64>> {
     match labels.task {
-        AnyTask::Classify(_) => logistic_regression(table, labels, trainer),
+        AnyTask::Classify(_) | AnyTask::Tags(_) => logistic_regression(table, labels, trainer),
         AnyTask::Regress(Numbers { std, .. }) => {
             let errors = least_squares(table, labels, trainer)?;
             Ok(errors.into_iter().map(|error| (std * f64::from(error)).powi(2)).collect())
@@ -73,6 +74,13 @@ fn logistic_regression(table: &CompactTable, labels: &Labels, trainer: &FoldTrai
     };
     let rows = &trainer.plan.held_out;
     let distributions = job.train::<Mlp>(STAGE, trainer)?.results.out_of_fold(rows)?;
+    if let Some(tags) = labels.task.tags() {
+        let is_wrong = |(&row, probabilities): (&usize, ArrayView1<f64>)| {
+            let truth = labels.targets[row].truth().tags();
+            f64::from((0..tags.len()).any(|tag| (probabilities[tag] > 0.5) != truth.contains(tag)))
+        };
+        return Ok(rows.iter().zip(distributions.outer_iter()).map(is_wrong).collect());
+    }
     let answers = rows.iter().zip(class_predictions(distributions.view())?.classes());
     Ok(answers.map(|(&row, class)| f64::from(labels.targets[row].class() != Some(class))).collect())
 }

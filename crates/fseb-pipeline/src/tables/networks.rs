@@ -125,7 +125,7 @@ impl<'a> TableJob<'a> {
         let targets = &self.labels.targets;
         let repeats: Vec<_> = plan.groups.iter().enumerate().filter(|&(row, &first)| row != first).collect();
         let copies = repeats.iter().filter(|&&(row, &first)| targets[row] == targets[first]).count();
-        self.labels.task.classes().is_some()
+        self.labels.task.names().is_some()
             && plan.is_cross_validated()
             && self.table.schema.features.len() >= COLUMNS_OF_A_COPY
             && !self.labelled.dependence.is_of_subjects

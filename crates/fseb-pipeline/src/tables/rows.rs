@@ -152,7 +152,8 @@ impl<'a> TableRows<'a> {
     ) -> Result<SavedNetworks> {
         let schema = &self.table.schema;
         let texts = &self.labelled.input_values()[schema.features.len()..];
-        let record = InputRecord { histograms: schema.histograms(self.table.cells.view(), texts), photos: Vec::new() };
+        let record =
+            InputRecord { histograms: schema.histograms(self.table.cells.view(), texts), ..InputRecord::default() };
         let key = key.map(|key| KnownKeys::new(key.inputs.clone(), trained_on.map(|row| self.table.cells.row(row))));
         let mut saved = SavedNetworks::new(Inputs::Table(Schema { key, ..schema.clone() }), record);
         if let Some(PretrainedText { source, spec, weights }) = text_encoder {

@@ -118,6 +118,7 @@ impl Manifest {
         let is_of_task = match &self.task {
             AnyTask::Classify(_) => given != Given::Number,
             AnyTask::Regress(task) => given == Given::Number && task.bins.is_none(),
+            AnyTask::Tags(_) => false,
         };
         let is_valid = |schema: &Schema| has_columns(schema) && self.schema_of_networks(schema).is_valid();
         is_of_task && self.inputs.schema().is_some_and(is_valid)

@@ -1,6 +1,6 @@
 //! Scoring a model's predictions, as a whole and by class and segment.
 
-use fseb_decide::{Decider, ScoreTally};
+use fseb_decide::{AnyTask, Decider, ScoreTally};
 use fseb_error::{At, Error, Result};
 use fseb_message::{counted, listed, message};
 
@@ -16,7 +16,7 @@ impl Model {
     /// folders of classes. Among `train/`, `val/` and `test/` folders, it takes the last that there is.
     ///
     /// Inputs that have no label or cannot be read are left out with a warning. Those of a class that the model lacks count
-    /// as errors.
+    /// as errors. For a model of tags, an input without a label has no tags.
     pub fn evaluate(&self, input: Input, request: &Request, breakdown: Breakdown) -> Result<Evaluated> {
         let segments = match (breakdown.by, input) {
             (None, _) => None,
@@ -62,7 +62,7 @@ fn within<T>(input: Input, result: Result<T>) -> Result<T> {
 
 /// The scores of a data set so far, as a whole and for each segment.
 struct Evaluator<'a> {
-    classes: &'a [String],
+    task: &'a AnyTask,
     whole: ScoreTally<'a>,
     segments: Option<Segments>,
     of_segments: Vec<ScoreTally<'a>>,
@@ -71,16 +71,18 @@ struct Evaluator<'a> {
     warnings: Vec<String>,
     inputs: usize,
     unlabelled: usize,
-    /// The names of the classes that the model lacks, and the number of their examples.
+    /// The names of the classes or tags that the model lacks, and the number of their examples.
     unknown_classes: Vec<String>,
     of_unknown_classes: usize,
+    /// Whether some example has a tag of the model.
+    has_known_tag: bool,
 }
 
 impl<'a> Evaluator<'a> {
     fn new(decider: &'a Decider, segments: Option<Segments>, warnings: Vec<String>) -> Self {
         let count = segments.as_ref().map_or(0, |segments| segments.names.len());
         Self {
-            classes: decider.task().classes().unwrap_or_default(),
+            task: decider.task(),
             whole: decider.tally(1),
             segments,
             of_segments: (0..count).map(|_| decider.tally(count)).collect(),
@@ -90,6 +92,7 @@ impl<'a> Evaluator<'a> {
             unlabelled: 0,
             unknown_classes: Vec::new(),
             of_unknown_classes: 0,
+            has_known_tag: false,
         }
     }
 
@@ -99,10 +102,10 @@ impl<'a> Evaluator<'a> {
         for (outcome, truth) in batch.outcomes.iter().zip(model.truths_of(labels, &mut self.unknown_classes)) {
             let row = self.inputs;
             self.inputs += 1;
-            if truth.is_nan() {
+            let Some(truth) = truth else {
                 self.unlabelled += 1;
                 continue;
-            }
+            };
             let Some(prediction) = outcome.prediction_or_warning(&mut self.warnings) else { continue };
 
             self.whole.add(prediction, truth);
@@ -110,7 +113,8 @@ impl<'a> Evaluator<'a> {
                 self.of_segments[segments.of_rows[row]].add(prediction, truth);
             }
             self.uncertainties.push(prediction.uncertainty);
-            self.of_unknown_classes += usize::from(!self.classes.is_empty() && truth as usize >= self.classes.len());
+            self.of_unknown_classes += usize::from(self.task.lacks(truth));
+            self.has_known_tag |= truth.tags().iter().next().is_some();
         }
         Ok(())
     }
@@ -121,14 +125,22 @@ impl<'a> Evaluator<'a> {
         if self.whole.examples() == 0 {
             return Err(Error::Unfit(message!["there is nothing to score: no {thing} has a target and can be read"]));
         }
-        if self.of_unknown_classes == self.whole.examples() {
-            let ours = listed(self.classes);
-            return Err(Error::Unfit(message!["its classes {unknown} are none of the model's classes {ours}"]));
+        let has_tags = self.task.tags().is_some();
+        if self.of_unknown_classes == self.whole.examples() && !self.has_known_tag {
+            let ours = listed(self.task.names().unwrap_or_default());
+            let kind = if has_tags { "tags" } else { "classes" };
+            return Err(Error::Unfit(message!["its {kind} {unknown} are none of the model's {kind} {ours}"]));
+        }
+        if has_tags && !self.has_known_tag {
+            self.warnings.push(format!("no {thing} has a tag of the model; an empty target is scored as having none"));
         }
         if self.unlabelled > 0 {
             self.warnings.push(format!("left out {} without a target", counted(self.unlabelled, "row")));
         }
-        if self.of_unknown_classes > 0 {
+        if self.of_unknown_classes > 0 && has_tags {
+            let examples = counted(self.of_unknown_classes, thing);
+            self.warnings.push(format!("counted as missed the tags that the model lacks, in {examples}: {unknown}"));
+        } else if self.of_unknown_classes > 0 {
             self.warnings.push(format!(
                 "counted as errors {} of classes that the model lacks, which only the log loss leaves out: {unknown}",
                 counted(self.of_unknown_classes, thing),

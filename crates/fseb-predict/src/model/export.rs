@@ -36,6 +36,9 @@ impl Model {
     /// the model's own, and `detector.safetensors` holds the networks and the neighbours that find unfamiliar photos.
     pub fn export(&self, out: impl AsRef<Path>) -> Result<()> {
         let out = out.as_ref();
+        if self.tags().is_some() {
+            return Err(Error::Unfit("a model of tags has no twin in timm, whose networks choose one class".into()));
+        }
         let weights = self.weights()?;
         let temperature = self.decider.calibration().temperature().unwrap_or(1.0);
         let twin = self.manifest.inputs.photos().zip(twin_in_timm(&self.manifest, &weights, temperature));

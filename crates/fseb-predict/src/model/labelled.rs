@@ -25,7 +25,7 @@ pub struct Labelled {
     pub outputs: Uncalibrated,
     /// Whether the model has seen each in its training, or another of its group, as far as it knows.
     pub are_seen: Vec<bool>,
-    /// The names of the classes that the model lacks.
+    /// The names of the classes or tags that the model lacks.
     pub unknown_classes: Vec<String>,
     /// The distribution of each column, if the model has no record of those of its training.
     pub inputs: InputRecord,
@@ -83,16 +83,17 @@ impl Model {
                 inputs += 1;
                 let Some(prediction) = outcome.prediction_or_warning(&mut found.warnings) else { continue };
                 predicted += 1;
-                if truths[index].is_nan() || matches!(prediction.abstain, Some(Reason::Unreadable { .. })) {
+                let is_readable = !matches!(prediction.abstain, Some(Reason::Unreadable { .. }));
+                let Some(truth) = truths[index].filter(|_| is_readable) else {
                     left_out += 1;
                     continue;
-                }
+                };
                 let named = groups.as_ref().and_then(|groups| groups.name(inputs - 1));
                 let group = named.map(hash_of_name).or(keys.as_ref().map(|keys| keys[index]));
                 found.graded.push(Graded {
                     example: example_of(outcome, inputs, input.path()),
                     class: labels.name(index).map(String::from),
-                    truth: truths[index],
+                    truth,
                     group: group.unwrap_or(inputs as u64),
                     prediction: prediction.clone(),
                 });
@@ -144,6 +145,9 @@ impl Model {
 impl Labelled {
     /// Compares what a `new` model made of the same inputs with this.
     pub fn compared_with(&self, new: &Self) -> Result<Compared> {
+        if self.decider.task().tags().is_some() != new.decider.task().tags().is_some() {
+            return Err(Error::Unfit("one of the models predicts tags, and the other does not".into()));
+        }
         if self.decider.task().classes().is_some() != new.decider.task().classes().is_some() {
             return Err(Error::Unfit("one of the models predicts classes, and the other a number".into()));
         }

@@ -8,6 +8,8 @@ use burn::tensor::Device;
 use fseb_decide::{Decider, Decision, Policy, Summary, Suspect};
 use fseb_error::{At, Error, Result};
 use fseb_inputs::with_known_spellings;
+use fseb_message::{Message, message};
+use fseb_metrics::Promise;
 use fseb_models::Weights;
 use fseb_network::Backend;
 
@@ -125,9 +127,14 @@ impl Model {
         write_folder(folder.as_ref(), &files, may_replace)
     }
 
-    /// The names of the classes, or `None` for a regression.
+    /// The names of the classes, or `None` for a model of a number or of tags.
     pub fn classes(&self) -> Option<&[String]> {
         self.manifest.task.classes()
+    }
+
+    /// The names of the tags, if the model predicts tags.
+    pub fn tags(&self) -> Option<&[String]> {
+        self.manifest.task.tags()
     }
 
     /// Whether the model takes photos, and not the rows of a table.
@@ -199,6 +206,10 @@ impl Model {
     /// Returns the same model with the decision and the policy that this request asks for, which it keeps if it is saved.
     pub fn with_defaults(&self, request: &Request) -> Result<Self> {
         request.check()?;
+        if self.tags().is_some() && request.sets == Some(Promise::PerClass) {
+            let why = " is for a model of classes, and the sets of this one keep their coverage over all inputs";
+            return Err(Error::Setting(message![Message::setting_with_value("sets", "per-class"), why]));
+        }
         let default_policy = request.policy_over(self.default_policy).with_explanations(false);
         Ok(Self { default_policy, ..self.deciding(request.decision_over(self.decision().clone()))? })
     }

@@ -36,7 +36,7 @@ impl Model {
     /// How the outcomes of this request become rows, but for any columns that it keeps.
     pub fn layout(&self, request: &Request) -> RowLayout<'_> {
         let explains = request.policy_over(self.default_policy()).explain;
-        RowLayout::new(self.classes(), self.takes_photos(), &request.quantiles, explains)
+        RowLayout::new(&self.manifest.task, self.takes_photos(), &request.quantiles, explains)
     }
 
     pub(super) fn job(&self, request: &Request) -> Result<Job> {
@@ -49,9 +49,13 @@ impl Model {
         if policy.explain {
             decider.record("an explanation")?;
         }
-        if self.classes().is_some() && !request.quantiles.is_empty() {
-            let why = " is for a model of a number, and this one predicts classes";
-            return Err(Error::Setting(message![Message::setting("quantiles"), why]));
+        if self.manifest.task.names().is_some() && !request.quantiles.is_empty() {
+            let predicted = if self.tags().is_some() { "tags" } else { "classes" };
+            let quantiles = Message::setting("quantiles");
+            return Err(Error::Setting(message![
+                quantiles,
+                " is for a model of a number, and this one predicts {predicted}"
+            ]));
         }
         Ok(Job { decider, policy, request: request.clone(), reads_labels: false })
     }

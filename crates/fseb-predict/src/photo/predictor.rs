@@ -29,6 +29,8 @@ pub(crate) struct PhotoPredictor {
     networks: PhotoNetworks,
     /// The columns of the table that labelled the training photos, if one did.
     columns: Option<PhotoColumns>,
+    /// Whether the target of such a table may hold lists.
+    has_tags: bool,
 }
 
 impl PhotoPredictor {
@@ -40,7 +42,7 @@ impl PhotoPredictor {
     ) -> Result<Self> {
         let Manifest { encoder, ensembles, photo_columns, .. } = manifest;
         let networks = PhotoNetworks::load(preprocessing, encoder.as_ref(), ensembles, weights, device)?;
-        Ok(Self { networks, columns: photo_columns.clone() })
+        Ok(Self { networks, columns: photo_columns.clone(), has_tags: manifest.task.tags().is_some() })
     }
 
     fn predict_batch(&self, list: &PhotoList, rows: Range<usize>, job: &Job) -> Result<Batch> {
@@ -83,10 +85,10 @@ impl PhotoPredictor {
             return Ok((predictions, outputs));
         };
 
-        let known = &decider.record("an explanation")?.inputs.photos;
-        let classes = decider.task().classes().unwrap_or_default();
+        let known = &decider.record("an explanation")?.inputs;
+        let classes = decider.task().classes().unwrap_or(&known.photo_tags);
         let describe = |(neighbour, similarity): (usize, f32)| {
-            let (path, class) = known.get(neighbour)?;
+            let (path, class) = known.photos.get(neighbour)?;
             Some(NearPhoto::new(path.clone(), classes.get(*class)?.clone(), similarity.into()))
         };
         for (prediction, nearest) in predictions.iter_mut().zip(neighbours.nearest(features.view(), NEAREST_PHOTOS)?) {
@@ -103,7 +105,8 @@ impl Predictor for PhotoPredictor {
             return Ok(OpenData::Photos(path.into()));
         }
         let name = self.columns.as_ref().map(|columns| columns.paths.as_str());
-        Ok(OpenData::Table(TableFile::open(path, format, name.as_slice())?.into()))
+        let lists = self.columns.as_ref().filter(|_| self.has_tags).map(|columns| columns.target.as_str());
+        Ok(OpenData::Table(TableFile::open_with_lists(path, format, name.as_slice(), lists)?.into()))
     }
 
     fn predict<'a>(&'a self, input: Input<'a>, job: Job) -> Result<Batches<'a>> {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use fseb_error::{At, Error, Result};
-use fseb_inputs::{PhotoColumns, find_paths, read_column, read_paths};
+use fseb_inputs::{PhotoColumns, find_paths, read_column, read_paths, read_tags};
 use fseb_photo::{ClassFolders, Listing, Unreadable, decode, read};
 use fseb_table::{Column, Kind, Notation, Series, StoredType, TableFile, Values};
 use ndarray::Array3;
@@ -46,6 +46,9 @@ impl<'a> PhotoList<'a> {
             Input::Table(file) => Self::in_table(file, columns, job),
             Input::Frame(_) | Input::Cells(_) | Input::Json(_) => Err(takes_photos()),
             _ if !job.request.keep.is_empty() => Err(only_for_tables("keep")),
+            Input::PhotoFolder(_) if job.reads_labels && job.decider.task().tags().is_some() => {
+                Err(Error::Unfit("a model of tags is scored on a table of the paths of photos and their tags".into()))
+            }
             Input::PhotoFolder(folder) if job.reads_labels => Ok(Self::in_class_folders(ClassFolders::of(folder)?)),
             Input::LabelledPhotoFiles(photos) => Ok(Self::labelled(photos.to_vec())),
             _ if job.reads_labels => Err(no_labels()),
@@ -117,7 +120,9 @@ impl<'a> PhotoList<'a> {
                         .at(file.path());
                 }
             };
-            list.labels = Some(read_column(file, target, Kind::Category)?);
+            let has_tags = job.decider.task().tags().is_some();
+            list.labels =
+                Some(if has_tags { read_tags(file, target)? } else { read_column(file, target, Kind::Category)? });
         }
         Ok(list)
     }

@@ -114,7 +114,7 @@ impl TableNetworks {
         answer: &Answer,
     ) -> Result<Explanation> {
         let scores = decider.explained(&self.outputs(predictor, variants)?, answer)?;
-        let class = decider.task().classes().map(|classes| classes[answer.as_number() as usize].clone());
+        let class = decider.task().names().zip(answer.explained_index()).map(|(names, index)| names[index].clone());
         Ok(Explanation::of_causes(class, strongest(variants.effects(&scores))))
     }
 

@@ -25,6 +25,8 @@ pub(crate) struct TablePredictor {
     /// This has the columns of any given predictions, and then those of the networks.
     schema: Schema,
     given: Option<Given>,
+    /// Whether the target of a file may hold lists.
+    has_tags: bool,
     networks: TableNetworks,
     json_keys: JsonKeys,
     /// This has the marks of missing values that were declared in training.
@@ -37,6 +39,7 @@ impl TablePredictor {
         Ok(Self {
             schema: schema.clone(),
             given: manifest.given,
+            has_tags: manifest.task.tags().is_some(),
             networks: TableNetworks::load(
                 of_networks,
                 manifest.encoder.as_ref(),
@@ -180,7 +183,8 @@ impl Predictor for TablePredictor {
     fn open(&self, path: &Path, format: &Format) -> Result<OpenData> {
         let schema = &self.schema;
         let names: Vec<_> = schema.columns().map(|column| column.name).collect();
-        Ok(OpenData::Table(TableFile::open(path, &schema.with_marks(format.clone()), &names)?.into()))
+        let lists = self.has_tags.then_some(schema.target.as_str());
+        Ok(OpenData::Table(TableFile::open_with_lists(path, &schema.with_marks(format.clone()), &names, lists)?.into()))
     }
 
     fn predict<'a>(&'a self, input: Input<'a>, job: Job) -> Result<Batches<'a>> {
@@ -199,7 +203,7 @@ impl Predictor for TablePredictor {
 }
 
 fn label_kind(job: &Job) -> Kind {
-    if job.decider.task().classes().is_some() { Kind::Category } else { Kind::Number }
+    if job.decider.task().names().is_some() { Kind::Category } else { Kind::Number }
 }
 
 fn one_batch<'a>(predict: impl FnOnce() -> Result<Batch> + 'a) -> Batches<'a> {

@@ -54,7 +54,7 @@ fn try_out(model: &Model) {
 
 #[test]
 fn a_value_of_another_type_is_an_error_and_no_value_causes_a_panic() {
-    for name in ["../format-3/table", "../format-2/embedded", "photos"] {
+    for name in ["../format-3/table", "../format-3/tags", "../format-2/embedded", "photos"] {
         let good = load(name).to_bytes().unwrap();
         let manifest: Value = serde_json::from_slice(&good.manifest).unwrap();
         let places = places_in(&manifest, "");

@@ -31,6 +31,10 @@ fn assert_as_recorded(name: &str, model: &Model, predictions: &[Prediction]) {
                 assert_eq!(BTreeSet::from_iter(names), cells[6].split('|').collect());
                 probabilities.clone()
             }
+            Answer::Tags { tags, probabilities, set, .. } => {
+                assert_eq!([tags, set].map(|tags| tags.joined(model.tags().unwrap())), [cells[1], cells[6]]);
+                probabilities.clone()
+            }
             Answer::Value { std, lower, upper, .. } => vec![*std, *lower, *upper],
             _ => unreachable!(),
         };
@@ -98,7 +102,7 @@ fn every_kind_of_network_of_format_1_is_upgraded_whole() {
 #[test]
 fn models_of_formats_2_and_3_predict_as_they_did() {
     let of_format_2 = ["table", "embedded", "photos", "airbench"].map(|name| format!("../format-2/{name}"));
-    let of_format_3 = ["table", "shops"].map(|name| format!("../format-3/{name}"));
+    let of_format_3 = ["table", "shops", "tags"].map(|name| format!("../format-3/{name}"));
     for name in of_format_2.iter().chain(&of_format_3) {
         let model = load(name);
         assert_as_recorded(name, &model, &predict(&model));

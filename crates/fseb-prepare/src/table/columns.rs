@@ -11,6 +11,7 @@ use fseb_table::{Frame, Kind, Notation, Series, Values, category_key};
 use ndarray::Array1;
 
 use crate::log::Log;
+use crate::tags::TagLabels;
 
 /// The columns of a labelled table, each in its role.
 #[derive(Debug)]
@@ -69,10 +70,12 @@ pub struct TargetColumn {
     pub name: String,
     /// How it is written.
     pub notation: Notation,
-    /// A regression has no classes.
+    /// A regression has no classes. Among tags, each set that occurs stands as a class.
     pub classes: Option<Vec<String>>,
     /// The index of each row's class, or its value. It is NaN where a row has neither.
     pub truths: Vec<f64>,
+    /// The tags of each row, if those are to be predicted.
+    pub tags: Option<TagLabels>,
     /// The names in the column that are not classes.
     pub unknown_classes: Vec<String>,
     /// The numbers that were found to mark a missing target.
@@ -81,8 +84,9 @@ pub struct TargetColumn {
 
 impl TargetColumn {
     /// The classes are those of the first `training_rows`. One that only a validation file has is no class of the model.
-    pub(crate) fn new(series: &Series, training_rows: usize) -> Self {
-        let classes = sorted_classes(series.values(), training_rows);
+    /// With `tags`, the column must be [made from them](TagLabels::to_categories).
+    pub(crate) fn new(series: &Series, tags: Option<TagLabels>, training_rows: usize) -> Self {
+        let classes = sorted_classes(series.values(), if tags.is_some() { series.rows() } else { training_rows });
         let mut unknown_classes = Vec::new();
         let mut truths = truths_of(series.values(), classes.as_deref().unwrap_or_default(), &mut unknown_classes);
         if let Some(classes) = &classes {
@@ -93,6 +97,7 @@ impl TargetColumn {
             notation: series.notation(),
             classes,
             truths,
+            tags,
             unknown_classes,
             marks: Vec::new(),
         }
@@ -174,6 +179,9 @@ impl TableColumns {
             *series = series.select(kept);
         }
         self.target.truths = self.target.truths.take_rows(kept)?;
+        if let Some(tags) = &mut self.target.tags {
+            tags.sets = kept.iter().map(|&row| tags.sets[row]).collect();
+        }
         self.lines = self.lines.take_rows(kept)?;
         self.numbers = self.numbers.take_rows(kept)?;
         self.validation_start = self.validation_start.map(|start| kept.partition_point(|&row| row < start));

@@ -3,16 +3,17 @@
 use std::path::Path;
 
 use fseb_error::{At, Result};
+use fseb_inputs::read_tags;
 use fseb_message::{Message, counted, listed, message};
 use fseb_table::{BadCells, DATE_SPELLINGS, Frame, Guess, Kind, Notation, Request, Series, TableFile, show_utc_offset};
 
 use super::columns::{InputColumn, TableColumns, TargetColumn};
 use super::roles::{ColumnRoles, ColumnSurvey, InputChoice};
 use super::serial_numbers::without_serial_numbers;
-use super::settings::ColumnSettings;
+use super::settings::{ColumnSettings, TaskKind};
 use super::spellings::{merge_spellings, settle_versions, without_letter_case};
 use super::split::may_train;
-use super::target::TargetSurvey;
+use super::target::{TargetSurvey, or_advice_of_tags, take_tags};
 use crate::log::Log;
 
 /// A column of the file that is an input.
@@ -38,7 +39,10 @@ pub(crate) fn columns_from_file(
 
     let Guess { kind, unused, distinct, whole_numbers, codes, .. } = file.guess(target);
     let survey = TargetSurvey { name: file.names()[target], kind, unused, distinct, whole_numbers, codes };
-    let choice = survey.choose(settings.task).at(path)?;
+    let choice = match survey.choose(settings.task) {
+        Ok(choice) => choice,
+        Err(cause) => return Err(or_advice_of_tags(cause, survey.name, &read_tags(&file, target)?)).at(path),
+    };
     let inputs = choose_inputs(&file, &roles, settings, log)?;
 
     // The frame has the inputs, and then the target, the group, the time and the weight.
@@ -56,7 +60,8 @@ pub(crate) fn columns_from_file(
     let mut frame = file.read_frame(&requests)?;
     let training_rows = frame.rows();
     if let Some(validation) = &settings.validation {
-        frame.append(read_other_file(validation, &Vec::from_iter(frame.columns()), settings, log)?)?;
+        let columns = Vec::from_iter(frame.columns());
+        frame.append(read_other_file(validation, &columns, Some(survey.name), settings, log)?)?;
     }
 
     let lines = frame.lines().to_vec();
@@ -64,7 +69,15 @@ pub(crate) fn columns_from_file(
     let weight = series.pop_if(|_| roles.weight.is_some());
     let time = series.pop_if(|_| roles.time.is_some());
     let group = series.pop_if(|_| roles.group.is_some()).map(without_letter_case);
-    let target_series = series.remove(inputs.len());
+    let mut target_series = series.remove(inputs.len());
+    let tags = take_tags(&mut target_series, training_rows, settings, log)?;
+    if let Some(mark) = file.missing_mark(target).filter(|_| tags.is_some()) {
+        let exemption = Message::setting_with_data("not_missing", mark);
+        log.warn(message![
+            "a target of {mark:?} is taken for an example without tags; if it is a tag, pass ",
+            exemption
+        ]);
+    }
     let with_role = |(input, series): (&ChosenInput, Series)| InputColumn {
         may_be_versions: input.may_be_versions,
         is_guessed: input.is_guessed,
@@ -75,7 +88,7 @@ pub(crate) fn columns_from_file(
     settle_versions(&mut inputs, &target_series, &may_train, settings, log)?;
     let mut target_series = choice.settle(target_series, &inputs, log);
     merge_spellings(&mut inputs, &mut target_series, &may_train, settings, log);
-    let target_column = TargetColumn::new(&target_series, training_rows);
+    let target_column = TargetColumn::new(&target_series, tags, training_rows);
     without_serial_numbers(&mut inputs, &target_column, training_rows, log);
     let outside = read_context_file(&inputs, settings, log)?;
     let columns = TableColumns {
@@ -200,22 +213,26 @@ fn describe_zones(name: &str, notation: Notation) -> Message {
 /// Reads the rows that the model should not answer, if the user gave a file of them.
 pub(crate) fn read_context_file(inputs: &[InputColumn], settings: &ColumnSettings, log: &Log) -> Result<Option<Frame>> {
     let columns: Vec<_> = inputs.iter().map(|input| &input.series).collect();
-    settings.context_file.as_ref().map(|path| read_other_file(path, &columns, settings, log)).transpose()
+    settings.context_file.as_ref().map(|path| read_other_file(path, &columns, None, settings, log)).transpose()
 }
 
-/// Reads these columns of the training file from another file, as the same kinds.
-fn read_other_file(path: &Path, columns: &[&Series], settings: &ColumnSettings, log: &Log) -> Result<Frame> {
+/// Reads these columns of the training file from another file, as the same kinds. Its `target` may hold lists.
+fn read_other_file(
+    path: &Path,
+    columns: &[&Series],
+    target: Option<&str>,
+    settings: &ColumnSettings,
+    log: &Log,
+) -> Result<Frame> {
     let names: Vec<_> = columns.iter().map(|series| series.name()).collect();
-    let file = TableFile::open(path, &settings.format, &names)?;
+    let file = TableFile::open_with_lists(path, &settings.format, &names, target)?;
     log.warn_of_reading(&file, true);
     let mut requests = Vec::new();
     for series in columns {
-        requests.push(file.request_known(
-            file.find(series.name())?,
-            series.kind(),
-            series.notation(),
-            BadCells::Refuse,
-        )?);
+        let request =
+            file.request_known(file.find(series.name())?, series.kind(), series.notation(), BadCells::Refuse)?;
+        let holds_tags = settings.task == Some(TaskKind::Tags) && target == Some(series.name());
+        requests.push(if holds_tags { request.keeping_spellings() } else { request });
     }
     for assumption in requests.iter().filter_map(|request| file.assumption(request)) {
         log.warn_of_file(path, |file| format!("{file}: {assumption}"));

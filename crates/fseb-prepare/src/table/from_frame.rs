@@ -13,7 +13,7 @@ use super::serial_numbers::without_serial_numbers;
 use super::settings::ColumnSettings;
 use super::spellings::{merge_spellings, settle_versions, without_letter_case};
 use super::split::may_train;
-use super::target::TargetSurvey;
+use super::target::{TargetSurvey, or_advice_of_tags, take_tags};
 use crate::log::Log;
 
 pub(crate) fn columns_from_frame(
@@ -32,11 +32,13 @@ pub(crate) fn columns_from_frame(
     let surveys: Vec<_> = all.iter().map(survey_column).collect();
     let roles = roles.grouped_by_subject(|column| surveys[column].unused, settings);
     let target = &all[roles.target];
-    let choice = survey_target(target).choose(settings.task).map_err(Error::Unfit)?;
+    let choice = survey_target(target).choose(settings.task);
+    let choice = choice.map_err(|cause| Error::Unfit(or_advice_of_tags(cause, target.name(), target.values())))?;
     let mut target = target.as_kind(choice.kind)?.into_owned();
     if choice.kind == Kind::Number {
         target = without_marks(target, settings)?;
     }
+    let tags = take_tags(&mut target, frame.rows(), settings, log)?;
     let mut inputs = Vec::new();
     for InputChoice { column, kind, is_declared } in roles.inputs(&surveys, log) {
         let may_be_versions =
@@ -56,7 +58,7 @@ pub(crate) fn columns_from_frame(
     let mut target = choice.settle(target, &inputs, log);
     merge_spellings(&mut inputs, &mut target, &may_train, settings, log);
     let group = roles.group.map(|column| without_letter_case(all[column].to_categories()));
-    let target = TargetColumn::new(&target, frame.rows());
+    let target = TargetColumn::new(&target, tags, frame.rows());
     without_serial_numbers(&mut inputs, &target, frame.rows(), log);
     let columns = TableColumns {
         source: "a frame".into(),

@@ -147,7 +147,7 @@ impl GivenPredictions {
             AnyTask::Classify(Classes::with_base_rates(self.classes.clone(), &targets))
         };
         let task = task.for_given();
-        Ok(Labels { targets: self.truths.iter().map(|&truth| task.target(truth)).collect(), task })
+        Ok(Labels { targets: self.truths.iter().map(|&truth| task.target(truth.into())).collect(), task })
     }
 
     /// The schema of a model that reads nothing but such predictions.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 /// The settings that decide what becomes of each column and row of a table.
 #[derive(Debug, Clone, Default)]
 pub struct ColumnSettings {
-    /// Whether the target is a class or a number, if the user said so.
+    /// Whether the target is a class, a number or tags, if the user said so.
     pub task: Option<TaskKind>,
     /// The column whose values each stay on one side of every split.
     pub group: Option<String>,
@@ -49,6 +49,9 @@ pub enum TaskKind {
     /// A number.
     #[cfg_attr(feature = "clap", value(help = None))]
     Regress,
+    /// Any number of tags.
+    #[cfg_attr(feature = "clap", value(help = None))]
+    Tags,
 }
 
 /// A way to split the rows that the user vouches for.

@@ -10,6 +10,7 @@ use super::dependence::Dependence;
 use crate::log::Log;
 use crate::row_groups::count_groups;
 use crate::splits::{FOLDS, SplitPlan, deciles};
+use crate::tags::strata_of_tags;
 
 /// A table with more rows than this can spare some, and is not cross-validated.
 const MOST_CROSS_VALIDATED: usize = 20_000;
@@ -21,8 +22,11 @@ pub(crate) fn split_table(columns: &TableColumns, dependence: &Dependence, seed:
     let groups = dependence.together.clone();
     let group_count = count_groups(&groups);
     let truths = &columns.target.truths;
-    let is_of_classes = columns.target.classes.is_some();
-    let strata = if is_of_classes { truths.iter().map(|&class| class as usize).collect() } else { deciles(truths) };
+    let strata = match &columns.target.tags {
+        Some(tags) => strata_of_tags(&tags.sets),
+        None if columns.target.classes.is_some() => truths.iter().map(|&class| class as usize).collect(),
+        None => deciles(truths),
+    };
     let mut plan = SplitPlan::cross_validation(strata, groups, seed)?;
     if let Some(weight) = &columns.weight {
         plan = plan.with_weights(&Vec::from_iter((0..rows).map(|row| weight.values().number(row))));

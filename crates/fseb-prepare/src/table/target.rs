@@ -1,4 +1,4 @@
-//! Whether a target is a class or a number, and its classes or its scale.
+//! Whether a target is a class, a number or tags, and its classes or its scale.
 
 use crate::splits::SplitPlan;
 use fseb_decide::{AnyTask, Classes, Numbers, Target, Task};
@@ -8,10 +8,11 @@ use fseb_table::{Kind, MAX_CATEGORIES, Series, Unused, Values};
 
 use super::columns::{InputColumn, TableColumns};
 use super::numbered_classes::are_unordered;
-use super::settings::TaskKind;
+use super::settings::{ColumnSettings, TaskKind};
 use crate::labels::{Labels, MAX_CLASSES, warn_of_rare_classes};
 use crate::log::Log;
 use crate::splits::MIN_EXAMPLES;
+use crate::tags::{TagLabels, advice_of_tags, looks_like_tags, suggest_tags};
 
 /// A target with no more distinct whole numbers than this is taken for classes.
 const FEW_VALUES: usize = 10;
@@ -31,7 +32,7 @@ pub(crate) struct TargetSurvey<'a> {
 pub(crate) struct TargetChoice {
     pub kind: Kind,
     why: Message,
-    is_asked: bool,
+    asked: Option<TaskKind>,
 }
 
 impl TargetChoice {
@@ -39,7 +40,7 @@ impl TargetChoice {
     pub(crate) fn settle(self, target: Series, inputs: &[InputColumn], log: &Log) -> Series {
         let name = target.name();
         if let Values::Numbers(numbers) = target.values()
-            && !self.is_asked
+            && self.asked.is_none()
             && !target.notation().is_duration
             && are_unordered(numbers, inputs)
         {
@@ -51,7 +52,11 @@ impl TargetChoice {
             ]);
             return target.to_categories();
         }
-        let what = if self.kind == Kind::Number { "a number" } else { "a class" };
+        let what = match self.kind {
+            Kind::Number => "a number",
+            _ if self.asked == Some(TaskKind::Tags) => "any number of tags",
+            _ => "a class",
+        };
         log.note(message!["{name}: the target, {what}, as ", self.why]);
         target
     }
@@ -69,9 +74,9 @@ impl TargetSurvey<'_> {
             None => self.likely_task()?,
         };
         if task == TaskKind::Regress {
-            return Ok(TargetChoice { kind: Kind::Number, why, is_asked: asked.is_some() });
+            return Ok(TargetChoice { kind: Kind::Number, why, asked });
         }
-        if distinct > MAX_CLASSES {
+        if distinct > MAX_CLASSES && task != TaskKind::Tags {
             let count = if distinct > MAX_CATEGORIES { format!("over {MAX_CATEGORIES}") } else { distinct.to_string() };
             let target = Message::setting("target");
             let regress = Message::setting_with_value("task", "regress");
@@ -80,7 +85,7 @@ impl TargetSurvey<'_> {
                 message!["the target {name:?} has {count} classes, and the limit is {MAX_CLASSES}"].with_help(help)
             );
         }
-        Ok(TargetChoice { kind: Kind::Category, why, is_asked: asked.is_some() })
+        Ok(TargetChoice { kind: Kind::Category, why, asked })
     }
 
     /// The task that the values suggest, and the reason.
@@ -118,6 +123,34 @@ impl TargetSurvey<'_> {
     }
 }
 
+/// Reads the tags if they were asked for, and makes the target a column that has one category for each set of them.
+pub(crate) fn take_tags(
+    target: &mut Series,
+    training_rows: usize,
+    settings: &ColumnSettings,
+    log: &Log,
+) -> Result<Option<TagLabels>> {
+    match settings.task {
+        Some(TaskKind::Tags) => {
+            let counts_case = settings.is_case_sensitive(target.name()) == Some(true);
+            let tags = TagLabels::read(target, training_rows, counts_case, log)?;
+            *target = tags.to_categories(target.name());
+            Ok(Some(tags))
+        }
+        Some(_) => Ok(None),
+        None => suggest_tags(target.name(), target.values(), log).map(|()| None),
+    }
+}
+
+/// Puts a better cause in place of this one, if the target that was refused seems to hold tags.
+pub(crate) fn or_advice_of_tags(cause: Message, name: &str, cells: &Values) -> Message {
+    if !looks_like_tags(cells) {
+        return cause;
+    }
+    message!["the target {name:?} seems to hold tags, in too many combinations to be classes"]
+        .with_help(advice_of_tags())
+}
+
 /// Refuses a table that has too few rows, or nothing to learn, before it is split.
 pub(crate) fn check_target(columns: &TableColumns) -> Result<()> {
     let training = &columns.target.truths[..columns.validation_start.unwrap_or(columns.rows())];
@@ -138,6 +171,7 @@ fn check_variety(columns: &TableColumns, training: &[f64], rows: &str) -> Result
     let first = training[0];
     if training.iter().all(|&truth| truth == first) {
         let value = match &target.classes {
+            _ if target.tags.is_some() => "the same set of tags".into(),
             Some(classes) => format!("the single class {:?}", classes[first as usize]),
             None => first.to_string(),
         };
@@ -149,13 +183,16 @@ fn check_variety(columns: &TableColumns, training: &[f64], rows: &str) -> Result
 }
 
 /// Makes the task and the targets. The scale, the bins and the limits of a regression are those of its training rows, as
-/// are the base rates of classes.
+/// are the base rates of classes or tags.
 pub(crate) fn labels_of(columns: &TableColumns, plan: &SplitPlan, log: &Log) -> Result<Labels> {
     let rows = plan.training();
     let target = &columns.target;
     let name = &target.name;
     let training: &[f64] = &rows.iter().map(|&row| target.truths[row]).collect::<Vec<_>>();
     check_variety(columns, training, "row that is not held out")?;
+    if let Some(tags) = &target.tags {
+        return Ok(tags.labels(rows, &plan.by_weight(rows), log));
+    }
     if let Some(classes) = &target.classes {
         let targets: Vec<_> = target.truths.iter().map(|&class| Target::Class(class as usize)).collect();
         log.note(format!("{name}: {} classes, {}", classes.len(), listed(classes)));
@@ -173,6 +210,6 @@ pub(crate) fn labels_of(columns: &TableColumns, plan: &SplitPlan, log: &Log) -> 
         (None, Some(highest)) => log.note(format!("{name}: predictions are at most {highest}")),
         (None, None) => {}
     }
-    let targets = target.truths.iter().map(|&value| task.target(value)).collect();
+    let targets = target.truths.iter().map(|&value| task.target(value.into())).collect();
     Ok(Labels { task: AnyTask::Regress(task), targets })
 }

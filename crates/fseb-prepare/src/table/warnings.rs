@@ -1,5 +1,7 @@
 //! Warnings of things in a table that would spoil a model, or make it look better than it is.
 
+use std::collections::HashSet;
+
 use fseb_data::Seed;
 use fseb_decide::Scores;
 use fseb_decide::{Summary, Target};
@@ -48,14 +50,15 @@ pub fn warn_of_leaks(schema: &Schema, compact: ArrayView2<f32>, labels: &Labels,
     rows.truncate(5000);
 
     let by_chance = roughness(&labels.of_rows(&rows));
-    // Even a copy of the target changes once between one class and the next.
-    let least = labels.task.classes().map_or(0.0, |classes| classes.len() as f64 - 1.0);
+    // Even a copy of the target changes once between one class or set of tags and the next.
+    let sets_of_tags = HashSet::<_>::from_iter(rows.iter().map(|&row| labels.targets[row].truth().tags())).len();
+    let least = labels.task.classes().map_or(sets_of_tags, <[_]>::len) as f64 - 1.0;
     if by_chance <= 4.0 * least {
         return false;
     }
     let mut has_leak = false;
     // A number that follows the time has a trend, which is no leak.
-    let may_leak = |index: usize| schema.time != Some(index) || labels.task.classes().is_some();
+    let may_leak = |index: usize| schema.time != Some(index) || labels.task.names().is_some();
     for (index, feature) in schema.features.iter().enumerate().filter(|&(index, _)| may_leak(index)) {
         let column = compact.column(index);
         let mut sorted = rows.clone();

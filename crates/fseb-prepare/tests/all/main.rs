@@ -2,3 +2,4 @@
 
 mod dependence;
 mod held_out;
+mod tags;

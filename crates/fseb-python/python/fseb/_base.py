@@ -21,6 +21,7 @@ from ._messages import Observer, warn
 from ._photos import are_photos, given_paths, photo_files, recorded_names
 from ._settings import DECISION, to_json
 from ._tables import Column, frame_like, rows_of, values_of
+from ._tags import TagForm, tag_target
 from ._targets import Target
 
 OldModel: TypeAlias = "Estimator | str | os.PathLike[str] | None"
@@ -52,6 +53,8 @@ class Estimator(BaseEstimator):
     base_rate: Mapping[Any, float] | None = None
     # The user's label for each name of a class. A model of a number has none.
     _labels: Mapping[str, Any] = {}
+    # How a model of tags was given its y, which is how it predicts. Any other model has none.
+    _tag_form: TagForm | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -60,6 +63,8 @@ class Estimator(BaseEstimator):
         return tags
 
     def _target(self, y: Any) -> Target:
+        if self._tag_form:
+            return tag_target(y, self._labels)
         return Target.of(y, is_classifier(self), type(self).__name__)
 
     def _settings(self) -> dict[str, Any]:
@@ -99,7 +104,7 @@ class Estimator(BaseEstimator):
         target.check_length(inputs.rows)
         add_weights(sample_weight, columns, settings)
         name = unused_name(target.column[0], " to predict", columns)
-        settings["task"] = "regress" if target.classes is None else "classify"
+        settings["task"] = settings.get("task") or ("regress" if target.classes is None else "classify")
         if target.classes is not None:
             settings["case_sensitive"] = [*as_list(settings["case_sensitive"]), name]
         model = self._training(settings, old).table([*columns, target.named(name)], inputs.is_named, name, fit_fold)
@@ -193,7 +198,9 @@ class Estimator(BaseEstimator):
             columns, cut_texts = model.predict_table(self._columns_of(X), request)
             if cut_texts:
                 warn(f"the encoder reads only the beginning of a long text, which cut {cut_texts} short")
-        return {column[0]: values_of(column, self._label_of) for column in columns}
+        # The prediction of a model of tags stays text, in which their names are joined.
+        as_text = ["prediction"] if self._tag_form else []
+        return {column[0]: values_of(column, str if column[0] in as_text else self._label_of) for column in columns}
 
     def _predict_every_input(self, X: Any, coverage: float | None = None) -> dict[str, Any]:
         columns = self._predict(X, self._decided(), self._request(coverage))
@@ -259,6 +266,10 @@ class Estimator(BaseEstimator):
         if names := description["classes"]:
             for column in ("label", "prediction"):
                 suspects[column] = [self._label_of(names[int(index)]) for index in suspects[column]]
+        if description["tags"]:
+            tags = pd.DataFrame(suspects.pop("tags").tolist())
+            suspects = suspects.assign(label=tags["label"], prediction=tags["prediction"])
+            suspects["tag"] = [self._label_of(name) for name in tags["tag"]]
         suspects.index = self._inputs.positions(suspects["example"].tolist())
         row = "validation_row" if description["validation_file"] else "row"
         return suspects.rename(columns={"example": "path" if self._inputs.takes_photos else row})

@@ -13,6 +13,8 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from . import _native
 from ._base import Estimator, OldModel
 from ._inputs import Inputs
+from ._tags import form_of, in_form, names_in, tag_target
+from ._targets import Target
 
 Columns: TypeAlias = str | Sequence[str] | None
 
@@ -25,11 +27,18 @@ class Classifier(ClassifierMixin, Estimator):
 
     After `fit`, `classes_` has the sorted labels, `summary_` the notes and held-out scores of training, and `report_`
     its report as HTML.
+
+    With `task="tags"`, each example has any number of tags, and `classes_` has those. y then holds a list of tags for
+    each example, or a string in which they are joined, or is an array or a frame of 0 and 1 with a column for each tag.
     """
+
+    # A classifier that was pickled before this was a parameter has this value.
+    task: Literal["classify", "tags"] | None = None
 
     def __init__(
         self,
         *,
+        task: Literal["classify", "tags"] | None = None,
         method: str = "eb-map",
         model: str | os.PathLike[str] | None = None,
         context: str | os.PathLike[str] | None = None,
@@ -64,6 +73,7 @@ class Classifier(ClassifierMixin, Estimator):
         backend: str = "cpu",
         verbose: bool = False,
     ) -> None:
+        self.task = task
         self.method = method
         self.model = model
         self.context = context
@@ -104,11 +114,30 @@ class Classifier(ClassifierMixin, Estimator):
         Each row counts by its `sample_weight` in training, calibration and the scores. `from_model` is a fitted
         classifier or a model folder to go on from, as `fseb train --from` does. X then holds its examples and new ones.
         """
-        return self._fit(X, self._target(y), sample_weight, from_model)
+        if self.task not in (None, "classify", "tags"):
+            raise ValueError(f"`task` must be 'classify' or 'tags', and is {self.task!r}")
+        has_tags = self.task == "tags"
+        target = tag_target(y, {}) if has_tags else Target.of(y, True, type(self).__name__)
+        self._fit(X, target, sample_weight, from_model)
+        self._tag_form = form_of(y) if has_tags else None
+        return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return the likeliest class of each input, or the cheapest if there are costs. This never abstains."""
-        return np.array(self._predict_every_input(X)["prediction"], dtype=self.classes_.dtype)
+        """Return the likeliest class of each input, or the cheapest if there are costs. This never abstains.
+
+        Tags are returned in the form that y had. A model that was loaded from a folder joins them by `|`.
+        """
+        predictions = self._predict_every_input(X)["prediction"]
+        if self._tag_form:
+            return in_form(predictions, self._labels, self._tag_form)
+        return np.array(predictions, dtype=self.classes_.dtype)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. An answer of tags is right if it has exactly the true ones."""
+        if not self._tag_form:
+            return float(super().score(X, y, sample_weight))
+        pairs = zip(self._predict_every_input(X)["prediction"], self._target(y).values, strict=True)
+        return float(np.average([set(names_in(answer)) == truth for answer, truth in pairs], weights=sample_weight))
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Return the calibrated probabilities, with a column for each of `classes_`."""
@@ -118,7 +147,10 @@ class Classifier(ClassifierMixin, Estimator):
         return np.column_stack([columns.get(f"p_{name}", never) for name in self._labels])
 
     def predict_set(self, X: Any, coverage: float | None = None) -> list[list[Any]]:
-        """Return for each input a list of classes, which holds the true one as often as `coverage` says."""
+        """Return for each input a list of classes, which holds the true one as often as `coverage` says.
+
+        A list of tags holds all the true ones that often.
+        """
         self._warn_of_shortfalls(self._decided(), self._request(coverage))
         return list(self._predict_every_input(X, coverage)["set"])
 
@@ -220,6 +252,10 @@ def load(folder: str | os.PathLike[str], *, backend: str = "cpu") -> Classifier 
     description = json.loads(model.describe())
     inputs = Inputs.of_saved(description)
     settings = {name: description[name] for name in ("coverage", "abstain_rate")} | description["decision"]
+    if tags := description["tags"]:
+        tagger = Classifier(task="tags", backend=backend, **settings)
+        tagger._tag_form = "joined"
+        return tagger._adopt(model, inputs)._with_classes(np.array(tags, dtype=object), tags)
     if description["classes"] is None:
         return Regressor(backend=backend, **settings)._adopt(model, inputs)
     names = sorted(description["classes"])

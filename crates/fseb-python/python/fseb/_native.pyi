@@ -12,6 +12,7 @@ __all__ = [
     "feature_scale",
     "penalty",
     "regression_scores",
+    "split_tags",
     "suspicion",
 ]
 
@@ -67,6 +68,7 @@ def detection_scores(inside: Sequence[float], outside: Sequence[float]) -> str: 
 def bounded_threshold(
     scores: Sequence[float], wrong: Sequence[bool], max_error: float, confidence: float
 ) -> float | None: ...
+def split_tags(cell: str, known: Sequence[str]) -> list[str]: ...
 def feature_scale(features: _Matrix) -> float: ...
 def penalty(
     features: _Matrix, outputs: _Matrix, tau_f: float, feature_scale: float, bias: float

@@ -31,7 +31,7 @@ pub(super) fn add_class_tables(page: Report, classes: &[String], held_out: &Held
     let mut confusions = Confusions::new();
     for (prediction, truth) in held_out.pairs() {
         let Answer::Class { class, .. } = prediction.answer else { continue };
-        let true_class = truth as usize;
+        let true_class = truth.class();
         tallies[class].named += 1;
         let tally = &mut tallies[true_class];
         tally.examples += 1;

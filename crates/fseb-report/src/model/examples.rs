@@ -1,6 +1,6 @@
 //! The lists of single examples: the most uncertain, and the most confidently wrong.
 
-use fseb_decide::{Answer, HeldOut};
+use fseb_decide::{Answer, AnyTask, HeldOut, Truth};
 use fseb_message::{counted, number, percent};
 use ndarray::Array3;
 
@@ -57,11 +57,11 @@ impl ExampleView<'_> {
         }
     }
 
-    /// Adds both lists. A regression has no `classes`, and no list of wrong answers.
-    pub(super) fn add_lists(&self, page: Report, held_out: &HeldOut, classes: &[String]) -> Result<Report> {
+    /// Adds both lists. A regression has no list of wrong answers.
+    pub(super) fn add_lists(&self, page: Report, held_out: &HeldOut, task: &AnyTask) -> Result<Report> {
         let HeldOut { predictions, truths, .. } = held_out;
         let things = self.things();
-        let verdict_at = |index| verdict(held_out, index, classes);
+        let verdict_at = |index| verdict(held_out, index, task);
         let mut most_uncertain: Vec<_> = (0..predictions.len()).collect();
         most_uncertain.sort_by(|&a, &b| predictions[b].uncertainty.total_cmp(&predictions[a].uncertainty));
         let page = page.heading(&format!("The most uncertain {things}"));
@@ -69,9 +69,9 @@ impl ExampleView<'_> {
 
         let is_wrong = |&index: &usize| predictions[index].answer.loss(truths[index]) > 0.0;
         let mut wrong: Vec<_> = (0..predictions.len()).filter(is_wrong).collect();
-        let confidence = |index: usize| confidence_of(&predictions[index].answer).unwrap_or_default();
+        let confidence = |index: usize| predictions[index].answer.confidence().unwrap_or_default();
         wrong.sort_by(|&a, &b| confidence(b).total_cmp(&confidence(a)));
-        if classes.is_empty() || wrong.is_empty() {
+        if task.names().is_none() || wrong.is_empty() {
             return Ok(page);
         }
         let page = page
@@ -113,24 +113,22 @@ impl ExampleView<'_> {
     }
 }
 
-fn verdict(held_out: &HeldOut, index: usize, classes: &[String]) -> Verdict {
+fn verdict(held_out: &HeldOut, index: usize, task: &AnyTask) -> Verdict {
     let prediction = &held_out.predictions[index];
     let truth = held_out.truths[index];
     let reason = prediction.abstain.as_ref().map(ToString::to_string).unwrap_or_default();
-    let named = |value: f64| classes.get(value as usize).cloned().unwrap_or_else(|| number(value));
+    let named = |truth: Truth| match truth {
+        Truth::Tags(tags) if tags.is_empty() => "no tag".into(),
+        _ => task.name_of(truth),
+    };
     let spread = match prediction.answer {
         Answer::Value { lower, upper, .. } => format!("{} to {}", number(lower), number(upper)),
-        ref answer => confidence_of(answer).map(percent).unwrap_or_default(),
+        ref answer => answer.confidence().map(percent).unwrap_or_default(),
     };
     Verdict {
         index,
         truth: named(truth),
-        answer: format!("{} ({spread})", named(prediction.answer.as_number())),
+        answer: format!("{} ({spread})", named(prediction.answer.as_truth())),
         reason,
     }
-}
-
-/// The probability of the class that is named.
-fn confidence_of(answer: &Answer) -> Option<f64> {
-    answer.probabilities().get(answer.as_number() as usize).copied()
 }

@@ -3,6 +3,7 @@
 use fseb_decide::{Answer, AnyTask, HeldOut, Policy, Prediction};
 use fseb_metrics::Binning;
 
+use super::tags::tag_bins;
 use crate::error::Result;
 use crate::figure::{Axis, Panel};
 use crate::page::Report;
@@ -23,7 +24,7 @@ pub fn interval_coverages(
     predict: impl Fn(&Policy) -> Result<Vec<Prediction>, fseb_decide::Error>,
 ) -> Result<Vec<(f64, f64)>> {
     let mut coverages = Vec::new();
-    for level in LEVELS.into_iter().filter(|_| task.classes().is_none()) {
+    for level in LEVELS.into_iter().filter(|_| task.names().is_none()) {
         let predictions = predict(&Policy::default().with_coverage(level))?;
         let covered =
             predictions.iter().zip(&held_out.truths).filter(|(prediction, truth)| prediction.answer.covers(**truth));
@@ -44,6 +45,10 @@ pub(super) fn add_trust_figure(
             class_reliability(held_out)?,
             "how often it is right at each level of confidence, with the number of examples over each bar; a bar of few says little",
         ),
+        AnyTask::Tags(_) => (
+            tag_reliability(held_out),
+            "how often a tag is true at each probability, with the number of tags over each bar; a bar of few says little",
+        ),
         AnyTask::Regress(_) => (
             interval_reliability(coverages),
             "how often its intervals hold the true value, at each level that can be asked of them",
@@ -56,7 +61,7 @@ pub(super) fn add_trust_figure(
 }
 
 fn class_reliability(held_out: &HeldOut) -> Result<Panel> {
-    let labels: Vec<_> = held_out.truths.iter().map(|&class| class as usize).collect();
+    let labels: Vec<_> = held_out.truths.iter().map(|truth| truth.class()).collect();
     let bins = probabilities(&held_out.predictions)?.against(&labels)?.reliability(Binning::EqualWidth, 10)?;
     let middle_of_bin = |confidence: f64| ((10.0 * confidence).floor().min(9.0) + 0.5) / 10.0;
     let tops: Vec<_> = bins.iter().map(|bin| (middle_of_bin(bin.confidence), bin.accuracy)).collect();
@@ -69,6 +74,15 @@ fn class_reliability(held_out: &HeldOut) -> Result<Panel> {
     Ok(panel.bars("", 0, BAR_WIDTH, tops.clone()).guide("perfect", DIAGONAL).texts(tops.into_iter().zip(counts)))
 }
 
+fn tag_reliability(held_out: &HeldOut) -> Panel {
+    let bins = tag_bins(held_out);
+    let tops: Vec<_> = bins.iter().map(|&(middle, share, _)| (middle, share)).collect();
+    let counts = bins.iter().map(|(_, _, count)| count.to_string());
+    let across = Axis::new("probability of a tag", 0.0..1.0);
+    let panel = Panel::new("Is it as right as it says?", across, Axis::new("share true", 0.0..1.08));
+    panel.bars("", 0, BAR_WIDTH, tops.clone()).guide("perfect", DIAGONAL).texts(tops.into_iter().zip(counts))
+}
+
 fn interval_reliability(coverages: &[(f64, f64)]) -> Panel {
     let across = Axis::new("level asked for", 0.4..1.0);
     let panel = Panel::new("Do its intervals hold?", across, Axis::new("share that hold the truth", 0.0..1.08));
@@ -78,7 +92,7 @@ fn interval_reliability(coverages: &[(f64, f64)]) -> Panel {
 
 fn errors_among_answers(task: &AnyTask, held_out: &HeldOut) -> Panel {
     let losses = held_out.losses_by_uncertainty();
-    let is_classifier = task.classes().is_some();
+    let is_classifier = task.names().is_some();
     let point = |percent: usize| {
         let answered = &losses[..(losses.len() * percent).div_ceil(100)];
         let mean_loss = answered.iter().sum::<f64>() / answered.len() as f64;
@@ -96,8 +110,8 @@ pub(super) fn add_residuals(page: Report, held_out: &HeldOut) -> Result<Report> 
     let mut by_std = Vec::new();
     for (prediction, truth) in held_out.pairs().step_by(held_out.truths.len() / MOST_DOTS + 1) {
         if let Answer::Value { mean, std, .. } = prediction.answer {
-            by_mean.push((mean, truth - mean));
-            by_std.push((std, truth - mean));
+            by_mean.push((mean, truth.number() - mean));
+            by_std.push((std, truth.number() - mean));
         }
     }
     let panels = [

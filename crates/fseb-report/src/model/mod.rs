@@ -9,4 +9,5 @@ pub(crate) mod formatting;
 pub(crate) mod importance;
 pub(crate) mod page;
 pub(crate) mod summary;
+mod tags;
 pub(crate) mod verdict;

@@ -1,6 +1,6 @@
 //! The sections of the report, in order.
 
-use fseb_decide::{Decider, HeldOut, Summary};
+use fseb_decide::{AnyTask, Decider, HeldOut, Summary};
 
 use super::classes::add_class_tables;
 use super::corruptions::{Reaction, add_reactions};
@@ -9,6 +9,7 @@ use super::examples::ExampleView;
 use super::figures::{add_residuals, add_trust_figure};
 use super::importance::add_importance;
 use super::summary::add_summary;
+use super::tags::add_tag_table;
 use super::verdict::{add_bounds, add_verdict};
 use crate::error::Result;
 use crate::page::Report;
@@ -51,11 +52,12 @@ impl ModelReport<'_> {
         page = add_summary(page, summary, things);
         page =
             add_trust_figure(page.heading("Can its confidence be trusted?"), task, held_out, &self.interval_coverages)?;
-        page = match task.classes() {
-            Some(classes) => add_class_tables(page, classes, held_out),
-            None => add_residuals(page.heading("Residuals"), held_out)?,
+        page = match task {
+            AnyTask::Classify(task) => add_class_tables(page, &task.classes, held_out),
+            AnyTask::Regress(_) => add_residuals(page.heading("Residuals"), held_out)?,
+            AnyTask::Tags(_) => add_tag_table(page, decider, held_out)?,
         };
-        page = examples.add_lists(page, held_out, task.classes().unwrap_or_default())?;
+        page = examples.add_lists(page, held_out, task)?;
         page = add_reactions(page, &self.reactions, things);
         if !self.learning_curves.is_empty() {
             page = add_learning_curves(page.heading("Learning curves"), &self.learning_curves)?;

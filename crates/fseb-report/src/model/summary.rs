@@ -27,10 +27,13 @@ pub(super) fn add_situations(page: Report, summary: &Summary) -> Report {
     let situations = summary.situations.iter().map(|(name, scores)| (name.as_str(), scores));
     let row = |(name, scores): (&str, &Scores)| {
         let quality = scores.accuracy.map(percent).or(scores.rmse.map(number));
-        let size = scores.set_size.or(scores.interval_width).map(number);
+        let size = scores.set_size.or(scores.tag_set_size).or(scores.interval_width).map(number);
         [Some(name.into()), quality, scores.coverage.map(percent), size].map(Option::unwrap_or_default)
     };
     let header = match summary.scores.accuracy {
+        Some(_) if summary.scores.tag_set_size.is_some() => {
+            ["Rows", "All tags right", "Sets that hold the truth", "Tags in a set"]
+        }
         Some(_) => ["Rows", "Accuracy", "Sets that hold the truth", "Classes in a set"],
         None => ["Rows", "Root mean squared error", "Intervals that hold the truth", "Width of an interval"],
     };
@@ -56,6 +59,11 @@ fn sentences(scores: &Scores, things: &str) -> Vec<String> {
             "Its 90% sets hold the true class for {covered} of {things}, with {size:.2} classes on average."
         ));
     }
+    if let Some(size) = scores.tag_set_size {
+        sentences.push(format!(
+            "Its 90% sets hold all the true tags for {covered} of {things}, with {size:.2} tags on average."
+        ));
+    }
     if let Some(width) = scores.interval_width.map(number) {
         sentences.push(format!(
             "Its 90% intervals hold the true value for {covered} of {things}, and are {width} wide on average."
@@ -69,6 +77,10 @@ fn score_table(scores: &Scores, baseline: &Scores) -> Table {
         Some([name.into(), show(ours?), trivial.map(show).unwrap_or_default()])
     };
     let rows = [
+        row("Micro-F1 (1 is best)", scores.micro_f1, baseline.micro_f1, number),
+        row("Macro-F1 (1 is best)", scores.macro_f1, None, number),
+        row("Named tags that are true", scores.micro_precision, None, percent),
+        row("True tags that are named", scores.micro_recall, None, percent),
         row("Accuracy", scores.accuracy, baseline.accuracy, percent),
         row("Area under the ROC curve (1 is best)", scores.roc_auc, None, number),
         row("Average precision (1 is best)", scores.average_precision, None, number),

@@ -21,7 +21,11 @@ pub(super) fn add_verdict(
     things: &str,
 ) -> Report {
     let Summary { scores, baseline, linear, warnings, .. } = summary;
+    let has_tags = scores.tag_set_size.is_some();
     let mut sentences = vec![match (scores.accuracy, scores.median_error) {
+        (Some(accuracy), _) if has_tags => {
+            format!("The model gets every tag right on {} of {things} that it has not seen.", percent(accuracy))
+        }
         (Some(accuracy), _) => format!("The model is right on {} of {things} that it has not seen.", percent(accuracy)),
         (None, median) => {
             format!("Half of the model's predictions are off by less than {}.", number(median.unwrap_or_default()))
@@ -30,9 +34,10 @@ pub(super) fn add_verdict(
     if let Some((linear, losses)) = linear.zip(linear_losses) {
         sentences.push(compare_with_linear(scores, &linear, held_out, losses));
     }
-    sentences.extend(
-        baseline.accuracy.map(|trivial| format!("Always naming the commonest class is right on {}.", percent(trivial))),
-    );
+    let commonest = if has_tags { "set of tags" } else { "class" };
+    let of_commonest = |trivial| format!("Always naming the commonest {commonest} is right on {}.", percent(trivial));
+    sentences.extend(baseline.accuracy.map(of_commonest));
+    sentences.extend(scores.micro_f1.map(|f1| format!("Tag by tag, the model has a micro-F1 of {}.", number(f1))));
     let of_mean = |rmse| format!("Always predicting the mean has a root mean squared error of {}.", number(rmse));
     sentences.extend(baseline.rmse.map(of_mean));
     if !summary.situations.is_empty() {
@@ -80,6 +85,9 @@ pub(super) fn add_bounds(page: Report, decider: &Decider, summary: &Summary, thi
         let round_tolerance = format!("{:.1e}", 2.0 * rmse).parse().unwrap_or(rmse);
         let tolerance = *decision.tolerance.get_or_insert(round_tolerance);
         method += &format!(" An error is a miss by more than {tolerance}.");
+    }
+    if decider.task().tags().is_some() {
+        method += " An error is an answer that has a wrong tag, or lacks a true one.";
     }
     let mut rows = Vec::new();
     for bound in BOUNDS {

@@ -4,7 +4,7 @@ use jiff::civil::Time;
 use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type as PhysicalType};
-use parquet::record::Field;
+use parquet::record::{Field, List};
 use parquet::schema::types::Type;
 
 use super::arrow_schema::ArrowType;
@@ -88,6 +88,7 @@ impl Meaning {
                 string(self.moment(SignedDuration::from_nanos(since)))
             }
             (Self::TimeOfDay, Field::Long(since)) => string(Some(time_of_day(SignedDuration::from_nanos(since)))),
+            (_, Field::ListInternal(list)) => (serde_json::json!(self.items_of(&list)).to_string(), CellType::String),
             (_, Field::Str(text)) => (text, CellType::String),
             (_, Field::Bytes(bytes)) => {
                 (bytes.as_utf8().map_or_else(|_| hexadecimal(bytes.data()), str::to_owned), CellType::String)
@@ -102,6 +103,16 @@ impl Meaning {
                 whole => (whole.into(), CellType::Integer),
             },
         }
+    }
+
+    /// The text of each item of a list. The library reads an older layout as a list within a list, and an item as a group.
+    fn items_of(&self, list: &List) -> Vec<String> {
+        let texts_of = |item: &Field| match item {
+            Field::ListInternal(inner) => self.items_of(inner),
+            Field::Group(parts) => parts.get_column_iter().map(|(_, part)| self.cell_of(part.clone()).0).collect(),
+            value => vec![self.cell_of(value.clone()).0],
+        };
+        list.elements().iter().flat_map(texts_of).collect()
     }
 
     fn moment(&self, since_epoch: SignedDuration) -> Option<String> {

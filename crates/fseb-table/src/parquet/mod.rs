@@ -73,28 +73,35 @@ struct PartColumn {
 }
 
 impl ParquetTable {
-    pub(super) fn open_file(contents: Contents) -> Result<Self, Problem> {
+    pub(super) fn open_file(contents: Contents, may_hold_lists: &dyn Fn(&str) -> bool) -> Result<Self, Problem> {
         let mut table = Self::default();
         table.size.file_bytes = contents.given_bytes;
-        table.add_part(Origin::Open(contents), Vec::new())?;
+        table.add_part(Origin::Open(contents), Vec::new(), may_hold_lists)?;
         table.check_size()?;
         Ok(table)
     }
 
     /// Returns the table, and the bytes that its parts take on the disk.
-    pub(super) fn open_folder(folder: &Path) -> Result<(Self, u64), Problem> {
+    pub(super) fn open_folder(folder: &Path, may_hold_lists: &dyn Fn(&str) -> bool) -> Result<(Self, u64), Problem> {
         let mut table = Self::default();
         for part in folder::parts_in(folder)? {
             table.size.file_bytes += part.path.metadata()?.len();
             let name = part.path.strip_prefix(folder).unwrap_or(&part.path).to_owned();
-            table.add_part(Origin::Path(part.path), part.partitions).map_err(|problem| problem.in_part(&name))?;
+            table
+                .add_part(Origin::Path(part.path), part.partitions, may_hold_lists)
+                .map_err(|problem| problem.in_part(&name))?;
         }
         table.check_size()?;
         let bytes = table.size.file_bytes;
         Ok((table, bytes))
     }
 
-    fn add_part(&mut self, origin: Origin, partitions: Vec<(String, String)>) -> Result<(), Problem> {
+    fn add_part(
+        &mut self,
+        origin: Origin,
+        partitions: Vec<(String, String)>,
+        may_hold_lists: &dyn Fn(&str) -> bool,
+    ) -> Result<(), Problem> {
         let reader = origin.open()?;
         let metadata = reader.metadata();
         for group in metadata.row_groups() {
@@ -103,7 +110,7 @@ impl ParquetTable {
                 self.size.page_bytes = self.size.page_bytes.saturating_add(chunk.uncompressed_size().unsigned_abs());
             }
         }
-        let fields = self.readable_fields(metadata);
+        let fields = self.readable_fields(metadata, may_hold_lists);
         // An index comes first, as it does in a CSV file.
         for (name, ..) in fields.iter().filter(|(name, field, _)| name != field.name()) {
             self.place_of(name);
@@ -122,13 +129,22 @@ impl ParquetTable {
         Ok(())
     }
 
-    /// The name, the field and the meaning of each column that holds one value in each row. The others get a note.
-    fn readable_fields(&mut self, metadata: &ParquetMetaData) -> Vec<(String, TypePtr, Meaning)> {
+    /// The name, the field and the meaning of each column that holds one value in each row, or that may hold lists. The
+    /// others get a note.
+    fn readable_fields(
+        &mut self,
+        metadata: &ParquetMetaData,
+        may_hold_lists: &dyn Fn(&str) -> bool,
+    ) -> Vec<(String, TypePtr, Meaning)> {
         let arrow_types = arrow_schema::types_in(metadata.file_metadata());
         let mut fields = Vec::new();
         let mut index_columns = 0;
         for field in metadata.file_metadata().schema().get_fields() {
             let info = field.get_basic_info();
+            if may_hold_lists(field.name()) && is_flat_list(field) {
+                fields.push((field.name().to_owned(), field.clone(), Meaning::Plain));
+                continue;
+            }
             let has_parts = field.is_group() || info.converted_type() == ConvertedType::INTERVAL;
             if has_parts || info.repetition() == Repetition::REPEATED {
                 self.note(nested_column_note(field.name()));
@@ -221,6 +237,18 @@ impl ParquetTable {
             Ok(record)
         })))
     }
+}
+
+/// Whether a field is a list of single values, in the standard layout or in one of the older ones.
+fn is_flat_list(field: &Type) -> bool {
+    let is_repeated = |field: &Type| field.get_basic_info().repetition() == Repetition::REPEATED;
+    if field.is_primitive() {
+        return is_repeated(field);
+    }
+    let [repeated] = field.get_fields() else { return false };
+    let holds_values =
+        repeated.is_primitive() || matches!(repeated.get_fields(), [item] if item.is_primitive() && !is_repeated(item));
+    field.get_basic_info().converted_type() == ConvertedType::LIST && is_repeated(repeated) && holds_values
 }
 
 impl Origin {

@@ -4,3 +4,4 @@ mod any_bytes;
 mod common;
 mod saved_by_programs;
 mod tables;
+mod tags;

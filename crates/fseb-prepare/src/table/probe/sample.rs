@@ -39,8 +39,15 @@ pub(crate) fn thinned(rows: impl ExactSizeIterator<Item = usize>, most: usize) -
     rows.filter(|&row| mixed(row as u64 + 1) % count < most as u64).collect()
 }
 
-/// The targets of some rows: a column of numbers without their extremes, or a column of 0 and 1 for each class.
+/// The targets of some rows: a column of numbers without their extremes, or a column of 0 and 1 for each class or
+/// each of the commonest tags.
 pub(crate) fn targets_of(target: &TargetColumn, rows: &[usize]) -> Array2<f64> {
+    if let Some(tags) = &target.tags {
+        let mut commonest = tags.by_frequency();
+        commonest.truncate(MOST_CLASSES);
+        let has_tag = |(row, column): (usize, usize)| tags.sets[rows[row]].contains(commonest[column]).into();
+        return Array2::from_shape_fn((rows.len(), commonest.len()), has_tag);
+    }
     let truths: Vec<_> = rows.iter().map(|&row| target.truths[row]).collect();
     if let Some(classes) = &target.classes {
         let columns = if classes.len() == 2 { 1 } else { classes.len().min(MOST_CLASSES) };
