@@ -40,11 +40,11 @@ def check_import(name: str, expected: list[float]) -> None:
     check(f"import of {name}", json.loads(cargo_run("--example", "logits", "--", weights)), expected)
 
 
-def embed(name: str, request: object) -> dict[str, list[float]]:
+def embed(name: str, request: object, precision: str = "f32") -> dict[str, list[float]]:
     """Sends one request to the example `embed`."""
     hf_hub_download(name, "config.json")
     folder = Path(hf_hub_download(name, "model.safetensors")).parent
-    return dict(json.loads(cargo_run("--example", "embed", "--", folder, stdin=json.dumps(request))))
+    return dict(json.loads(cargo_run("--example", "embed", "--", folder, precision, stdin=json.dumps(request))))
 
 
 def check_encoders(expected: dict[str, Any]) -> None:

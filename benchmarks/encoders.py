@@ -1,4 +1,4 @@
-"""Sets the two transformer encoders against `transformers` on PyTorch and on ONNX Runtime: features, and speed in f32.
+"""Sets the transformer encoders against `transformers` on PyTorch and on ONNX Runtime: features, and speed.
 
 Run it on an idle machine, with a CSV file whose column `text` has short texts: python benchmarks/encoders.py texts.csv
 """
@@ -17,12 +17,20 @@ from typing import Any
 
 import onnxruntime
 import torch
+from onnxruntime.quantization import quantize_dynamic
 from transformers import AutoModel, AutoTokenizer
 
-from check_import import GRID, PHOTO_ENCODER, RECORDED_FEATURES, TEXT_ENCODER, check_encoders, embed
+from check_import import GRID, PHOTO_ENCODER, RECORDED_FEATURES, TEXT_ENCODER, check, check_encoders, embed
 
 ROUNDS = 5
 SENTENCES = ["Where is my card?", "Übermorgen 🙂", "A much longer sentence needs more positions than a short one. " * 4]
+FAMILIES = [
+    "FacebookAI/roberta-base",
+    "FacebookAI/xlm-roberta-base",
+    "sentence-transformers/all-mpnet-base-v2",
+    "distilbert/distilbert-base-uncased",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+]
 Batch = tuple[torch.Tensor, ...]
 
 
@@ -81,7 +89,16 @@ def expected_features(tokens: list[list[int]]) -> dict[str, Any]:
     }
 
 
-def on_onnx_runtime(module: torch.nn.Module, example: Batch, free_axes: list[int]) -> Callable[..., object]:
+def check_family(name: str) -> None:
+    tokens = AutoTokenizer.from_pretrained(name)([*SENTENCES, 4 * SENTENCES[2]])["input_ids"]
+    model = AutoModel.from_pretrained(name)
+    expected = torch.cat([model(torch.tensor([sentence])).last_hidden_state.mean(1) for sentence in tokens])
+    check(f"features of {name}", embed(name, {"sentences": [tokens]})["features"], expected.flatten().tolist())
+
+
+def on_onnx_runtime(
+    module: torch.nn.Module, example: Batch, free_axes: list[int], precision: str
+) -> Callable[..., object]:
     names = [f"input{index}" for index in range(len(example))]
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = os.cpu_count()
@@ -89,6 +106,8 @@ def on_onnx_runtime(module: torch.nn.Module, example: Batch, free_axes: list[int
         path = f"{scratch}/model.onnx"
         axes = {name: free_axes for name in names}
         torch.onnx.export(module, example, path, input_names=names, dynamic_axes=axes, opset_version=20, dynamo=False)
+        if precision == "int8":
+            quantize_dynamic(path, path, op_types_to_quantize=["MatMul"], per_channel=True)
         session = onnxruntime.InferenceSession(path, options)
     return lambda *batch: session.run(None, {name: tensor.numpy() for name, tensor in zip(names, batch, strict=True)})
 
@@ -105,12 +124,14 @@ def seconds(encode: Callable[..., object], batches: list[Batch]) -> list[float]:
     return times
 
 
-def compare(title: str, name: str, request: object, peers: list[Callable[..., object]], batches: list[Batch]) -> None:
+def compare(
+    title: str, name: str, request: object, precision: str, peers: list[Callable[..., object]], batches: list[Batch]
+) -> None:
     """The three take turns. The first batch of each turn is a warm-up."""
     examples = sum(len(batch[0]) for batch in batches[1:])
     rounds = []
     for _ in range(ROUNDS):
-        times = [embed(name, request)["seconds"], *(seconds(peer, batches) for peer in peers)]
+        times = [embed(name, request, precision)["seconds"], *(seconds(peer, batches) for peer in peers)]
         rounds.append([1e3 * sum(of_batches[1:]) / examples for of_batches in times])
     cells = [title, f"{statistics.median(times[0] for times in rounds):.2f} ms"]
     for peer in (1, 2):
@@ -119,40 +140,44 @@ def compare(title: str, name: str, request: object, peers: list[Callable[..., ob
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def compare_photos() -> None:
+def compare_photos(precision: str) -> None:
     module = PhotoFeatures().eval()
-    peers: list[Callable[..., object]] = [on_onnx_runtime(module, (pattern(2, 14 * GRID),), [0]), module]
+    peers: list[Callable[..., object]] = [on_onnx_runtime(module, (pattern(2, 14 * GRID),), [0], precision), module]
     for title, sizes in [("Photos, in batches of 16", [16] * 3), ("One photo", [1] * 16)]:
         request = {"images": {"batches": sizes, "grid": GRID, "patch": 16}}
-        compare(title, PHOTO_ENCODER, request, peers, [(pattern(size, 14 * GRID),) for size in sizes])
+        compare(title, PHOTO_ENCODER, request, precision, peers, [(pattern(size, 14 * GRID),) for size in sizes])
 
 
-def compare_texts(sentences: list[list[int]]) -> None:
+def compare_texts(sentences: list[list[int]], precision: str) -> None:
     module = TextFeatures().eval()
-    peers: list[Callable[..., object]] = [on_onnx_runtime(module, padded(sentences[:2]), [0, 1]), module]
+    peers: list[Callable[..., object]] = [on_onnx_runtime(module, padded(sentences[:2]), [0, 1], precision), module]
     # Sorting by length spares the peers most of their padding.
     by_length = sorted(sentences, key=len)
     batched = [by_length[start : start + 32] for start in range(0, len(by_length), 32)]
     for title, batches in [("Texts, in batches of 32", batched), ("One text", [[one] for one in sentences[:200]])]:
-        compare(title, TEXT_ENCODER, {"sentences": batches}, peers, [padded(batch) for batch in batches])
+        compare(title, TEXT_ENCODER, {"sentences": batches}, precision, peers, [padded(batch) for batch in batches])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("texts", type=Path)
     parser.add_argument("--record", action="store_true", help="write the features down for check_import.py")
+    parser.add_argument("--precision", choices=["f32", "int8"], default="f32", help="of fseb and ONNX Runtime")
+    parser.add_argument("--families", action="store_true", help="check five more encoders of text, which take 3 GB")
     arguments = parser.parse_args()
     tokenizer = AutoTokenizer.from_pretrained(TEXT_ENCODER)
     expected = expected_features(tokenizer(SENTENCES)["input_ids"])
     if arguments.record:
         RECORDED_FEATURES.write_text(json.dumps(expected) + "\n")
     check_encoders(expected)
+    for name in FAMILIES if arguments.families else []:
+        check_family(name)
 
     with arguments.texts.open(newline="") as file:
         texts = random.Random(0).sample([row["text"] for row in csv.DictReader(file)], 640)
     print("| | fseb, for each | ONNX Runtime ÷ fseb | PyTorch ÷ fseb |")
-    compare_photos()
-    compare_texts(tokenizer(texts)["input_ids"])
+    compare_photos(arguments.precision)
+    compare_texts(tokenizer(texts)["input_ids"], arguments.precision)
 
 
 if __name__ == "__main__":

@@ -45,6 +45,11 @@ impl Mahalanobis {
         Ok(Self { means: means.dot(&whitener), whitener })
     }
 
+    /// The matrix that gives features the identity as their covariance, and the mean of each class times that matrix.
+    pub fn whitener_and_means(&self) -> (ArrayView2<'_, f64>, ArrayView2<'_, f64>) {
+        (self.whitener.view(), self.means.view())
+    }
+
     /// The distance of each row of features.
     pub fn distances(&self, features: ArrayView2<f32>) -> Result<Vec<f64>, Error> {
         check_rows(features, self.whitener.nrows())?;

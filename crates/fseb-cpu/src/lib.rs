@@ -18,7 +18,9 @@ pub use definitions::embedding::{Embed, EmbeddedColumn};
 pub use definitions::engine::Engine;
 pub use definitions::layer::{Activation, MaxPool};
 pub use definitions::summand::Summand;
-pub use definitions::transformer::{BlockShape, BlockWeights, NormPlacement, Pooling, WeightAndBias};
+pub use definitions::transformer::{
+    BlockShape, BlockWeights, LinearWeights, Matrix, NormPlacement, NormWeights, Pooling, RelativeBias, SelfAttention,
+};
 pub use definitions::update::{AdamWStep, SgdStep};
 pub use engine::UnavailableEngine;
 #[cfg(feature = "kernels")]
@@ -26,4 +28,4 @@ pub use kernels::{buffer::release_memory, peak::multiply_adds};
 pub use known_gradient::{cross_entropy, sum_of, with_gradient};
 pub use layer::{Conv, Dense, flatten, global_average_pool};
 pub use noise::scaled_noise;
-pub use transformer::TransformerBlocks;
+pub use transformer::{TransformerBlocks, layer_norm};

@@ -72,6 +72,11 @@ impl History {
         self.best[ALL_PARTS]
     }
 
+    /// The temperature of the weights that the model keeps.
+    pub fn temperature(&self) -> f64 {
+        self.kept().temperature
+    }
+
     /// The history as the report shows it.
     pub fn learning_curve(&self) -> LearningCurve {
         let line = |loss_of: fn(&CurvePoint) -> f64| {

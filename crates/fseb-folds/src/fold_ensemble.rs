@@ -10,6 +10,7 @@ use ndarray::{Array2, Axis};
 use crate::results::FoldResults;
 
 /// The networks of all folds, and what they predicted of the rows that they held out.
+#[derive(Clone)]
 pub struct FoldEnsemble<N> {
     /// It has one member for each split, in their order.
     pub ensemble: Ensemble<N>,

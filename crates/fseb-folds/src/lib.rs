@@ -12,6 +12,7 @@ mod network_learner;
 mod predecessor;
 mod recipe;
 mod results;
+mod single_network;
 mod weight_average;
 
 pub use checkpoints::resume::{finished_model, open_checkpoints};
@@ -25,3 +26,4 @@ pub use network_learner::{NetworkLearner, Start};
 pub use predecessor::{Predecessor, Succession};
 pub use recipe::{Recipe, RecipeSettings};
 pub use results::{Fold, FoldResults};
+pub use single_network::SingleNetwork;

@@ -66,6 +66,10 @@ impl MemberTrainer<'_> {
         // The KL divergence of ps-vi needs a proper prior over the weights.
         config.tau_theta = if recipe.method == Method::PsVi { recipe.tau_theta.max(0.1) } else { recipe.tau_theta };
         config.prior = config.prior.with_strength(recipe.strength).with_context_points(recipe.context_points);
+        if recipe.training_weight > 0.0 {
+            config.prior = config.prior.with_training_weight(recipe.training_weight);
+            config.prior = config.prior.with_training_sample(recipe.context_points);
+        }
         config.prior_mean = match self.task.prior_mean() {
             _ if self.succession.is_some() => PriorMean::InitialNetwork,
             mean => mean.map_or(PriorMean::Zero, PriorMean::Constants),

@@ -81,7 +81,7 @@ impl<X> NetworkLearner<'_, X> {
         let mut folds = Vec::new();
         for (split, Member { draws, history, predictions }) in trainer.fit(stage, &Typed::<N>(self, PhantomData))? {
             members.push(draws);
-            spec.temperatures.push(history.kept().temperature);
+            spec.temperatures.push(history.temperature());
             folds.push(Fold { split, history: Some(history), predictions });
         }
 

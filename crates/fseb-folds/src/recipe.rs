@@ -25,6 +25,8 @@ pub struct Recipe {
     pub strength: f64,
     /// The number of context points in a step.
     pub context_points: usize,
+    /// The weight of a training example in that prior, where a context point has 1.
+    pub training_weight: f64,
     /// The standard deviation of the weights, for the variational methods.
     pub sigma: f64,
     /// At least this many steps pass between two evaluations on the held-out examples.

@@ -8,6 +8,7 @@ use ndarray::{Array1, Axis};
 use crate::early_stopping::History;
 
 /// What fitting a learner on every fold found out.
+#[derive(Clone)]
 pub struct FoldResults {
     /// The name under which the model records the recipe.
     pub name: String,
@@ -24,6 +25,7 @@ pub struct FoldResults {
 }
 
 /// The outcome of training on one split.
+#[derive(Clone)]
 pub struct Fold {
     /// The rows that were trained on, and those that were held out.
     pub split: Split,

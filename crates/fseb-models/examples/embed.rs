@@ -1,6 +1,6 @@
 //! Runs a pretrained encoder on given inputs, for `benchmarks/check_import.py` and `benchmarks/encoders.py`.
 //!
-//!     cargo run --release --example embed -- FOLDER
+//!     cargo run --release --example embed -- FOLDER [int8]
 //!
 //! The folder has the hub's `config.json` and `model.safetensors`. Each line of standard input is a request in JSON. Each
 //! line of standard output has the seconds that every batch of a request took, and the features of the first.
@@ -50,17 +50,21 @@ fn read(folder: &Path) -> Result<(Vec<u8>, Weights)> {
     Ok((std::fs::read(folder.join("config.json"))?, weights))
 }
 
-fn bert(folder: &Path) -> Result<SentenceEncoder> {
-    let (config, weights) = read(folder)?;
-    let (config, weights) = SentenceEncoderConfig::import_bert(&config, weights)?;
-    Ok(config.build(&weights, &Device::flex())?)
+fn in_precision(weights: Weights, is_int8: bool) -> Weights {
+    if is_int8 { weights.quantised() } else { weights }
 }
 
-fn dinov2(folder: &Path, grid: usize, patch: usize) -> Result<VisionTransformer> {
+fn bert(folder: &Path, is_int8: bool) -> Result<SentenceEncoder> {
+    let (config, weights) = read(folder)?;
+    let (config, weights) = SentenceEncoderConfig::import_bert(&config, weights)?;
+    Ok(config.build(in_precision(weights, is_int8), &Device::flex())?)
+}
+
+fn dinov2(folder: &Path, grid: usize, patch: usize, is_int8: bool) -> Result<VisionTransformer> {
     let (config, weights) = read(folder)?;
     let (config, mut weights) = VisionTransformerConfig::import_dinov2(&config, weights)?;
     let config = config.with_grid(grid, &mut weights)?.with_patch(patch, &mut weights)?;
-    Ok(config.build(&weights, &Device::flex())?)
+    Ok(config.build(in_precision(weights, is_int8), &Device::flex())?)
 }
 
 fn pattern(count: usize, side: usize) -> Images {
@@ -72,17 +76,18 @@ fn pattern(count: usize, side: usize) -> Images {
 
 fn main() -> Result<()> {
     let folder = PathBuf::from(std::env::args_os().nth(1).ok_or("name the folder of a model")?);
+    let is_int8 = std::env::args_os().nth(2).is_some_and(|precision| precision == "int8");
     for line in std::io::stdin().lines() {
         let mut answer = Answer::default();
         match serde_json::from_str(&line?)? {
             Request::Sentences(batches) => {
-                let encoder = bert(&folder)?;
+                let encoder = bert(&folder, is_int8)?;
                 for batch in &batches {
                     answer.record(|| encoder.features(batch))?;
                 }
             }
             Request::Images { batches, grid, patch } => {
-                let encoder = dinov2(&folder, grid, patch)?;
+                let encoder = dinov2(&folder, grid, patch, is_int8)?;
                 for count in batches {
                     let images = pattern(count, grid * patch);
                     answer.record(|| encoder.features(Tensor::<4>::upload(&images, &Device::flex())))?;

@@ -4,7 +4,8 @@
 //!
 //! [`Mlp`], [`Cnn`], [`Vgg`], [`Speedrun`], [`Airbench`] and [`ResNet`] each have a config. [`Architecture`] picks one
 //! by name, a [`NetworkSpec`] describes one in a form that can be saved, and [`Weights`] reads and writes safetensors.
-//! [`VisionTransformer`] and [`SentenceEncoder`] are pretrained encoders that stay frozen.
+//! [`VisionTransformer`] and [`SentenceEncoder`] are pretrained encoders that stay frozen, and [`UpperBlocks`] is the part of
+//! one that is fine-tuned.
 
 mod airbench;
 mod cnn;
@@ -33,7 +34,7 @@ pub use resnet::{Depth, ResNet, ResNetConfig, Stem};
 pub use spec::NetworkSpec;
 pub use speedrun::{Speedrun, SpeedrunConfig};
 pub use transformer::{
-    SentenceEncoder, SentenceEncoderConfig, TransformerConfig, VisionTransformer, VisionTransformerConfig,
+    SentenceEncoder, SentenceEncoderConfig, TransformerConfig, UpperBlocks, VisionTransformer, VisionTransformerConfig,
 };
 pub use vgg::{Vgg, VggConfig};
 pub use weights::Weights;

@@ -40,7 +40,7 @@ pub struct Config {
     #[cfg_attr(feature = "clap", arg(long, default_value_t, value_parser = methods(), help_heading = RECIPE))]
     pub method: Method,
     /// For a table, mlp or linear. For text, the hub name or folder of a BERT-style encoder, by default
-    /// sentence-transformers/all-MiniLM-L6-v2. For photos, the hub name, folder or safetensors file of DINOv2 or a ResNet,
+    /// sentence-transformers/all-MiniLM-L6-v2, or a multilingual one for other languages than English. For photos, the hub name, folder or safetensors file of DINOv2 or a ResNet,
     /// by default facebook/dinov2-small, or timm/resnet18.a1_in1k to fine-tune or at another size; or cnn, vgg, resnet18
     /// and the like from scratch. A hub name may end in @REVISION
     #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", help_heading = RECIPE))]
@@ -127,9 +127,13 @@ pub struct Config {
     /// The side that photos are stretched to; by default 224, or from scratch 32.
     #[cfg_attr(feature = "clap", arg(long, value_name = "PIXELS", help_heading = PHOTOS))]
     pub image_size: Option<u32>,
-    /// Train a whole pretrained ResNet, and not only a new head.
-    #[cfg_attr(feature = "clap", arg(long, help_heading = PHOTOS))]
+    /// For text and photos, train the pretrained network too, and not only a new head.
+    #[cfg_attr(feature = "clap", arg(long, help_heading = RECIPE))]
     pub fine_tune: bool,
+    /// Run the frozen encoder of text or photos in 8-bit integers, which is faster and makes a smaller model.
+    #[cfg_attr(feature = "clap", arg(long, help_heading = RECIPE))]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub int8: bool,
     /// The model's own [`Decision::max_error`].
     #[cfg_attr(feature = "clap", arg(skip))]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -221,6 +225,12 @@ impl Config {
             let settings = message![Message::setting("context"), " and ", Message::setting("strength")];
             let cause = message!["ps-map and ps-vi have no context points, so ", settings, " do not go with them"];
             return Err(Error::Setting(cause));
+        }
+        if self.int8 {
+            self.refuse_any(
+                &["fine_tune"],
+                message!["does not go with ", Message::setting("int8"), ", which is for a frozen encoder"],
+            )?;
         }
         Ok(RecipeSettings { method, strength, repeats: ensemble.unwrap_or(1), epochs, learning_rate })
     }

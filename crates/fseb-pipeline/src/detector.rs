@@ -65,6 +65,7 @@ impl DetectorJob<'_> {
             tau_theta: 0.0,
             strength: 0.0,
             context_points: 1,
+            training_weight: 0.0,
             sigma: 0.0,
             pause_steps: 50,
             patience: 4.0,

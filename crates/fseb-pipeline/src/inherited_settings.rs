@@ -26,6 +26,7 @@ impl Config {
             ("ensemble", given.ensemble.is_some() && given.ensemble != old.ensemble),
             ("image_size", given.image_size.is_some() && given.image_size != old.image_size),
             ("fine_tune", given.fine_tune && !old.fine_tune),
+            ("int8", given.int8 && !old.int8),
         ];
         if let Some((name, _)) = of_network.into_iter().find(|&(_, differs)| differs) {
             let from = Message::setting("from");
@@ -37,7 +38,7 @@ impl Config {
             ]));
         }
         (config.model, config.ensemble) = (old.model.clone(), old.ensemble);
-        (config.image_size, config.fine_tune) = (old.image_size, old.fine_tune);
+        (config.image_size, config.fine_tune, config.int8) = (old.image_size, old.fine_tune, old.int8);
         if given.method == Config::default().method {
             config.method = old.method;
         }

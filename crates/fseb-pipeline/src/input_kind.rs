@@ -43,7 +43,8 @@ pub(crate) trait EncodedData {
     fn digest(&self, plan: &SplitPlan) -> Result<Sha256>;
 
     /// Computes the features of a frozen encoder, if there is one. If they show near-copies on both sides of a split, this
-    /// returns a plan that keeps those together.
+    /// returns a plan that keeps those together. An encoder that is to be fine-tuned is trained here, and the plan is then
+    /// the one split that it was trained on.
     fn embed(&mut self, trainer: &FoldTrainer) -> Result<Option<SplitPlan>>;
 
     /// Trains a predictor, and a detector if the method has context points.

@@ -2,6 +2,7 @@
 
 mod config;
 mod detector;
+mod fine_tuning;
 mod frozen;
 mod given;
 mod inherited_settings;

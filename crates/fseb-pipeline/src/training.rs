@@ -171,9 +171,10 @@ impl<'a> Training<'a> {
     /// [`given_columns`](Model::given_columns).
     pub fn around(self, frame: &Frame, target: &str, estimator: &Estimator) -> Result<Model> {
         self.run(|pipeline| {
-            pipeline
-                .config
-                .refuse_any(&["from", "ensemble", "strength", "learning_rate"], "is only for fseb's own networks")?;
+            pipeline.config.refuse_any(
+                &["from", "ensemble", "strength", "learning_rate", "fine_tune"],
+                "is only for fseb's own networks",
+            )?;
             if pipeline.config.task == Some(TaskKind::Tags) {
                 let tags = Message::setting_with_value("task", "tags");
                 return Err(Error::Setting(message![tags, " is only for fseb's own networks"]));

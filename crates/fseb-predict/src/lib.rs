@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod class_means;
 mod ensemble;
 mod format;
 mod input;
@@ -16,6 +17,7 @@ mod scoring;
 mod table;
 mod text;
 
+pub use class_means::ClassMeans;
 pub use ensemble::{Ensemble, EnsembleSpec, FromSpec, HostInput, Purpose, outputs};
 pub use format::bytes::{ModelBytes, SavedModel};
 pub use format::encoder::{ENCODER_PREFIX, EncoderSpec};
@@ -34,4 +36,4 @@ pub use score_file::score_file;
 pub use scoring::{Breakdown, Evaluated};
 pub use table::column_changes::{Change, ColumnChanges};
 pub use table::description::ColumnDescription;
-pub use text::encoder::{TextEncoder, TextEncoderSpec};
+pub use text::encoder::{TextEncoder, TextEncoderSpec, TextReader};

@@ -11,6 +11,8 @@ use fseb_models::Weights;
 use fseb_network::{Input, to_host};
 use ndarray::{Array1, Array2, ArrayView2, Axis, Ix1, Ix2};
 
+use crate::class_means::ClassMeans;
+
 /// The names of its tensors in a saved model begin with this.
 pub(crate) const NEIGHBOURS_PREFIX: &str = "neighbours.";
 /// About this many similarities are computed at once.
@@ -22,13 +24,20 @@ pub struct Neighbours {
     origin: Array1<f32>,
     /// The direction of each example, at unit length.
     directions: Tensor<2>,
+    /// If there are any, the distance of a direction from the nearest of them is added to that from the nearest example.
+    pub class_means: Option<ClassMeans>,
 }
 
 impl Neighbours {
     /// Keeps these examples, whose directions are measured from `origin`.
     pub fn new(features: ArrayView2<f32>, origin: Array1<f32>, device: &Device) -> Self {
         let directions = Tensor::<2>::upload(&unit_rows(&features - &origin), device);
-        Self { origin, directions }
+        Self { origin, directions, class_means: None }
+    }
+
+    /// The direction of each row from the origin, at unit length.
+    pub fn directions_of(&self, features: ArrayView2<f32>) -> Array2<f32> {
+        unit_rows(&features - &self.origin)
     }
 
     /// Finds the neighbours among a model's weights, if it has any. They must have `width` features.
@@ -41,7 +50,7 @@ impl Neighbours {
                 if directions.nrows() > 0 && [directions.ncols(), origin.len()] == [width; 2] =>
             {
                 let directions = Tensor::<2>::upload(&directions.to_owned(), device);
-                Ok(Some(Self { origin: origin.to_owned(), directions }))
+                Ok(Some(Self { origin: origin.to_owned(), directions, class_means: ClassMeans::load(weights, width)? }))
             }
             _ => Err(Error::Unfit("the model's neighbours do not have the features of its encoder".into())),
         }
@@ -51,12 +60,19 @@ impl Neighbours {
     pub fn add_weights_to(&self, weights: &mut Weights) -> Result<()> {
         weights.insert("neighbours.origin", self.origin.clone().into_dyn());
         weights.insert("neighbours.directions", to_host(self.directions.clone()).map_err(Error::other)?.into_dyn());
+        self.class_means.iter().for_each(|means| means.add_weights_to(weights));
         Ok(())
     }
 
-    /// One minus the cosine similarity of each row to its nearest neighbour.
+    /// One minus the cosine similarity of each row to its nearest neighbour, plus its distance from any class means.
     pub(crate) fn distances(&self, features: ArrayView2<f32>) -> Result<Vec<f64>> {
-        self.distances_among(features, |_, _| true)
+        let mut distances = self.distances_among(features, |_, _| true)?;
+        if let Some(means) = &self.class_means {
+            for (distance, direction) in distances.iter_mut().zip(self.directions_of(features).outer_iter()) {
+                *distance += means.distance(direction);
+            }
+        }
+        Ok(distances)
     }
 
     /// Measures the distance of each row from its nearest neighbour. `counts` is given a row and a neighbour, and says whether that pair
@@ -93,7 +109,7 @@ impl Neighbours {
         let batch_size = (SIMILARITIES_AT_ONCE / neighbours).max(16);
         for (number, batch) in features.axis_chunks_iter(Axis(0), batch_size).enumerate() {
             // The rows take the place of a layer's weights, since the kernels copy those and read the inputs in place.
-            let rows = Tensor::<2>::upload(&unit_rows(&batch - &self.origin), &self.directions.device());
+            let rows = Tensor::<2>::upload(&self.directions_of(batch), &self.directions.device());
             let layer = Linear { weight: Param::from_tensor(rows.transpose()), bias: None };
             let similarities = to_host(Dense::new(&layer).forward(self.directions.clone())).map_err(Error::other)?;
             for (neighbour, of_neighbour) in similarities.outer_iter().enumerate() {

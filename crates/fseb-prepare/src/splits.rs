@@ -220,7 +220,7 @@ impl SplitPlan {
 
     /// The training rows that may be used to predict this scoring part. Under cross-validation, every row is both a
     /// training row and a held-out one, so the part's own rows are left out.
-    pub(crate) fn training_outside(&self, part: usize) -> Vec<usize> {
+    pub fn training_outside(&self, part: usize) -> Vec<usize> {
         let is_outside = |&row: &usize| !self.is_cross_validated() || self.scoring_parts[row] != part;
         self.training().iter().copied().filter(is_outside).collect()
     }

@@ -10,15 +10,15 @@ use fseb_prepare::Log;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::hub::{CONFIG_FILE, DEFAULT_TEXT_ENCODER, Repository, Source};
+use crate::hub::{CONFIG_FILE, DEFAULT_TEXT_ENCODER, MULTILINGUAL_TEXT_ENCODER, Repository, Source};
 
-/// The default encoder reads this many tokens, even from a cache that lacks the file which says so.
-const DEFAULT_MOST_TOKENS: usize = 256;
+/// The default encoders read so many tokens, even from a cache that lacks the file which says so.
+const MOST_TOKENS: [(&str, usize); 2] = [(DEFAULT_TEXT_ENCODER, 256), (MULTILINGUAL_TEXT_ENCODER, 128)];
 /// E5 was trained with this before each text, though its files do not say so.
 const E5_PROMPT: &str = "query: ";
 
 /// A pretrained encoder of text.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct PretrainedText {
     /// Where it came from.
     pub source: Source,
@@ -80,9 +80,9 @@ impl PretrainedText {
         let sentences: Option<SentenceConfig> = repository.settings("sentence_bert_config.json")?;
         let prompt = prompt(&repository, name)?;
         let pooling = pooling(&repository, sentences.is_some(), !prompt.is_empty())?;
-        let most_tokens = match sentences.as_ref().and_then(|sentences| sentences.max_seq_length) {
+        let known_limit = MOST_TOKENS.into_iter().find_map(|(known, limit)| (known == name).then_some(limit));
+        let most_tokens = match sentences.as_ref().and_then(|sentences| sentences.max_seq_length).or(known_limit) {
             Some(limit) => limit,
-            None if name == DEFAULT_TEXT_ENCODER => DEFAULT_MOST_TOKENS,
             None => {
                 let settings: Option<TokenizerConfig> = repository.settings("tokenizer_config.json")?;
                 settings.and_then(|settings| settings.model_max_length).map_or(usize::MAX, |limit| limit as usize)

@@ -124,6 +124,15 @@ def test_text(crates):
     assert model.predict_frame([None])["reason"][0].startswith("missing value")
 
 
+def test_a_regression_on_text_can_be_fine_tuned_or_run_in_int8(crates):
+    random = np.random.default_rng(0)
+    texts = [" ".join(random.choice(["bill", "parcel", "login"], 5)) for _ in range(100)]
+    counts = [text.count("bill") + random.random() for text in texts]
+    for setting, note in [("fine_tune", "fine-tuning the encoder"), ("int8", "in int8")]:
+        model = fseb.Regressor(model=crates / "fseb-models/tests/encoders/bert", **{setting: True}).fit(texts, counts)
+        assert note in str(model.summary_) and model.score(texts, counts) > 0.7
+
+
 def bitmap(channel, level):
     pixel = bytes(level if index == channel else 40 for index in range(3))
     return struct.pack("<2sI4xIIiiHH24x", b"BM", 54 + 192, 54, 40, 8, 8, 1, 24) + pixel * 64

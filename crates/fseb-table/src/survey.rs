@@ -155,7 +155,7 @@ impl Survey {
                 cell.split_once('@').is_some_and(|(_, domain)| domain.contains('.')) && !cell.contains(' ');
             self.addresses += usize::from(is_address);
             self.hashes += usize::from(cell.len() >= 24 && cell.chars().all(|c| c.is_ascii_hexdigit() || c == '-'));
-            self.words += cell.split_whitespace().count();
+            self.words += count_words(cell);
         }
         if self.distinct.len() <= MAX_CATEGORIES {
             let hasher = BuildHasherDefault::<DefaultHasher>::default();
@@ -282,4 +282,12 @@ fn is_too_long(cell: &str) -> bool {
 fn is_exact_integer(cell: &str) -> bool {
     let has_plain_start = cell == "0" || !cell.strip_prefix('-').unwrap_or(cell).starts_with(['0', '+']);
     has_plain_start && cell.parse::<i64>().is_ok()
+}
+
+/// Counts the words of a cell. In a script without spaces, three letters count as one.
+fn count_words(cell: &str) -> usize {
+    // These are Thai, Lao, Tibetan, Burmese, Khmer, the Japanese syllables and the Chinese characters.
+    let is_unspaced = |character: &char| matches!(character, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}');
+    let unspaced = if cell.is_ascii() { 0 } else { cell.chars().filter(is_unspaced).count() };
+    cell.split_whitespace().count().max(unspaced / 3)
 }

@@ -97,3 +97,22 @@ fn the_backends_on_the_processor_pass_their_check() {
         );
     }
 }
+
+/// On a software driver, the autotuning of a GPU backend would take many minutes.
+#[cfg(all(feature = "cpu", feature = "ndarray"))]
+#[test]
+fn ndarray_fine_tunes_as_the_kernels_do() {
+    let desk = Desk::new();
+    desk.copy_encoder("bert", "bert");
+    let words = ["bill", "parcel", "my help", "late today", "the rain is late"];
+    let ticket = |row: usize| format!("{} {} {},{}", words[row % 5], words[row / 5 % 5], words[row / 25], row % 5 % 2);
+    desk.write("tickets.csv", crate::common::table("message,team", 0..50, ticket));
+    let [expected, found] = [Backend::Cpu, Backend::Ndarray].map(|backend| {
+        let flags =
+            format!("--model bert --fine-tune --learning-rate 0.003 --epochs 3 --backend {backend} --out {backend}");
+        let [_, printed] = desk.exits(0, &format!("train tickets.csv --target team --text message {flags}"));
+        let (_, losses) = printed.split_once("the held-out loss is ").unwrap();
+        losses.split(' ').next().unwrap().parse::<f64>().unwrap()
+    });
+    assert!((found / expected - 1.0).abs() < 0.05, "{found} is not {expected}");
+}

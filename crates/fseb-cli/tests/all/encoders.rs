@@ -62,7 +62,7 @@ fn dinov2_is_the_default_and_turns_away_an_unseen_class_and_is_exported_under_ti
 }
 
 #[test]
-fn dinov2_takes_any_size_but_is_not_fine_tuned() {
+fn dinov2_takes_any_size() {
     let desk = desk();
     for (asked, used) in [(8, "16×16"), (100, "96×96")] {
         desk.says(
@@ -71,7 +71,43 @@ fn dinov2_takes_any_size_but_is_not_fine_tuned() {
             &[used],
         );
     }
-    desk.says(2, "train photos --model dino --fine-tune --out tuned", &["--fine-tune takes a ResNet"]);
+}
+
+#[test]
+fn dinov2_is_fine_tuned_where_that_helps_and_then_predicts_as_it_was_scored() {
+    let desk = desk();
+    // The class is whether exactly one of red and green is bright, which no linear head can tell.
+    for index in 0..120 {
+        let [red, green] = [index % 2, index / 2 % 2];
+        let colour = [(red, 2.0), (green, 3.0), (0, 5.0)]
+            .map(|(bright, step)| 60.0 + 100.0 * bright as f64 + 40.0 * spread(index, step));
+        let folder = if index < 80 { "train" } else { "val" };
+        desk.write(&format!("mixed/{folder}/{}/{index}.png", ["even", "odd"][red ^ green]), flat(colour));
+    }
+    let flags = "--model dino --image-size 32 --fine-tune --learning-rate 0.001 --epochs 30";
+    desk.says(0, &format!("train mixed {flags} --out model"), &["the fine-tuned encoder is kept"]);
+    let printed = desk.read_json("model/model.json")["summary"]["scores"]["accuracy"].as_f64().unwrap();
+    assert_eq!([desk.json("evaluate model mixed/val --json")["accuracy"], printed], [1.0; 2]);
+
+    let saved = Weights::from_safetensors(&desk.read("model/weights.safetensors")).unwrap();
+    let pretrained = Weights::from_safetensors(&desk.read("dino/model.safetensors")).unwrap();
+    assert_eq!(saved.get("encoder.cls_token"), pretrained.get("embeddings.cls_token"));
+    assert_ne!(saved.get("encoder.norm.weight"), pretrained.get("layernorm.weight"));
+}
+
+#[test]
+fn only_a_transformer_computes_in_int8_and_is_then_not_exported() {
+    let desk = desk();
+    desk.cache_encoder("dinov2", "facebook/dinov2-small");
+    desk.says(0, "train photos --int8 --image-size 32 --out model", &["facebook/dinov2-small in int8 stays frozen"]);
+    assert!(Weights::from_safetensors(&desk.read("model/weights.safetensors")).unwrap().has_int8());
+    assert_eq!(desk.json("evaluate model new --json")["accuracy"], 1.0);
+    desk.says(1, "export model --out export", &["timm cannot compute in int8"]);
+
+    desk.write("resnet.safetensors", resnet());
+    for network in ["resnet.safetensors", "vgg"] {
+        desk.says(2, &format!("train photos --int8 --model {network} --out other"), &["--int8 takes a transformer"]);
+    }
 }
 
 #[test]

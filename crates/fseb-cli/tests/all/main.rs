@@ -9,6 +9,8 @@ mod common;
 mod decisions;
 #[cfg(feature = "cpu")]
 mod encoders;
+#[cfg(feature = "cpu")]
+mod fine_tuning;
 #[cfg(all(feature = "cpu", unix))]
 mod folders;
 #[cfg(feature = "cpu")]

@@ -140,7 +140,8 @@ fn trouble_with_the_target_is_told() {
     desk.write("birds.csv", birds(60) + ",North,40,12\nNA,North,41,12\nlone,South,42,13\n");
     desk.says(1, "train birds.csv --target Speceis --out model", &["did you mean \"species\"?"]);
     desk.says(2, "train birds.csv --out model", &["--target"]);
-    desk.says(2, &format!("{TRAIN} --fine-tune"), &["only for photos"]);
+    desk.says(2, &format!("{TRAIN} --fine-tune"), &["only for text and photos"]);
+    desk.says(2, &format!("{TRAIN} --int8"), &["only for text and photos"]);
     desk.says(2, &format!("{TRAIN} --context boxes"), &["no context \"boxes\""]);
     desk.says(0, TRAIN, &["left out 2 rows without a target", "only one example of the class \"lone\""]);
     desk.write("one.csv", birds(60).replace("small", "large"));

@@ -193,3 +193,36 @@ fn an_update_learns_a_new_topic_with_the_encoder_that_the_old_model_holds() {
     desk.exits(0, "recalibrate new new.csv --out recalibrated");
     assert_eq!(desk.json("evaluate recalibrated new.csv --json")["accuracy"], 1.0);
 }
+
+#[test]
+fn a_column_without_spaces_is_text_and_gets_the_multilingual_encoder() {
+    let desk = desk();
+    let multilingual = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
+    desk.cache_encoder("bert", multilingual);
+    let ticket = |row: usize| {
+        let thing = char::from_u32(0x6c34 + row as u32).unwrap();
+        format!("你好，我的{thing}{}，请尽快处理,{}", ["被重复扣款", "没收到"][row % 2], TOPICS[row % 2].0)
+    };
+    desk.write("chinese.csv", table("message,team", 0..40, ticket));
+    let train = "train chinese.csv --target team --epochs 1 --force --out model";
+    desk.says(0, train, &["does not read as English", &format!("message: text, embedded by {multilingual}")]);
+    let english = "sentence-transformers/all-MiniLM-L6-v2";
+    desk.says(0, &format!("{train} --model {english}"), &[&format!("embedded by {english}")]);
+}
+
+#[test]
+fn a_model_in_int8_is_smaller_and_is_calibrated_on_what_it_predicts() {
+    let desk = desk();
+    let train = "train tickets.csv --target team --validation new.csv --epochs 100";
+    desk.exits(0, &format!("{train} --out floats"));
+    desk.says(0, &format!("{train} --int8 --out model"), &["all-MiniLM-L6-v2 in int8"]);
+    let [floats, in_int8] = ["floats", "model"].map(|model| desk.read(&format!("{model}/weights.safetensors")).len());
+    assert!(in_int8 + 40_000 < floats, "{in_int8} bytes, against {floats}");
+    assert_eq!(desk.json("evaluate model new.csv --json")["accuracy"], 1.0);
+
+    // The mean of the training texts shows which arithmetic training used, and an update must keep to it.
+    let mean = |model: &str| desk.read_json(&format!("{model}/model.json"))["inputs"]["texts"][0]["mean"].clone();
+    assert_ne!(mean("model"), mean("floats"));
+    desk.says(0, "train tickets.csv --target team --validation new.csv --from model --out new", &["in int8"]);
+    desk.says(2, "train tickets.csv --target team --from floats --int8 --out other", &["--int8 cannot change"]);
+}

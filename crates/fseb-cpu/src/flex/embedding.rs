@@ -3,7 +3,7 @@
 use burn::backend::autodiff::checkpoint::base::Checkpointer;
 use burn::backend::autodiff::checkpoint::strategy::NoCheckpointing;
 use burn::backend::autodiff::grads::Gradients;
-use burn::backend::autodiff::ops::{Backward, NodeGuard, Ops, OpsKind};
+use burn::backend::autodiff::ops::{Backward, Ops, OpsKind};
 use burn::backend::{Autodiff, Flex};
 use burn::tensor::{Shape, Tensor};
 
@@ -25,10 +25,10 @@ pub(crate) fn embed(engine: Engine, embed: &Embed, cells: &Tensor<2>) -> Option<
     if !fits || cells.is_autodiff() && cells.is_tracked() {
         return None;
     }
-    let (steps, steps_node) = read(steps)?;
-    let (slopes, slopes_node) = read(slopes)?;
-    let (scales, scales_node) = read(scales)?;
-    let (cells, _) = read(cells)?;
+    let (steps, steps_node) = Values::with_node(steps)?;
+    let (slopes, slopes_node) = Values::with_node(slopes)?;
+    let (scales, scales_node) = Values::with_node(scales)?;
+    let (cells, _) = Values::with_node(cells)?;
     let state = State { isa: Isa::of(engine)?, columns: columns.to_vec(), cells, parameters: [steps, slopes, scales] };
     let (cells, _) = state.cells.as_chunks();
     let output = match width {
@@ -49,15 +49,6 @@ pub(crate) fn embed(engine: Engine, embed: &Embed, cells: &Tensor<2>) -> Option<
         OpsKind::UnTracked(operation) => operation.finish(output),
     };
     Some(Tensor::from_primitive::<Autodiff<Flex>>(output))
-}
-
-/// The values of a tensor, and its node if it has autodiff.
-fn read<const D: usize>(tensor: &Tensor<D>) -> Option<(Values, Option<NodeGuard>)> {
-    if !tensor.is_autodiff() {
-        return Some((Values::of(tensor)?, None));
-    }
-    let (values, node) = tensor.clone().try_into_primitive::<Autodiff<Flex>>().ok()?.into_parts();
-    Some((Values::new(values)?, Some(node)))
 }
 
 #[derive(Debug, Clone)]

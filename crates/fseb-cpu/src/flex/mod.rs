@@ -18,7 +18,7 @@ pub(crate) use known_gradient::{cross_entropy, sum_of, with_gradient};
 pub(crate) use layer::{conv, dense};
 pub(crate) use noise::scaled_noise;
 use storage::Values;
-pub(crate) use transformer::{pack_blocks, run_blocks};
+pub(crate) use transformer::{layer_norm, on_host, packed_blocks, self_attention};
 
 use crate::Engine;
 use crate::definitions::update::Update;

@@ -3,8 +3,9 @@
 use std::mem::MaybeUninit;
 use std::ops::Deref;
 
-use burn::backend::Flex;
+use burn::backend::autodiff::ops::NodeGuard;
 use burn::backend::flex::{FlexTensor, Layout};
+use burn::backend::{Autodiff, Flex};
 use burn::tensor::{DType, Shape, Tensor};
 use burn_std::{AccessError, AccessPolicy, AllocationController, AllocationProperty, Bytes};
 
@@ -23,6 +24,15 @@ impl Values {
     /// The values of a tensor on Flex without autodiff.
     pub(super) fn of<const D: usize>(tensor: &Tensor<D>) -> Option<Self> {
         Self::new(tensor.clone().try_into_primitive::<Flex>().ok()?)
+    }
+
+    /// The values of a tensor on Flex, and its node if it has autodiff.
+    pub(super) fn with_node<const D: usize>(tensor: &Tensor<D>) -> Option<(Self, Option<NodeGuard>)> {
+        if !tensor.is_autodiff() {
+            return Some((Self::of(tensor)?, None));
+        }
+        let (values, node) = tensor.clone().try_into_primitive::<Autodiff<Flex>>().ok()?.into_parts();
+        Some((Self::new(values)?, Some(node)))
     }
 
     pub(super) fn from_buffer(buffer: Buffer, shape: Shape) -> Self {

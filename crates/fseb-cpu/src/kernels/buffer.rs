@@ -105,6 +105,8 @@ pub fn release_memory() {
 pub(crate) struct Buffer {
     block: Block,
     len: usize,
+    /// Whether the block goes back to the pool.
+    is_pooled: bool,
 }
 
 // A buffer is lent to Burn, which sends it between threads without asking for these traits.
@@ -117,13 +119,19 @@ impl Buffer {
     /// `len` arbitrary values.
     pub(crate) fn new(len: usize) -> Self {
         let size = Block::size_for(len);
-        Self { block: if size >= POOLED_FROM { pool().take(size) } else { Block::new(size) }, len }
+        let is_pooled = size >= POOLED_FROM;
+        Self { block: if is_pooled { pool().take(size) } else { Block::new(size) }, len, is_pooled }
+    }
+
+    /// `len` zeros with no room to spare, for weights that are kept.
+    pub(crate) fn lasting(len: usize) -> Self {
+        Self { block: Block::new(len), len, is_pooled: false }
     }
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if self.block.size() >= POOLED_FROM {
+        if self.is_pooled {
             pool().give_back(std::mem::replace(&mut self.block, Block::Heap(Vec::new())));
         }
     }

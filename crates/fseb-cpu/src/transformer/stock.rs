@@ -1,83 +1,123 @@
-//! A transformer's blocks in stock Burn operations: their definition, and what runs wherever the kernels do not.
+//! Frozen blocks in stock Burn operations: their definition, and what runs wherever the kernels do not.
 
-use burn::tensor::activation::softmax;
 use burn::tensor::{Device, Tensor, TensorData};
 
-use crate::Activation;
+use super::layers::{by_length, layer_norm};
 use crate::stock::activate;
-use crate::{BlockShape, BlockWeights, NormPlacement, Pooling, WeightAndBias};
+use crate::{
+    Activation, BlockShape, BlockWeights, Engine, LinearWeights, Matrix, NormPlacement, NormWeights, Pooling,
+    RelativeBias, SelfAttention,
+};
 
 pub(super) struct StockBlocks {
     shape: BlockShape,
     blocks: Vec<Block>,
-    outer_norm: Layer,
+    outer_norm: Norm,
+    relative_bias: Option<RelativeBias>,
+    device: Device,
 }
 
 struct Block {
-    attention_norm: Layer,
-    query_key_value: Layer,
-    projection: Layer,
-    mlp_norm: Layer,
-    expansion: Layer,
-    contraction: Layer,
+    attention_norm: Norm,
+    query_key_value: Linear,
+    projection: Linear,
+    mlp_norm: Norm,
+    expansion: Linear,
+    contraction: Linear,
+    /// The weights stay on the host too, so that saving them need not wait for a device.
+    weights: BlockWeights,
 }
 
-/// A linear layer, or a layer norm.
-struct Layer {
-    /// This is `[inputs, outputs]`, and for a norm `[1, outputs]`.
+struct Linear {
+    /// This is `[inputs, outputs]`.
     weight: Tensor<2>,
     bias: Tensor<2>,
+    /// Whether the inputs are rounded as [`Matrix::Int8`] says.
+    rounds_inputs: bool,
 }
 
-impl Layer {
-    fn new(WeightAndBias { weight, bias }: WeightAndBias, device: &Device) -> Self {
-        let upload = |values: &[f32]| {
-            let data = TensorData::new(values.to_vec(), [bias.len(), values.len() / bias.len()]);
-            Tensor::<2>::from_data(data, device).transpose()
+struct Norm {
+    weight: Tensor<1>,
+    bias: Tensor<1>,
+}
+
+fn upload<const D: usize>(values: Vec<f32>, shape: [usize; D], device: &Device) -> Tensor<D> {
+    Tensor::from_data(TensorData::new(values, shape), device)
+}
+
+impl Linear {
+    fn new(LinearWeights { weight, bias }: &LinearWeights, device: &Device) -> Self {
+        let outputs = bias.len();
+        let values = match weight {
+            Matrix::Float(values) => values.clone(),
+            Matrix::Int8 { values, scales } => {
+                let rows = values.chunks(values.len() / outputs).zip(scales);
+                rows.flat_map(|(row, scale)| row.iter().map(move |&value| f32::from(value) * scale)).collect()
+            }
         };
-        Self { weight: upload(weight), bias: upload(bias) }
+        let inputs = values.len() / outputs;
+        Self {
+            weight: upload(values, [outputs, inputs], device).transpose(),
+            bias: upload(bias.clone(), [1, outputs], device),
+            rounds_inputs: matches!(weight, Matrix::Int8 { .. }),
+        }
     }
 
-    fn linear(&self, tokens: Tensor<2>) -> Tensor<2> {
+    fn forward(&self, mut tokens: Tensor<2>) -> Tensor<2> {
+        if self.rounds_inputs {
+            let lowest = tokens.clone().min_dim(1).clamp_max(0.0);
+            let highest = tokens.clone().max_dim(1).clamp_min(0.0);
+            let step = ((highest - lowest.clone()) / 255.0).clamp_min(1e-30);
+            tokens = ((tokens - lowest.clone()) / step.clone()).round() * step + lowest;
+        }
         tokens.matmul(self.weight.clone()) + self.bias.clone()
     }
+}
 
-    fn normalise(&self, tokens: Tensor<2>, epsilon: f32) -> Tensor<2> {
-        let centred = tokens.clone() - tokens.mean_dim(1);
-        let variance = (centred.clone() * centred.clone()).mean_dim(1);
-        centred / (variance + epsilon).sqrt() * self.weight.clone() + self.bias.clone()
+impl Norm {
+    fn new(NormWeights { weight, bias }: &NormWeights, device: &Device) -> Self {
+        let [weight, bias] = [weight, bias].map(|values| upload(values.clone(), [values.len()], device));
+        Self { weight, bias }
+    }
+
+    fn forward(&self, tokens: Tensor<2>, epsilon: f32) -> Tensor<2> {
+        layer_norm(Engine::Stock, tokens, self.weight.clone(), self.bias.clone(), epsilon)
     }
 }
 
 impl StockBlocks {
-    pub(super) fn new(shape: BlockShape, blocks: &[BlockWeights], outer_norm: WeightAndBias, device: &Device) -> Self {
-        let upload = |block: &BlockWeights| Block {
-            attention_norm: Layer::new(block.attention_norm, device),
-            query_key_value: Layer::new(block.query_key_value, device),
-            projection: Layer::new(block.projection, device),
-            mlp_norm: Layer::new(block.mlp_norm, device),
-            expansion: Layer::new(block.expansion, device),
-            contraction: Layer::new(block.contraction, device),
-        };
-        Self { shape, blocks: blocks.iter().map(upload).collect(), outer_norm: Layer::new(outer_norm, device) }
+    pub(super) fn new(
+        shape: BlockShape,
+        outer_norm: &NormWeights,
+        relative_bias: Option<RelativeBias>,
+        device: &Device,
+    ) -> Self {
+        let outer_norm = Norm::new(outer_norm, device);
+        Self { shape, blocks: Vec::new(), outer_norm, relative_bias, device: device.clone() }
     }
 
-    pub(super) fn forward(&self, mut tokens: Tensor<2>, lengths: &[usize]) -> Tensor<2> {
+    pub(super) fn push(&mut self, weights: BlockWeights) {
+        let device = &self.device;
+        self.blocks.push(Block {
+            attention_norm: Norm::new(&weights.attention_norm, device),
+            query_key_value: Linear::new(&weights.query_key_value, device),
+            projection: Linear::new(&weights.projection, device),
+            mlp_norm: Norm::new(&weights.mlp_norm, device),
+            expansion: Linear::new(&weights.expansion, device),
+            contraction: Linear::new(&weights.contraction, device),
+            weights,
+        });
+    }
+
+    pub(super) fn weights(&self) -> Vec<BlockWeights> {
+        self.blocks.iter().map(|block| block.weights.clone()).collect()
+    }
+
+    pub(super) fn forward(&self, tokens: Tensor<2>, lengths: &[usize]) -> Tensor<2> {
         let BlockShape { epsilon, norms, pooling, .. } = self.shape;
-        if norms == NormPlacement::After {
-            tokens = self.outer_norm.normalise(tokens, epsilon);
-        }
-        for block in &self.blocks {
-            tokens = self.residual(tokens, &block.attention_norm, |tokens| {
-                let mixed = by_length(block.query_key_value.linear(tokens), lengths, |batch| self.attend(batch));
-                block.projection.linear(mixed)
-            });
-            tokens = self.residual(tokens, &block.mlp_norm, |tokens| {
-                block.contraction.linear(activate(Activation::Gelu, block.expansion.linear(tokens)))
-            });
-        }
+        let mut tokens = self.hidden_states(tokens, lengths);
         if norms == NormPlacement::Before {
-            tokens = self.outer_norm.normalise(tokens, epsilon);
+            tokens = self.outer_norm.forward(tokens, epsilon);
         }
         by_length(tokens, lengths, |batch| match pooling {
             Pooling::First => batch.narrow(1, 0, 1),
@@ -85,37 +125,28 @@ impl StockBlocks {
         })
     }
 
+    pub(super) fn hidden_states(&self, mut tokens: Tensor<2>, lengths: &[usize]) -> Tensor<2> {
+        let BlockShape { heads, epsilon, norms, .. } = self.shape;
+        let attention = SelfAttention { heads, lengths: lengths.into(), relative_bias: self.relative_bias.clone() };
+        if norms == NormPlacement::After {
+            tokens = self.outer_norm.forward(tokens, epsilon);
+        }
+        for block in &self.blocks {
+            tokens = self.residual(tokens, &block.attention_norm, |tokens| {
+                block.projection.forward(attention.forward(Engine::Stock, block.query_key_value.forward(tokens)))
+            });
+            tokens = self.residual(tokens, &block.mlp_norm, |tokens| {
+                block.contraction.forward(activate(Activation::Gelu, block.expansion.forward(tokens)))
+            });
+        }
+        tokens
+    }
+
     /// Adds the result of `branch` to the tokens, with the norm in its place.
-    fn residual(&self, tokens: Tensor<2>, norm: &Layer, branch: impl Fn(Tensor<2>) -> Tensor<2>) -> Tensor<2> {
+    fn residual(&self, tokens: Tensor<2>, norm: &Norm, branch: impl Fn(Tensor<2>) -> Tensor<2>) -> Tensor<2> {
         match self.shape.norms {
-            NormPlacement::Before => tokens.clone() + branch(norm.normalise(tokens, self.shape.epsilon)),
-            NormPlacement::After => norm.normalise(tokens.clone() + branch(tokens), self.shape.epsilon),
+            NormPlacement::Before => tokens.clone() + branch(norm.forward(tokens, self.shape.epsilon)),
+            NormPlacement::After => norm.forward(tokens.clone() + branch(tokens), self.shape.epsilon),
         }
     }
-
-    /// Turns `[sequences, length, 3·width]` of queries, keys and values into `[sequences, length, width]`.
-    fn attend(&self, batch: Tensor<3>) -> Tensor<3> {
-        let BlockShape { width, heads, .. } = self.shape;
-        let [count, length, _] = batch.dims();
-        let head_size = width / heads;
-        let [queries, keys, values] = [0, 1, 2].map(|part| {
-            batch.clone().narrow(2, part * width, width).reshape([count, length, heads, head_size]).swap_dims(1, 2)
-        });
-        let scores = queries.matmul(keys.transpose()) / (head_size as f32).sqrt();
-        softmax(scores, 3).matmul(values).swap_dims(1, 2).reshape([count, length, width])
-    }
-}
-
-/// Applies `change` to each run of sequences of one length, as `[sequences, length, values]`, and joins the results' rows.
-fn by_length(tokens: Tensor<2>, lengths: &[usize], change: impl Fn(Tensor<3>) -> Tensor<3>) -> Tensor<2> {
-    let [_, values] = tokens.dims();
-    let mut start = 0;
-    let mut results = Vec::new();
-    for run in lengths.chunk_by(|a, b| a == b) {
-        let rows = run.len() * run[0];
-        let batch = tokens.clone().narrow(0, start, rows).reshape([run.len(), run[0], values]);
-        results.push(change(batch).flatten(0, 1));
-        start += rows;
-    }
-    Tensor::cat(results, 0)
 }

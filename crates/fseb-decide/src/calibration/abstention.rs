@@ -22,14 +22,18 @@ impl UncertaintyRule {
     /// An unseen class is often a little ambiguous and a little far, so a weighted mean finds it best. Beside the other
     /// columns of a table, text may have no bearing on the answer, and only a great distance counts.
     fn with_distance(self, ambiguity: f64, distance: f64) -> f64 {
-        let share = if self == Self::EntropyAndRank { 0.35 } else { 0.0 };
+        let share = match self {
+            Self::EntropyAndRank => 0.35,
+            Self::DistanceAndEntropy => 0.7,
+            Self::ConfidenceAndOdds => 0.0,
+        };
         (ambiguity + share * (distance - ambiguity)).max(distance - 0.5)
     }
 
     /// `rarity` is that of the log-odds among the held-out ones.
     fn novelty(self, log_odds: f64, rarity: f64) -> f64 {
         match self {
-            Self::EntropyAndRank => rarity - 0.5 + log_odds.max(0.0) / LN_10,
+            Self::EntropyAndRank | Self::DistanceAndEntropy => rarity - 0.5 + log_odds.max(0.0) / LN_10,
             Self::ConfidenceAndOdds => (rarity - 0.1).min(1.0) + 0.5 * log_odds / LN_10,
         }
     }
@@ -96,7 +100,7 @@ impl Abstention {
             let distance = outputs.distances.as_ref().zip(self.distance.as_ref());
             let distance = distance.map(|(distances, held_out)| held_out.rarity(distances[row]));
             let of_answer = distance.map_or(ambiguity, |distance| self.rule.with_distance(ambiguity, distance));
-            let is_far = self.rule == UncertaintyRule::EntropyAndRank && distance.is_some_and(|rarity| rarity > FAR);
+            let is_far = self.rule != UncertaintyRule::ConfidenceAndOdds && distance.is_some_and(|rarity| rarity > FAR);
             let is_unfamiliar = is_far || novelty.max(of_answer) > ambiguity;
             let uncertainty = of_answer.max(novelty).min(FAILED_CHECK_UNCERTAINTY - 1.0);
             match outputs.failed_checks[row].worst(&self.tolerances.unwrap_or_default()) {

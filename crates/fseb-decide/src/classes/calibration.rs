@@ -57,7 +57,7 @@ impl Calibrator for ClassCalibration {
 
     fn ambiguities(&self, task: &Classes, distributions: &Distributions, rule: UncertaintyRule) -> Result<Vec<f64>> {
         let predictions = self.calibrated(task, distributions)?;
-        if rule == UncertaintyRule::EntropyAndRank {
+        if rule != UncertaintyRule::ConfidenceAndOdds {
             // The prior pulls an unfamiliar input to the base rates, whose entropy may be low. Without them it is the highest.
             let without_base_rates = predictions.probabilities().mapv(|share| share.max(1e-300).ln()) - task.centre();
             let nearness = Predictions::from_logits(without_base_rates.view())?.entropy();

@@ -82,7 +82,7 @@ impl Encoder {
         let config = config.with_grid(side / config.patch, &mut weights)?;
         let device = run.device.clone().without_autodiff();
         Ok(Self {
-            network: config.build(&weights, &device)?,
+            network: config.build(weights.clone(), &device)?,
             width: config.transformer.width,
             inputs: Inputs { side: Some(side), standardiser: Standardiser::new(pretrained.channels) },
             device,

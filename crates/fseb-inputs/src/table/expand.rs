@@ -12,6 +12,13 @@ const TEXT_SCALE: f32 = 0.5;
 /// Columns are expanded for this many rows at a time, so that those rows stay in the cache however wide they are.
 const BLOCK_ROWS: usize = 16;
 
+impl Encoding {
+    /// The factor on the features of text, which are the last inputs of a network.
+    pub fn text_scale(self) -> f32 {
+        if self == Self::Embedded { TEXT_SCALE } else { 1.0 }
+    }
+}
+
 impl Schema {
     /// The number of inputs that a row has in this encoding.
     pub fn width(&self, encoding: Encoding) -> usize {
@@ -29,7 +36,7 @@ impl Schema {
         }
         let start: usize = self.features.iter().map(|feature| feature.width(encoding)).sum();
         if start < width {
-            let scale = if encoding == Encoding::Embedded { TEXT_SCALE } else { 1.0 };
+            let scale = encoding.text_scale();
             inputs.slice_mut(s![.., start..]).scaled_add(scale, &compact.slice(s![.., self.features.len()..]));
         }
         inputs

@@ -3,7 +3,8 @@
 use ndarray::Axis;
 use serde::Deserialize;
 
-use super::{Renaming, TransformerConfig, VisionTransformerConfig, parse_hub_config};
+use super::renaming::{Renaming, model_type, parse_hub_config};
+use super::{TransformerConfig, VisionTransformerConfig};
 use crate::{Error, Weights};
 
 #[derive(Deserialize)]
@@ -23,7 +24,8 @@ impl VisionTransformerConfig {
     /// Converts the `config.json` and the weights of a model of the type `dinov2`. It takes images of the size that it was
     /// trained on, until [`with_grid`](Self::with_grid) changes that.
     pub fn import_dinov2(config: &[u8], weights: Weights) -> Result<(Self, Weights), Error> {
-        let dino: Dinov2Config = parse_hub_config(config, "dinov2")?;
+        model_type(config, &["dinov2"])?;
+        let dino: Dinov2Config = parse_hub_config(config)?;
         if dino.use_swiglu_ffn {
             return Err(Error::Config("it has use_swiglu_ffn, and only an MLP with GELU is implemented".into()));
         }
@@ -52,7 +54,8 @@ impl VisionTransformerConfig {
             for layer in ["norm1", "mlp.fc1", "norm2"] {
                 renaming.layer(&format!("{old}.{layer}"), &format!("{new}.{layer}"))?;
             }
-            renaming.query_key_value(&format!("{old}.attention.attention"), &format!("{new}.attn.qkv"))?;
+            let parts = ["query", "key", "value"];
+            renaming.query_key_value(&format!("{old}.attention.attention"), parts, &format!("{new}.attn.qkv"))?;
             renaming.scaled_layer(&old, "attention.output.dense", "layer_scale1", &format!("{new}.attn.proj"))?;
             renaming.scaled_layer(&old, "mlp.fc2", "layer_scale2", &format!("{new}.mlp.fc2"))?;
         }

@@ -1,19 +1,25 @@
-//! Frozen transformer encoders: one for images and one for sentences, which share their blocks.
+//! Transformer encoders: one for images and one for sentences, which share their blocks. They are frozen, but their upper
+//! blocks can be split off and trained.
 //!
 //! Both keep their weights under the names that timm gives a vision transformer's.
 
 mod bert;
 mod dinov2;
+mod quantise;
+mod renaming;
 mod resize;
 mod sentence;
+mod tensors;
+mod upper_blocks;
 mod vision;
 
 use burn::tensor::Device;
-use fseb_cpu::{BlockShape, BlockWeights, Engine, NormPlacement, Pooling, TransformerBlocks, WeightAndBias};
-use ndarray::{ArrayD, ArrayViewD, Axis};
+use fseb_cpu::{BlockShape, Engine, NormPlacement, Pooling, TransformerBlocks};
 use serde::{Deserialize, Serialize};
 
 pub use self::sentence::{SentenceEncoder, SentenceEncoderConfig};
+use self::tensors::{put_block, relative_bias, take_block, take_norm};
+pub use self::upper_blocks::UpperBlocks;
 pub use self::vision::{VisionTransformer, VisionTransformerConfig};
 use crate::{Error, Weights};
 
@@ -39,13 +45,7 @@ pub struct TransformerConfig {
 }
 
 impl TransformerConfig {
-    fn build(
-        &self,
-        weights: &Weights,
-        norms: NormPlacement,
-        pooling: Pooling,
-        device: &Device,
-    ) -> Result<TransformerBlocks, Error> {
+    fn shape(&self, norms: NormPlacement, pooling: Pooling) -> Result<BlockShape, Error> {
         let Self { width, blocks, heads, hidden, epsilon } = *self;
         if [width, blocks, hidden].contains(&0) {
             return Err(Error::ZeroSize("blocks"));
@@ -53,94 +53,36 @@ impl TransformerConfig {
         if !width.is_multiple_of(heads) {
             return Err(Error::Config(format!("{heads} heads do not divide a width of {width}")));
         }
-        let layer = |name: &str, shape: &[usize]| {
-            let weight = values(weights, &format!("{name}.weight"), shape)?;
-            Ok::<_, Error>(WeightAndBias { weight, bias: values(weights, &format!("{name}.bias"), &shape[..1])? })
-        };
-        let block = |index| {
-            Ok(BlockWeights {
-                attention_norm: layer(&format!("blocks.{index}.norm1"), &[width])?,
-                query_key_value: layer(&format!("blocks.{index}.attn.qkv"), &[3 * width, width])?,
-                projection: layer(&format!("blocks.{index}.attn.proj"), &[width, width])?,
-                mlp_norm: layer(&format!("blocks.{index}.norm2"), &[width])?,
-                expansion: layer(&format!("blocks.{index}.mlp.fc1"), &[hidden, width])?,
-                contraction: layer(&format!("blocks.{index}.mlp.fc2"), &[width, hidden])?,
-            })
-        };
-        let blocks = (0..blocks).map(block).collect::<Result<Vec<_>, Error>>()?;
-        let shape = BlockShape { width, heads, hidden, epsilon, norms, pooling };
-        Ok(TransformerBlocks::new(shape, &blocks, layer("norm", &[width])?, Engine::default(), device))
+        Ok(BlockShape { width, heads, hidden, epsilon, norms, pooling })
+    }
+
+    /// The indices of the last `count` blocks, or of all if there are fewer.
+    fn upper(&self, count: usize) -> std::ops::Range<usize> {
+        self.blocks.saturating_sub(count)..self.blocks
     }
 }
 
-/// Looks up a tensor that must have this shape.
-fn tensor<'a>(weights: &'a Weights, name: &str, shape: &[usize]) -> Result<ArrayViewD<'a, f32>, Error> {
-    let found = weights.get(name).ok_or_else(|| Error::MissingTensor(name.into()))?;
-    if found.shape() != shape {
-        return Err(Error::TensorShape { name: name.into(), found: found.shape().into(), expected: shape.into() });
+/// Takes the first `count` blocks out of `weights`, and builds them.
+fn take_blocks(
+    weights: &mut Weights,
+    shape: BlockShape,
+    count: usize,
+    device: &Device,
+) -> Result<TransformerBlocks, Error> {
+    let outer_norm = take_norm(&mut weights.clone(), "norm", shape.width)?;
+    let bias = relative_bias(weights, shape.heads)?;
+    let mut blocks = TransformerBlocks::new(shape, outer_norm, bias, Engine::default(), device);
+    for index in 0..count {
+        blocks.push(take_block(weights, index, shape)?);
     }
-    Ok(found)
+    Ok(blocks)
 }
 
-fn values<'a>(weights: &'a Weights, name: &str, shape: &[usize]) -> Result<&'a [f32], Error> {
-    let not_contiguous = || Error::Weights(format!("the tensor {name} is not stored row by row"));
-    tensor(weights, name, shape)?.to_slice().ok_or_else(not_contiguous)
-}
-
-/// Moves layers from the names that `transformers` gives them to ours.
-struct Renaming {
-    from: Weights,
-    to: Weights,
-}
-
-impl Renaming {
-    fn new(from: Weights) -> Self {
-        Self { from, to: Weights::default() }
+/// Undoes [`take_blocks`].
+fn with_blocks(others: &Weights, blocks: &TransformerBlocks) -> Weights {
+    let mut weights = others.clone();
+    for (index, block) in blocks.weights().into_iter().enumerate() {
+        put_block(&mut weights, index, block);
     }
-
-    fn take(&mut self, name: &str) -> Result<ArrayD<f32>, Error> {
-        self.from.remove(name).ok_or_else(|| Error::MissingTensor(name.into()))
-    }
-
-    /// Moves the weight and the bias of a layer.
-    fn layer(&mut self, old: &str, new: &str) -> Result<(), Error> {
-        for part in ["weight", "bias"] {
-            let values = self.take(&format!("{old}.{part}"))?;
-            self.to.insert(format!("{new}.{part}"), values);
-        }
-        Ok(())
-    }
-
-    /// Joins the layers `query`, `key` and `value` under `old` into one.
-    fn query_key_value(&mut self, old: &str, new: &str) -> Result<(), Error> {
-        for part in ["weight", "bias"] {
-            let [query, key, value] =
-                ["query", "key", "value"].map(|layer| self.take(&format!("{old}.{layer}.{part}")));
-            let joined = ndarray::concatenate(Axis(0), &[query?.view(), key?.view(), value?.view()]);
-            let joined = joined.map_err(|_| Error::Weights(format!("the layers of {old} differ in shape")))?;
-            self.to.insert(format!("{new}.{part}"), joined.as_standard_layout().into_owned());
-        }
-        Ok(())
-    }
-}
-
-/// The keys of a hub's `config.json` that say what kind of network it is.
-#[derive(Deserialize)]
-struct HubKind {
-    model_type: Option<String>,
-    hidden_act: Option<String>,
-}
-
-/// Reads a hub's `config.json`, which must be of this `model_type`.
-fn parse_hub_config<T: serde::de::DeserializeOwned>(json: &[u8], model_type: &str) -> Result<T, Error> {
-    let invalid = |error: serde_json::Error| Error::Config(error.to_string());
-    let kind: HubKind = serde_json::from_slice(json).map_err(invalid)?;
-    let found = kind.model_type.unwrap_or_default();
-    if found != model_type {
-        return Err(Error::Config(format!("its model_type is {found:?}, and not {model_type:?}")));
-    }
-    if let Some(activation) = kind.hidden_act.filter(|activation| activation != "gelu") {
-        return Err(Error::Config(format!("its hidden_act is {activation:?}, and not \"gelu\"")));
-    }
-    serde_json::from_slice(json).map_err(invalid)
+    weights
 }

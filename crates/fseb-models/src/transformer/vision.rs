@@ -3,12 +3,13 @@
 use burn::module::Param;
 use burn::nn::conv::{Conv2d, Conv2dConfig};
 use burn::tensor::{Device, Tensor, TensorData};
-use fseb_cpu::{Conv, NormPlacement, Pooling, TransformerBlocks};
+use fseb_cpu::{BlockShape, Conv, NormPlacement, Pooling, TransformerBlocks};
 use ndarray::{ArrayViewD, Ix4, s};
 use serde::{Deserialize, Serialize};
 
 use super::resize::{Filter, resize_planes, resizing};
-use super::{TransformerConfig, tensor};
+use super::tensors::tensor;
+use super::{TransformerConfig, UpperBlocks, take_blocks, with_blocks};
 use crate::{Error, Weights};
 
 /// The settings of a [`VisionTransformer`]. [`import_dinov2`](Self::import_dinov2) reads them from the hub's files.
@@ -58,13 +59,35 @@ impl VisionTransformerConfig {
         Ok(Self { patch, ..self })
     }
 
-    /// Builds the network on a device without autodiff.
-    pub fn build(&self, weights: &Weights, device: &Device) -> Result<VisionTransformer, Error> {
+    /// Builds the network on a device without autodiff. Weights that nothing else shares are freed as they are packed.
+    pub fn build(&self, weights: Weights, device: &Device) -> Result<VisionTransformer, Error> {
+        self.build_blocks(weights, self.transformer.blocks, device)
+    }
+
+    /// Builds the last blocks, `count` at most, to be trained on this device. The frozen network of those below gives them its
+    /// [hidden states](VisionTransformer::hidden_states).
+    pub fn split(
+        &self,
+        weights: &Weights,
+        count: usize,
+        device: &Device,
+    ) -> Result<(VisionTransformer, UpperBlocks), Error> {
+        let upper = self.transformer.upper(count);
+        let lower = self.build_blocks(weights.clone(), upper.start, &device.clone().without_autodiff())?;
+        Ok((lower, UpperBlocks::new(weights, self.shape()?, upper, device)?))
+    }
+
+    fn shape(&self) -> Result<BlockShape, Error> {
+        self.transformer.shape(NormPlacement::Before, Pooling::First)
+    }
+
+    fn build_blocks(&self, mut others: Weights, count: usize, device: &Device) -> Result<VisionTransformer, Error> {
         let width = self.transformer.width;
         if self.side() == 0 {
             return Err(Error::ZeroSize("images"));
         }
-        let blocks = self.transformer.build(weights, NormPlacement::Before, Pooling::First, device)?;
+        let blocks = take_blocks(&mut others, self.shape()?, count, device)?;
+        let weights = &others;
         let patches = Conv2d {
             weight: Param::from_tensor(upload(self.filters(weights)?, device)),
             bias: Some(Param::from_tensor(upload(tensor(weights, "patch_embed.proj.bias", &[width])?, device))),
@@ -76,6 +99,7 @@ impl VisionTransformerConfig {
             class_token: upload(tensor(weights, "cls_token", &[1, 1, width])?, device),
             positions: upload(self.positions(weights)?, device),
             blocks,
+            others,
         })
     }
 
@@ -106,11 +130,30 @@ pub struct VisionTransformer {
     class_token: Tensor<3>,
     positions: Tensor<3>,
     blocks: TransformerBlocks,
+    /// All its tensors but those of the blocks.
+    others: Weights,
 }
 
 impl VisionTransformer {
     /// Turns standardised images, `[N, side, side, 3]`, into `[N, width]`.
     pub fn features(&self, images: Tensor<4>) -> Result<Tensor<2>, Error> {
+        let (embedded, lengths) = self.embed(images)?;
+        Ok(self.blocks.forward(embedded, &lengths))
+    }
+
+    /// Returns `[tokens, width]` as its last block leaves them, with one image after another.
+    pub fn hidden_states(&self, images: Tensor<4>) -> Result<Tensor<2>, Error> {
+        let (embedded, lengths) = self.embed(images)?;
+        Ok(self.blocks.hidden_states(embedded, &lengths))
+    }
+
+    /// The weights that it was built from.
+    pub fn weights(&self) -> Weights {
+        with_blocks(&self.others, &self.blocks)
+    }
+
+    /// Returns the vector of each token in its position, and the number of tokens of each image.
+    fn embed(&self, images: Tensor<4>) -> Result<(Tensor<2>, Vec<usize>), Error> {
         let [count, shape @ ..] = images.dims();
         let side = self.config.side();
         if count == 0 || shape != [side, side, 3] {
@@ -122,6 +165,6 @@ impl VisionTransformer {
         let [_, tokens, width] = self.positions.dims();
         let patches = Conv::new(&self.patches).forward(images).reshape([count, tokens - 1, width]);
         let embedded = Tensor::cat(vec![self.class_token.clone().expand([count, 1, width]), patches], 1);
-        Ok(self.blocks.forward((embedded + self.positions.clone()).flatten(0, 1), &vec![tokens; count]))
+        Ok(((embedded + self.positions.clone()).flatten(0, 1), vec![tokens; count]))
     }
 }

@@ -8,6 +8,7 @@ use fseb_error::{Error, Result};
 use fseb_folds::{FoldEnsemble, FoldTrainer, RecipeSettings, sampler_from_fn};
 use fseb_inputs::Encoding;
 use fseb_models::{Mlp, Weights};
+use fseb_prepare::Labels;
 use ndarray::{Array1, Array2, Axis, Ix2, s};
 use rand::RngExt;
 
@@ -70,9 +71,27 @@ impl Features {
         standardised * self.std + &self.mean
     }
 
+    /// The mean and the scale by which these features were standardised.
+    pub(crate) fn standardisation(&self) -> (Array1<f32>, f32) {
+        (self.mean.clone(), self.std)
+    }
+
+    /// Changes a linear head that takes features which were standardised as the `old` ones, to take these.
+    pub(crate) fn adopt_head(&self, head: &Mlp, old: &Self) -> Result<Mlp> {
+        self.standardised_head(&old.unstandardised_head(head)?)?.load_into(head.clone()).map_err(Error::other)
+    }
+
     /// Keeps training examples as neighbours, which take the encoder's features as they are.
     pub(crate) fn neighbours(&self, trainer: &FoldTrainer) -> TrainingNeighbours {
         TrainingNeighbours::new(self.unstandardise(self.labelled.clone()).view(), self.mean.clone(), trainer)
+    }
+
+    /// Does as [`neighbours`](Self::neighbours), and keeps the means of any classes too.
+    pub(crate) fn neighbours_and_means(&self, labels: &Labels, trainer: &FoldTrainer) -> Result<TrainingNeighbours> {
+        let neighbours = self.neighbours(trainer);
+        let classes: Option<Vec<_>> = labels.targets.iter().map(|target| target.class()).collect();
+        let Some(classes) = classes else { return Ok(neighbours) };
+        neighbours.with_class_means(self.unstandardise(self.labelled.clone()).view(), &classes, trainer.plan)
     }
 
     /// Turns standardised features into the inputs of the detector.

@@ -15,8 +15,9 @@ use ndarray::{Array1, Array2};
 use super::features::Features;
 use crate::input_kind::SavedNetworks;
 
-/// Trains a linear head on each split.
+/// Trains a linear head on each split. `key` names the checkpoints.
 pub(crate) fn train_heads(
+    key: &str,
     features: &Features,
     labels: &Labels,
     settings: &RecipeSettings,
@@ -32,6 +33,7 @@ pub(crate) fn train_heads(
         tau_theta: 30.0,
         strength: 0.1,
         context_points: 32,
+        training_weight: 0.0,
         sigma: 0.003,
         pause_steps: 50,
         patience: 4.0,
@@ -62,7 +64,7 @@ pub(crate) fn train_heads(
         })
     };
     let job = NetworkLearner {
-        key: "head",
+        key,
         spec: EnsembleSpec::single("plain", Purpose::Predictor, Encoding::Features, NetworkSpec::Mlp(network)),
         task: labels.task.clone(),
         recipe: recipe.overruled_by(settings, rows),

@@ -1,18 +1,28 @@
 //! Choosing the neighbours that a model keeps, and measuring held-out examples against them.
 
-use fseb_error::Result;
+use fseb_baselines::Mahalanobis;
+use fseb_decide::SCORING_PARTS;
+use fseb_error::{Error, Result};
 use fseb_folds::FoldTrainer;
-use fseb_predict::Neighbours;
+use fseb_predict::{ClassMeans, Neighbours};
+use fseb_prepare::SplitPlan;
 use ndarray::{Array1, ArrayView2, Axis};
 
 /// A model keeps the features of at most this many examples, which bounds its size and the time of a prediction.
 const MOST_NEIGHBOURS: usize = 16_000;
+/// The covariance within the classes gains this many times its mean eigenvalue, since there are often fewer examples than features.
+const RIDGE: f64 = 10.0;
+/// Over the held-out examples, the distance from the class means varies this many times as much as that from the neighbours.
+const WEIGHT_OF_MEANS: f64 = 2.0;
 
 pub(crate) struct TrainingNeighbours {
     pub neighbours: Neighbours,
     /// The row of each neighbour.
     pub rows: Vec<usize>,
     group_of_row: Vec<usize>,
+    /// For each scoring part, the class means of the rows outside it. It is empty if the model has none.
+    means_of_parts: Vec<ClassMeans>,
+    part_of_row: Vec<usize>,
 }
 
 impl TrainingNeighbours {
@@ -26,7 +36,44 @@ impl TrainingNeighbours {
             neighbours: Neighbours::new(features.select(Axis(0), &rows).view(), origin, &device),
             rows,
             group_of_row: trainer.plan.groups.clone(),
+            means_of_parts: Vec::new(),
+            part_of_row: trainer.plan.scoring_parts.clone(),
         }
+    }
+
+    /// Adds the distance from the nearest class mean, given the features and the class of every row.
+    pub(crate) fn with_class_means(
+        mut self,
+        features: ArrayView2<f32>,
+        classes: &[usize],
+        plan: &SplitPlan,
+    ) -> Result<Self> {
+        let directions = self.neighbours.directions_of(features);
+        let fit = |rows: &[usize]| -> Result<ClassMeans> {
+            let labels: Vec<_> = rows.iter().map(|&row| classes[row]).collect();
+            let fitted =
+                Mahalanobis::fit(directions.select(Axis(0), rows).view(), &labels, RIDGE).map_err(Error::other)?;
+            let (whitener, means) = fitted.whitener_and_means();
+            Ok(ClassMeans { whitener: whitener.mapv(|value| value as f32), means: means.mapv(|value| value as f32) })
+        };
+        let mut of_all = fit(plan.training())?;
+        let of_part = |part| match &plan.training_outside(part)[..] {
+            rows if rows.len() == plan.training().len() => Ok(of_all.clone()),
+            rows => fit(rows),
+        };
+        let mut of_parts = (0..SCORING_PARTS).map(of_part).collect::<Result<Vec<_>>>()?;
+
+        let held_out = &plan.held_out;
+        let from_neighbours = self.distances_in_place_of(held_out, features.select(Axis(0), held_out).view())?;
+        let from_means = held_out.iter().map(|&row| of_parts[plan.scoring_parts[row]].distance(directions.row(row)));
+        let spread_of_means = Array1::from_iter(from_means).std(0.0).max(1e-6);
+        let scale = (WEIGHT_OF_MEANS * Array1::from(from_neighbours).std(0.0) / spread_of_means) as f32;
+        for ClassMeans { whitener, means } in of_parts.iter_mut().chain([&mut of_all]) {
+            *whitener *= scale;
+            *means *= scale;
+        }
+        self.neighbours.class_means = Some(of_all);
+        Ok(Self { means_of_parts: of_parts, ..self })
     }
 
     /// Measures features that belong to these rows, or were made from them. A row's own group does not count, since a new
@@ -34,6 +81,13 @@ impl TrainingNeighbours {
     pub(crate) fn distances_in_place_of(&self, rows: &[usize], features: ArrayView2<f32>) -> Result<Vec<f64>> {
         let is_stranger =
             |index: usize, neighbour: usize| self.group_of_row[rows[index]] != self.group_of_row[self.rows[neighbour]];
-        self.neighbours.distances_among(features, is_stranger)
+        let mut distances = self.neighbours.distances_among(features, is_stranger)?;
+        if !self.means_of_parts.is_empty() {
+            let directions = self.neighbours.directions_of(features);
+            for ((distance, &row), direction) in distances.iter_mut().zip(rows).zip(directions.outer_iter()) {
+                *distance += self.means_of_parts[self.part_of_row[row]].distance(direction);
+            }
+        }
+        Ok(distances)
     }
 }

@@ -86,7 +86,7 @@ impl Backbone {
                 Ok(Self::convolutional(ImageModel::ResNet(weights.load_into(network).map_err(Error::other)?), start))
             }
             PretrainedKind::Transformer(config) => {
-                let network = config.build(&pretrained.weights, &device).map_err(Error::other)?.into();
+                let network = config.build(pretrained.weights.clone(), &device).map_err(Error::other)?.into();
                 let network = BackboneNetwork::Transformer { network, width: config.transformer.width, device };
                 Ok(Self { network, preprocessing: start.preprocessing.clone() })
             }

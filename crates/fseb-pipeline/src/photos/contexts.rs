@@ -2,10 +2,16 @@
 
 use fseb_data::{Error, Images, Rows, Scramble, Seed, Transform};
 use fseb_error::Result;
+use fseb_inputs::Preprocessing;
 use ndarray::Array3;
 use rand::RngExt;
 
 use super::store::PhotoStore;
+
+/// Training shifts photos by up to so many pixels. It mirrors none, since left and right may be what tells the classes apart.
+pub(super) fn shift_of(preprocessing: &Preprocessing) -> u16 {
+    (preprocessing.side / 16) as u16
+}
 
 /// Draws context points for a whole network, as pixels in `[0, 1]`.
 ///

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use fseb_data::Seed;
 use fseb_error::{At, Error, Result};
-use fseb_folds::FoldTrainer;
+use fseb_folds::{FoldEnsemble, FoldTrainer};
 use fseb_inputs::PhotoColumns;
 use fseb_message::{Message, listed, message};
+use fseb_models::Mlp;
 use fseb_prepare::{Labels, Log, MAX_CLASSES, MIN_EXAMPLES, SplitPlan};
+use fseb_pretrained::PretrainedNetwork;
 use fseb_table::TableFile;
 use sha2::{Digest, Sha256};
 
@@ -19,9 +21,10 @@ use super::labels_table::list_from_table;
 use super::networks::PhotoJob;
 use super::settings::PhotoSettings;
 use super::split::split_photos;
-use super::starting_point::StartingPoint;
+use super::starting_point::{Origin, StartingPoint};
 use super::store::PhotoStore;
 use super::trained::TrainedPhotos;
+use crate::fine_tuning::job::{FineTuned, single_split};
 use crate::frozen::near_copies::NearCopies;
 use crate::input_kind::{EncodedData, LabelledData};
 
@@ -38,6 +41,8 @@ pub(crate) struct PhotoData {
     columns: Option<PhotoColumns>,
     /// The features that a pretrained network finds, once they have been computed.
     frozen: Option<Arc<EncodedPhotos>>,
+    /// There is one if a transformer has been fine-tuned. The weights and the features are then its new ones.
+    tuned_head: Option<FoldEnsemble<Mlp>>,
 }
 
 impl PhotoData {
@@ -86,7 +91,48 @@ impl PhotoData {
 
         let labels = if store.has_tags { tag_labels(&mut store, log)? } else { class_labels(&store, log) };
         let labels = settings.old.iter().fold(labels, |labels, old| old.adapt(labels, log));
-        Ok(Self { root: root.into(), settings, start, store: Arc::new(store), labels, columns: None, frozen: None })
+        Ok(Self {
+            root: root.into(),
+            settings,
+            start,
+            store: Arc::new(store),
+            labels,
+            columns: None,
+            frozen: None,
+            tuned_head: None,
+        })
+    }
+
+    fn job(&self) -> PhotoJob<'_> {
+        let Self { settings, start, store, labels, .. } = self;
+        PhotoJob { store, labels, start, settings, frozen: self.frozen.as_ref(), tuned_head: self.tuned_head.as_ref() }
+    }
+
+    /// `key` names the checkpoints.
+    fn encode_with(&self, network: &PretrainedNetwork, key: &str, trainer: &FoldTrainer) -> Result<EncodedPhotos> {
+        let backbone = Backbone::pretrained(network, &self.start, trainer.device.clone().without_autodiff())?;
+        backbone.encode_store(&self.store, self.settings.recipe.method, key, trainer)
+    }
+
+    /// Fine-tunes a transformer on one split of the trainer's plan. If that helps, the photos are encoded again, and that split
+    /// is returned.
+    fn fine_tune(&mut self, frozen: &EncodedPhotos, trainer: &FoldTrainer) -> Result<Option<SplitPlan>> {
+        let Some((config, network)) = self.start.transformer() else { return Ok(None) };
+        let plan = single_split(trainer.plan, trainer)?;
+        let trainer = &trainer.on_plan(&plan);
+        let tuned = self.job().fine_tune(config, &network.weights, &frozen.features, trainer)?;
+        let Some(FineTuned { weights, mut head }) = tuned else { return Ok(None) };
+
+        let mut network = network.clone();
+        network.weights.insert_all("", weights);
+        let encoded = self.encode_with(&network, "tuned", trainer)?;
+        for layer in head.ensemble.members.iter_mut().flatten() {
+            *layer = encoded.features.adopt_head(layer, &frozen.features)?;
+        }
+        self.start.origin = Origin::Pretrained(network);
+        self.frozen = Some(encoded.into());
+        self.tuned_head = Some(head);
+        Ok(Some(plan))
     }
 
     fn describe_context_points(&self, log: &Log) {
@@ -126,7 +172,9 @@ impl LabelledData for PhotoData {
     type Encoded = Self;
 
     fn split(&mut self, seed: Seed, log: &Log) -> Result<SplitPlan> {
-        split_photos(&self.store, &self.labels, self.settings.has_frozen_backbone(), seed, log)
+        // A transformer may stay frozen after all, so its fine-tuning draws a split of its own.
+        let is_cheap = self.settings.has_frozen_backbone() || self.start.transformer().is_some();
+        split_photos(&self.store, &self.labels, is_cheap, seed, log)
     }
 
     /// The preprocessing of photos is fixed, so there is nothing to learn from the training rows.
@@ -163,17 +211,26 @@ impl EncodedData for PhotoData {
 
     fn embed(&mut self, trainer: &FoldTrainer) -> Result<Option<SplitPlan>> {
         let Some(pretrained) = self.start.pretrained() else { return Ok(None) };
-        let backbone = Backbone::pretrained(pretrained, &self.start, trainer.device.clone().without_autodiff())?;
-        let encoded = backbone.encode_store(&self.store, self.settings.recipe.method, "frozen", trainer)?;
-        NEAR_COPIES.regroup(self.frozen.insert(encoded.into()).features.labelled.view(), trainer)
+        let encoded = Arc::new(self.encode_with(pretrained, "frozen", trainer)?);
+        let regrouped = NEAR_COPIES.regroup(encoded.features.labelled.view(), trainer)?;
+        self.frozen = Some(encoded.clone());
+        // An update keeps the old transformer as it is, even if that was fine-tuned.
+        if self.settings.has_frozen_backbone() || self.settings.old.is_some() || self.start.transformer().is_none() {
+            return Ok(regrouped);
+        }
+        let trainer = trainer.on_plan(regrouped.as_ref().unwrap_or(trainer.plan));
+        let of_encoder = self.fine_tune(&encoded, &trainer)?;
+        // The user's epochs, rate and strength were for the transformer, and would not suit any other network.
+        self.settings.recipe = self.settings.recipe.method_only();
+        Ok(of_encoder.or(regrouped))
     }
 
     fn train(&self, trainer: &FoldTrainer) -> Result<TrainedPhotos<'_>> {
-        let Self { settings, start, store, labels, .. } = self;
+        let Self { settings, start, store, .. } = self;
         if settings.recipe.method.has_contexts() {
             self.describe_context_points(trainer.log);
         }
-        let networks = PhotoJob { store, labels, start, settings, frozen: self.frozen.as_ref() }.train(trainer)?;
+        let networks = self.job().train(trainer)?;
         Ok(TrainedPhotos {
             root: &self.root,
             start,

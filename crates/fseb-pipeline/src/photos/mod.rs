@@ -13,4 +13,5 @@ pub(crate) mod split;
 pub(crate) mod starting_point;
 pub(crate) mod store;
 pub(crate) mod trained;
+pub(crate) mod tuning;
 pub(crate) mod whole_network;

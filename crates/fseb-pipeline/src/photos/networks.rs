@@ -46,6 +46,8 @@ pub(super) struct PhotoJob<'a> {
     pub settings: &'a PhotoSettings,
     /// The features that the pretrained network finds, if there is one.
     pub frozen: Option<&'a Arc<EncodedPhotos>>,
+    /// The head on those features, if it was trained together with the backbone.
+    pub tuned_head: Option<&'a FoldEnsemble<Mlp>>,
 }
 
 impl PhotoJob<'_> {
@@ -74,17 +76,27 @@ impl PhotoJob<'_> {
         if let (PretrainedKind::ResNet(depth), false) = (network.kind, self.settings.has_frozen_backbone()) {
             // Fine-tuning starts with a trained head. A random one would send large gradients through the pretrained
             // features, and wreck them. The user's settings are for the stage after it.
-            let heads = train_heads(features, self.labels, &recipe.method_only(), trainer)?;
+            let heads = train_heads("head", features, self.labels, &recipe.method_only(), trainer)?;
             let mut weights = network.weights.clone();
             weights.insert_all("fc.", merge_heads(&heads.ensemble, &heads.results.task, features)?);
             return self.train_whole_network(Architecture::ResNet(depth), Some(&weights), trainer);
         }
+        let measures_distance = recipe.method.has_contexts();
+        let neighbours = if measures_distance {
+            features.neighbours_and_means(self.labels, trainer)?
+        } else {
+            features.neighbours(trainer)
+        };
+        let heads = match self.tuned_head {
+            Some(head) => head.clone(),
+            None => train_heads("head", features, self.labels, &recipe, trainer)?,
+        };
         Ok(PhotoEnsembles {
-            predictor: Predictor::Heads(train_heads(features, self.labels, &recipe, trainer)?),
+            predictor: Predictor::Heads(heads),
             encoded: frozen.clone(),
             detector: None,
-            neighbours: features.neighbours(trainer),
-            measures_distance: recipe.method.has_contexts(),
+            neighbours,
+            measures_distance,
         })
     }
 

@@ -12,7 +12,7 @@ use fseb_prepare::TaskKind;
 use fseb_table::Format;
 
 use crate::config::Config;
-use fseb_pretrained::DEFAULT_RESNET;
+use fseb_pretrained::{DEFAULT_RESNET, DEFAULT_TRANSFORMER};
 
 /// A pretrained network takes photos of this side, unless told otherwise.
 pub(super) const USUAL_SIDE: u32 = 224;
@@ -40,6 +40,8 @@ pub(crate) struct PhotoSettings {
     pub network: NetworkChoice,
     /// What the user said of the task.
     pub task: Option<TaskKind>,
+    /// Whether a frozen transformer computes in int8.
+    pub is_int8: bool,
     /// Photos are stretched to a square of this side.
     pub side: u32,
     /// The column of a table whose values each stay on one side of every split.
@@ -59,7 +61,7 @@ pub(crate) enum NetworkChoice {
     FromScratch(Architecture),
     /// A new head is trained on these weights or the default ones, which stay as they are.
     Frozen(Option<String>),
-    /// A new head is trained on these weights, and then the whole network.
+    /// A new head is trained on these weights, and then a whole ResNet or the upper blocks of a transformer.
     FineTuned(String),
 }
 
@@ -88,6 +90,7 @@ impl PhotoSettings {
                     message!["{model} trains from scratch, so it does not go with ", Message::setting("fine_tune")];
                 return Err(Error::Setting(message![cause, "; give a hub name such as {DEFAULT_RESNET}"]));
             }
+            Ok(architecture) if config.int8 => return Err(no_int8_for(architecture)),
             Ok(architecture) => NetworkChoice::FromScratch(architecture),
             Err(_) if config.fine_tune => NetworkChoice::FineTuned(name.into()),
             Err(_) => NetworkChoice::Frozen(config.model.clone()),
@@ -104,7 +107,7 @@ impl PhotoSettings {
         }
         let unrelated = config.context.as_ref().map(PathBuf::from);
         let Config { task, group, format, validation, .. } = config.clone();
-        Ok(Self { recipe, network, task, side, group, format, validation, unrelated, old })
+        Ok(Self { recipe, network, task, is_int8: config.int8, side, group, format, validation, unrelated, old })
     }
 
     pub(super) fn has_tags(&self) -> bool {
@@ -114,6 +117,12 @@ impl PhotoSettings {
     pub(super) fn has_frozen_backbone(&self) -> bool {
         matches!(self.network, NetworkChoice::Frozen(_))
     }
+}
+
+/// The error for int8 with a convolutional network.
+pub(super) fn no_int8_for(architecture: Architecture) -> Error {
+    let int8 = Message::setting("int8");
+    Error::Setting(message![int8, " takes a transformer such as {DEFAULT_TRANSFORMER}, and not {architecture}"])
 }
 
 /// Refuses a network whose dense layer, which has weights for every pixel, would not fit the memory of most machines.

@@ -5,11 +5,12 @@ use fseb_error::{Error, Result};
 use fseb_folds::Predecessor;
 use fseb_inputs::{Encoding, Preprocessing};
 use fseb_message::{Message, message};
-use fseb_models::{Architecture, ImageModelConfig, NetworkSpec, Stem};
+use fseb_models::{Architecture, ImageModelConfig, NetworkSpec, Stem, VisionTransformerConfig};
 use fseb_predict::{ENCODER_PREFIX, EncoderSpec, EnsembleSpec, Purpose};
 use fseb_prepare::Log;
 
-use super::settings::{NetworkChoice, PhotoSettings, USUAL_SIDE};
+use super::settings::{NetworkChoice, PhotoSettings, USUAL_SIDE, no_int8_for};
+use crate::fine_tuning::job::check_single_encoder;
 use fseb_pretrained::{DEFAULT_RESNET, DEFAULT_TRANSFORMER};
 use fseb_pretrained::{IMAGENET_CHANNELS, PretrainedKind, PretrainedNetwork, photo_repository};
 
@@ -39,6 +40,9 @@ impl StartingPoint {
                 log.note(format!("{architecture} from scratch, on photos stretched to {side}×{side}"));
                 return Ok(Self::of(Origin::Scratch(architecture), side, IMAGENET_CHANNELS));
             }
+            NetworkChoice::Frozen(None) if settings.is_int8 => {
+                PretrainedNetwork::read(&photo_repository(DEFAULT_TRANSFORMER, log)?)?
+            }
             NetworkChoice::Frozen(None) => default_backbone(side, log)?,
             NetworkChoice::Frozen(Some(name)) | NetworkChoice::FineTuned(name) => {
                 PretrainedNetwork::read(&photo_repository(name, log)?)?
@@ -46,14 +50,12 @@ impl StartingPoint {
         };
         let name = network.source.name.clone();
         let what = match network.kind {
+            PretrainedKind::ResNet(depth) if settings.is_int8 => return Err(no_int8_for(Architecture::ResNet(depth))),
             PretrainedKind::ResNet(depth) => format!("{} from {name}", Architecture::ResNet(depth)),
-            PretrainedKind::Transformer(_) if !settings.has_frozen_backbone() => {
-                let fine_tune = Message::setting("fine_tune");
-                return Err(Error::Setting(message![
-                    "{fine_tune} takes a ResNet such as {DEFAULT_RESNET}, and not {name}"
-                ]));
-            }
             PretrainedKind::Transformer(config) => {
+                if !settings.has_frozen_backbone() {
+                    check_single_encoder(&settings.recipe)?;
+                }
                 let grid = (side as usize + PATCH / 2) / PATCH;
                 let config = config
                     .with_grid(grid, &mut network.weights)
@@ -62,7 +64,12 @@ impl StartingPoint {
                     .map_err(Error::other)?;
                 network.kind = PretrainedKind::Transformer(config);
                 side = config.side() as u32;
-                name
+                if settings.is_int8 {
+                    network.weights = network.weights.quantised();
+                    format!("{name} in int8")
+                } else {
+                    name
+                }
             }
         };
         let treatment = match settings.has_frozen_backbone() {
@@ -106,6 +113,12 @@ impl StartingPoint {
             Origin::Pretrained(network) => Some(network),
             Origin::Scratch(_) => None,
         }
+    }
+
+    /// The pretrained network, if it is a transformer.
+    pub(super) fn transformer(&self) -> Option<(VisionTransformerConfig, &PretrainedNetwork)> {
+        let network = self.pretrained()?;
+        if let PretrainedKind::Transformer(config) = network.kind { Some((config, network)) } else { None }
     }
 
     /// Describes a predictor that consists of one network of this architecture.

@@ -39,7 +39,10 @@ impl Trained for TrainedPhotos<'_> {
     }
 
     fn uncertainty_rule(&self) -> UncertaintyRule {
-        UncertaintyRule::EntropyAndRank
+        match self.networks.neighbours.neighbours.class_means {
+            Some(_) => UncertaintyRule::DistanceAndEntropy,
+            None => UncertaintyRule::EntropyAndRank,
+        }
     }
 
     fn out_of_fold(&self, plan: &SplitPlan) -> Result<Uncalibrated> {

@@ -12,7 +12,7 @@ use fseb_predict::EnsembleSpec;
 use fseb_prepare::{Labels, Split};
 use rand::seq::IndexedRandom;
 
-use super::contexts::context_pictures;
+use super::contexts::{context_pictures, shift_of};
 use super::store::PhotoStore;
 
 pub(super) struct WholeNetworkJob<'a> {
@@ -38,8 +38,7 @@ impl WholeNetworkJob<'_> {
                 Ok(store.preprocessing.standardise(augment.apply(pixels, seed)?))
             })
         };
-        // Photos are shifted but not mirrored, since left and right may be what tells the classes apart.
-        let shift = (store.preprocessing.side / 16) as u16;
+        let shift = shift_of(&store.preprocessing);
         let data = |split: &Split| {
             let store = store.clone();
             let pool = split.training.clone();
@@ -85,6 +84,7 @@ impl WholeNetworkJob<'_> {
             tau_theta: 0.0,
             strength: 0.05,
             context_points: (batch_size / 4).max(4),
+            training_weight: 0.0,
             sigma: 1e-3,
             pause_steps: (steps_per_epoch / 2).max(5),
             patience: 4.0,

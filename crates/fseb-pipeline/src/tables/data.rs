@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use fseb_data::Seed;
 use fseb_error::Result;
-use fseb_folds::FoldTrainer;
+use fseb_folds::{FoldEnsemble, FoldTrainer};
 use fseb_inputs::row_hashes;
+use fseb_models::Mlp;
 use fseb_prepare::{LabelledTable, Labels, Log, SplitPlan, warn_of_leaks};
 use fseb_table::Series;
 use sha2::{Digest, Sha256};
@@ -13,8 +14,10 @@ use sha2::{Digest, Sha256};
 use super::compact::CompactTable;
 use super::networks::TableJob;
 use super::settings::{TableNetwork, TableSettings};
-use super::text::{add_text_to_digest, embed_text, load_text_encoder};
+use super::text::{add_text_to_digest, describe_texts, embed_text, load_text_encoder};
+use super::text_tuning::{check_one_split_suffices, fine_tune};
 use super::trained::TrainedTable;
+use crate::fine_tuning::job::{FineTuned, single_split};
 use crate::frozen::near_copies::NearCopies;
 use crate::input_kind::{EncodedData, LabelledData};
 use fseb_pretrained::PretrainedText;
@@ -35,6 +38,15 @@ pub(crate) struct EncodedTable {
     table: Arc<CompactTable>,
     /// Whether a warning has named a column that gives the target away by itself.
     has_named_leak: bool,
+    /// There is one if the encoder has been fine-tuned. The table then has its new features.
+    tuned: Option<TunedText>,
+}
+
+struct TunedText {
+    /// The predictor, which was trained together with the encoder.
+    head: FoldEnsemble<Mlp>,
+    /// The table with the features of the pretrained encoder.
+    frozen_table: Arc<CompactTable>,
 }
 
 impl TableData {
@@ -56,6 +68,9 @@ impl LabelledData for TableData {
 
     fn encode(self, plan: &SplitPlan, log: &Log) -> Result<EncodedTable> {
         let labelled = &self.labelled;
+        if self.settings.fine_tunes {
+            check_one_split_suffices(labelled)?;
+        }
         let mut labels = labelled.labels(plan, log)?;
         let mut schema = labelled.schema(plan, log);
         if let Some((old, old_schema)) = self.settings.old.as_ref().zip(self.settings.old_schema()) {
@@ -69,7 +84,8 @@ impl LabelledData for TableData {
             let values: Vec<_> = frame.columns().iter().map(Series::values).collect();
             schema.compact(&values, frame.rows())
         });
-        Ok(EncodedTable { data: self, labels, table: Arc::new(CompactTable { schema, cells, given }), has_named_leak })
+        let table = Arc::new(CompactTable { schema, cells, given });
+        Ok(EncodedTable { data: self, labels, table, has_named_leak, tuned: None })
     }
 }
 
@@ -80,11 +96,28 @@ impl EncodedTable {
             table: &self.table,
             labels: &self.labels,
             settings: &self.data.settings,
+            tuned_head: self.tuned.as_ref().map(|tuned| &tuned.head),
         }
     }
 
     pub(super) fn text_encoder(&self) -> Option<&PretrainedText> {
         self.data.text_encoder.as_ref()
+    }
+
+    /// Fine-tunes the encoder on one split of the trainer's plan. If that helps, the table gets the new features, and that
+    /// split is returned.
+    fn fine_tune(&mut self, without_text: &CompactTable, trainer: &FoldTrainer) -> Result<Option<SplitPlan>> {
+        let Some(mut encoder) = self.data.text_encoder.clone() else { return Ok(None) };
+        let plan = single_split(trainer.plan, trainer)?;
+        let trainer = &trainer.on_plan(&plan);
+        let Some(FineTuned { weights, head }) = fine_tune(&self.job(), &encoder, trainer)? else { return Ok(None) };
+
+        encoder.weights.insert_all("", weights);
+        let columns = &self.table.schema.texts;
+        let table = embed_text(without_text, &self.data.labelled, &encoder, columns, "tuned-text", trainer)?;
+        self.tuned = Some(TunedText { head, frozen_table: std::mem::replace(&mut self.table, table.into()) });
+        self.data.text_encoder = Some(encoder);
+        Ok(Some(plan))
     }
 }
 
@@ -127,15 +160,26 @@ impl EncodedData for EncodedTable {
     fn embed(&mut self, trainer: &FoldTrainer) -> Result<Option<SplitPlan>> {
         let Some(encoder) = &self.data.text_encoder else { return Ok(None) };
         let old_columns = self.data.settings.old_schema().map_or(&[][..], |old| &old.texts);
-        self.table = embed_text(&self.table, &self.data.labelled, encoder, old_columns, trainer)?.into();
+        describe_texts(&self.data.labelled, encoder, trainer.log)?;
+        let without_text = self.table.clone();
+        self.table = embed_text(&without_text, &self.data.labelled, encoder, old_columns, "text", trainer)?.into();
 
         // Rows that share a text and differ in other columns are no copies.
-        if self.table.is_of_text() { NEAR_COPIES.regroup(self.table.text(), trainer) } else { Ok(None) }
+        let regrouped = if self.table.is_of_text() { NEAR_COPIES.regroup(self.table.text(), trainer)? } else { None };
+        if !self.data.settings.fine_tunes {
+            return Ok(regrouped);
+        }
+        let trainer = trainer.on_plan(regrouped.as_ref().unwrap_or(trainer.plan));
+        let of_encoder = self.fine_tune(&without_text, &trainer)?;
+        // The user's epochs, rate and strength were for the encoder, and would not suit any other network.
+        self.data.settings = self.data.settings.with_method_only();
+        Ok(of_encoder.or(regrouped))
     }
 
     fn train(&self, trainer: &FoldTrainer) -> Result<TrainedTable<'_>> {
         Ok(TrainedTable {
             rows: self.job().rows(),
+            frozen_table: self.tuned.as_ref().map_or(&self.table, |tuned| &tuned.frozen_table),
             text_encoder: self.text_encoder(),
             is_linear: self.data.settings.network == TableNetwork::Linear,
             has_named_leak: self.has_named_leak,

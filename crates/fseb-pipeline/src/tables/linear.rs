@@ -55,6 +55,7 @@ fn logistic_regression(table: &CompactTable, labels: &Labels, trainer: &FoldTrai
         tau_theta: 0.0,
         strength: 0.0,
         context_points: 1,
+        training_weight: 0.0,
         sigma: 0.01,
         pause_steps: 40,
         patience: 4.0,

@@ -18,5 +18,7 @@ pub(crate) mod settings;
 mod successors;
 pub(crate) mod text;
 mod text_columns;
-pub(crate) mod text_networks;
+pub(crate) mod text_language;
+mod text_networks;
+mod text_tuning;
 pub(crate) mod trained;

@@ -43,6 +43,8 @@ pub(super) struct TableJob<'a> {
     pub table: &'a Arc<CompactTable>,
     pub labels: &'a Labels,
     pub settings: &'a TableSettings,
+    /// The predictor, if it was trained together with the encoder.
+    pub tuned_head: Option<&'a FoldEnsemble<Mlp>>,
 }
 
 impl<'a> TableJob<'a> {
@@ -56,6 +58,10 @@ impl<'a> TableJob<'a> {
         }
 
         let detector = self.train_detector(trainer)?;
+        if let Some(predictor) = self.tuned_head.cloned() {
+            let neighbours = self.neighbours(trainer);
+            return Ok(TableEnsembles { predictor, detector, neighbours, forecasts: None, new_keys: None });
+        }
         let contexts = match &detector {
             Some(detector) => choose_contexts(table, detector, &self.labels.task, self.settings, trainer)?,
             None if method.has_contexts() => text_contexts(table, self.settings, trainer.log),

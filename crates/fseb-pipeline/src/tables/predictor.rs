@@ -193,6 +193,7 @@ impl PredictorJob<'_> {
             tau_theta: 0.0,
             strength: self.strength,
             context_points: 16,
+            training_weight: 0.0,
             sigma: 0.01,
             pause_steps: 10,
             patience: if rows < MANY_ROWS { 2.0 } else { 5.0 },

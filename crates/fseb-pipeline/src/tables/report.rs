@@ -33,7 +33,7 @@ impl Reported for TrainedTable<'_> {
     fn compare(&self, trainer: &FoldTrainer) -> Result<Comparisons> {
         let TableRows { table, labels, .. } = self.rows;
         Ok(Comparisons {
-            linear_losses: (!self.is_linear).then(|| linear_losses(table, labels, trainer)).transpose()?,
+            linear_losses: (!self.is_linear).then(|| linear_losses(self.frozen_table, labels, trainer)).transpose()?,
             importance: rank_columns(table, labels, &self.networks.predictor, trainer)?,
         })
     }

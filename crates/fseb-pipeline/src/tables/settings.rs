@@ -12,13 +12,19 @@ use fseb_table::Kind;
 
 use super::disturbance::Disturbance;
 use crate::config::Config;
+use crate::fine_tuning::job::check_single_encoder;
 
+#[derive(Clone)]
 pub(crate) struct TableSettings {
     pub columns: ColumnSettings,
     pub recipe: RecipeSettings,
     pub network: TableNetwork,
     /// The encoder of any text, if the user chose one.
     pub text_encoder: Option<String>,
+    /// Whether that encoder is to be fine-tuned.
+    pub(super) fine_tunes: bool,
+    /// Whether it computes in int8.
+    pub(super) is_int8: bool,
     /// The kinds of context points, if the user chose them.
     pub(super) contexts: Option<Vec<Disturbance>>,
     /// The model to go on from.
@@ -37,7 +43,12 @@ impl TableSettings {
             return Err(Error::Unfit("the old model takes photos, not a table".into()));
         }
         let recipe = config.recipe_settings()?;
-        config.refuse_any(&["image_size", "fine_tune"], "is only for photos")?;
+        config.refuse_any(&["image_size"], "is only for photos")?;
+        // An update keeps the old encoder as it is, even if that was fine-tuned.
+        let fine_tunes = config.fine_tune && old.is_none();
+        if fine_tunes {
+            check_single_encoder(&recipe)?;
+        }
         config.refuse_any(&["photo"], "is only for a table's file")?;
 
         if config.split.is_some() {
@@ -76,7 +87,12 @@ impl TableSettings {
             context_file,
             format: config.format.clone(),
         };
-        Ok(Self { columns, recipe, network, text_encoder, contexts, old })
+        Ok(Self { columns, recipe, network, text_encoder, fine_tunes, is_int8: config.int8, contexts, old })
+    }
+
+    /// The same settings, with all of the recipe but its method left to the defaults.
+    pub(super) fn with_method_only(&self) -> Self {
+        Self { recipe: self.recipe.method_only(), ..self.clone() }
     }
 
     pub(super) fn old_schema(&self) -> Option<&Schema> {

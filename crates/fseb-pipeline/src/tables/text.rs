@@ -4,17 +4,18 @@ use std::path::Path;
 
 use fseb_error::{Error, Result};
 use fseb_folds::FoldTrainer;
-use fseb_inputs::{Schema, TextColumn, text_in, with_text};
-use fseb_message::{Message, message};
-use fseb_predict::{ENCODER_PREFIX, EncoderSpec};
+use fseb_inputs::{Schema, TextColumn, text_in, texts_in, with_text};
+use fseb_message::{Message, counted, message};
+use fseb_predict::{ENCODER_PREFIX, EncoderSpec, TextReader};
 use fseb_prepare::{LabelledTable, Log};
+use fseb_pretrained::{DEFAULT_TEXT_ENCODER, MULTILINGUAL_TEXT_ENCODER, PretrainedText, no_such_model};
+use fseb_table::Series;
 use sha2::{Digest, Sha256};
 
 use super::compact::CompactTable;
 use super::settings::TableSettings;
 use super::text_columns::{EmbeddedTexts, TextJob};
-use fseb_pretrained::DEFAULT_TEXT_ENCODER;
-use fseb_pretrained::{PretrainedText, no_such_model};
+use super::text_language::needs_other_languages;
 
 /// Loads an encoder if some input is text.
 pub(super) fn load_text_encoder(
@@ -28,13 +29,19 @@ pub(super) fn load_text_encoder(
     }
     let texts = labelled.texts();
     if texts.is_empty() {
+        let name_one = message!["name one with ", Message::setting_with_value("text", "COLUMN")];
+        for (name, is_given) in [("fine_tune", settings.fine_tunes), ("int8", settings.is_int8)] {
+            if is_given {
+                let cause = message![Message::setting(name), " is only for text and photos, and no column is text"];
+                return Err(Error::Setting(cause.with_help(name_one)));
+            }
+        }
         let Some(name) = &settings.text_encoder else { return Ok(None) };
         if !name.contains('/') && !Path::new(name).exists() {
             return Err(no_such_model(name));
         }
         let model = Message::setting_with_data("model", name);
-        let help =
-            message!["name one with ", Message::setting_with_value("text", "COLUMN"), ", or choose mlp or linear"];
+        let help = message![name_one, ", or choose mlp or linear"];
         return Err(Error::Setting(message![model, " would encode text, and no column is text"].with_help(help)));
     }
     if let Some(empty) =
@@ -50,7 +57,33 @@ pub(super) fn load_text_encoder(
             " takes a file of texts that should not be answered"
         ]));
     }
-    PretrainedText::load(settings.text_encoder.as_deref().unwrap_or(DEFAULT_TEXT_ENCODER), log).map(Some)
+    let mut encoder = match &settings.text_encoder {
+        Some(name) => PretrainedText::load(name, log)?,
+        None => default_encoder(&texts, log)?,
+    };
+    if settings.is_int8 {
+        encoder.weights = encoder.weights.quantised();
+    }
+    Ok(Some(encoder))
+}
+
+/// Loads the English encoder, or the multilingual one if that cannot read one of these columns.
+fn default_encoder(columns: &[&Series], log: &Log) -> Result<PretrainedText> {
+    let english = PretrainedText::load(DEFAULT_TEXT_ENCODER, log)?;
+    let reader = TextReader::new(&english.spec)?;
+    for column in columns {
+        if needs_other_languages(column, &reader)? {
+            let in_english = Message::setting_with_value("model", DEFAULT_TEXT_ENCODER);
+            let name = column.name();
+            log.note(message![
+                "{name}: much of it does not read as English, so the encoder is the multilingual one (",
+                in_english,
+                " keeps the English one)"
+            ]);
+            return PretrainedText::load(MULTILINGUAL_TEXT_ENCODER, log);
+        }
+    }
+    Ok(english)
 }
 
 pub(super) fn add_text_to_digest(
@@ -71,15 +104,38 @@ pub(super) fn add_text_to_digest(
     Ok(())
 }
 
-/// Returns the table with the features of its text. They are centred as the `old_columns` were, if there are any.
+/// Says how each column of text is read, and warns of texts that are cut short.
+pub(super) fn describe_texts(labelled: &LabelledTable, encoder: &PretrainedText, log: &Log) -> Result<()> {
+    let reader = TextReader::new(&encoder.spec)?;
+    let arithmetic = if encoder.weights.has_int8() { " in int8" } else { "" };
+    for series in labelled.texts() {
+        let name = series.name();
+        log.note(format!("{name}: text, embedded by {}{arithmetic}", encoder.source.name));
+        let mut cut = 0;
+        for text in texts_in(series.values(), series.rows()) {
+            cut += usize::from(reader.cuts(text)?);
+        }
+        if cut > 0 {
+            let (texts, most_tokens) = (counted(cut, "text"), encoder.spec.most_tokens);
+            log.warn(format!(
+                "{name}: the encoder reads only the first {most_tokens} tokens, which cuts {texts} short"
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Returns the table, which has no text yet, with the features of its text. They are centred as the `old_columns` were, if
+/// there are any. `key` names the checkpoints.
 pub(super) fn embed_text(
     table: &CompactTable,
     labelled: &LabelledTable,
     pretrained: &PretrainedText,
     old_columns: &[TextColumn],
+    key: &str,
     trainer: &FoldTrainer,
 ) -> Result<CompactTable> {
-    let job = TextJob { pretrained, columns: &labelled.texts(), given: &labelled.given_texts(), old_columns };
+    let job = TextJob { pretrained, columns: &labelled.texts(), given: &labelled.given_texts(), old_columns, key };
     let EmbeddedTexts { columns: texts, of_rows, of_given } = job.run(trainer)?;
     Ok(CompactTable {
         schema: Schema { texts, ..table.schema.clone() },

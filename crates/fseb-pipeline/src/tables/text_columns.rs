@@ -3,9 +3,7 @@
 use fseb_error::Result;
 use fseb_folds::FoldTrainer;
 use fseb_inputs::{TextColumn, text_in, texts_in};
-use fseb_message::counted;
 use fseb_predict::TextEncoder;
-use fseb_prepare::Log;
 use fseb_table::Series;
 use ndarray::{Array2, s};
 
@@ -45,12 +43,14 @@ pub(crate) struct TextJob<'a> {
     pub given: &'a [&'a Series],
     /// The same columns as an older model has them, whose networks need the old means. It is empty if there is none.
     pub old_columns: &'a [TextColumn],
+    /// This names the checkpoints.
+    pub key: &'a str,
 }
 
 impl TextJob<'_> {
     pub(crate) fn run(&self, trainer: &FoldTrainer) -> Result<EmbeddedTexts> {
-        let PretrainedText { source, spec, weights } = self.pretrained;
-        let encoder = TextEncoder::new(spec, weights, &trainer.device.clone().without_autodiff())?;
+        let PretrainedText { spec, weights, .. } = self.pretrained;
+        let encoder = TextEncoder::new(spec, weights.clone(), &trainer.device.clone().without_autodiff())?;
         let width = encoder.width;
         let rows = self.columns.first().map_or(0, |series| series.rows());
         let all_rows = rows + self.given.first().map_or(0, |series| series.rows());
@@ -61,14 +61,12 @@ impl TextJob<'_> {
             let texts: Vec<_> = with_given.flat_map(|series| texts_in(series.values(), series.rows())).collect();
             let batches: Vec<_> = texts.chunks(BATCH_TEXTS).collect();
             let batch = |number: usize| Ok(batches[number].iter().map(|&text| text.to_owned()).collect());
-            let key = format!("text-{index}");
+            let key = format!("{}-{index}", self.key);
             let job = EncodingJob { stage: "embedding text", key: &key, batches: batches.len(), batch: &batch };
             let mut vectors = job.run(&encoder, trainer)?;
 
             let mut column = describe(series, &vectors, trainer.plan.training());
             self.old_columns.get(index).into_iter().for_each(|old| column.mean.clone_from(&old.mean));
-            trainer.log.note(format!("{}: text, embedded by {}", column.name, source.name));
-            warn_of_long_texts(&column.name, &texts[..rows], &encoder, spec.most_tokens, trainer.log)?;
             column.standardise(vectors.view_mut());
             features.slice_mut(s![.., index * width..(index + 1) * width]).assign(&vectors);
             columns.push(column);
@@ -82,16 +80,4 @@ fn describe(series: &Series, vectors: &Array2<f32>, training: &[usize]) -> TextC
     let present: Vec<_> = training.iter().copied().filter(|&row| text_in(series.values(), row).is_some()).collect();
     let mean = mean_of_rows(vectors, &present);
     TextColumn { name: series.name().into(), has_missing: present.len() < training.len(), mean: mean.to_vec() }
-}
-
-fn warn_of_long_texts(name: &str, texts: &[&str], encoder: &TextEncoder, most_tokens: usize, log: &Log) -> Result<()> {
-    let mut cut = 0;
-    for text in texts {
-        cut += usize::from(encoder.cuts(text)?);
-    }
-    if cut > 0 {
-        let texts = counted(cut, "text");
-        log.warn(format!("{name}: the encoder reads only the first {most_tokens} tokens, which cuts {texts} short"));
-    }
-    Ok(())
 }

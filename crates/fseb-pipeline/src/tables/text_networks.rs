@@ -20,18 +20,25 @@ pub(super) const TEXT_HEAD_WIDTH: usize = 512;
 /// single texts by heart.
 const NOISE: f32 = 0.5;
 
+/// The kinds of context points of text alone, each as often as it is drawn.
+pub(super) const TEXT_CONTEXTS: [Disturbance; 4] =
+    [Disturbance::BlendedText, Disturbance::BlendedText, Disturbance::BlendedText, Disturbance::ShuffledText];
+
 pub(super) fn text_head(inputs: usize, outputs: usize) -> MlpConfig {
     MlpConfig::new(inputs, outputs).with_hidden([TEXT_HEAD_WIDTH]).with_activation(Activation::Gelu)
 }
 
 /// Changes the recipe of a table to suit a network on text alone.
 pub(super) fn text_recipe(of_table: Recipe, rows: usize) -> Recipe {
+    // A few hundred texts are learned within about a hundred steps.
+    let (steps, batch_size) =
+        if rows < 1000 { ((rows * 3 / 5).max(120), 64) } else { ((rows / 600 * 100).clamp(600, 6000), 128) };
     Recipe {
-        steps: (rows / 600 * 100).clamp(600, 6000),
-        batch_size: 128,
+        steps,
+        batch_size,
         learning_rate: 0.006,
         weight_decay: 0.5,
-        context_points: 64,
+        context_points: batch_size / 2,
         sigma: 0.003,
         pause_steps: (rows / 60).clamp(25, 400),
         patience: 5.0,
@@ -41,8 +48,7 @@ pub(super) fn text_recipe(of_table: Recipe, rows: usize) -> Recipe {
 
 /// The context points of a table in which only text can be unfamiliar.
 pub(super) fn text_contexts(table: &CompactTable, settings: &TableSettings, log: &Log) -> ContextChoice {
-    let mut ways = vec![Disturbance::BlendedText; 3];
-    ways.push(Disturbance::ShuffledText);
+    let mut ways = Vec::from(TEXT_CONTEXTS);
     let strength = settings.recipe.strength.unwrap_or(0.01);
     let made = format!("contexts at strength {strength}: the features of texts, summed in pairs or shuffled");
     if let Some(given) = &table.given {

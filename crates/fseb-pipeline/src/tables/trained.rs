@@ -6,6 +6,7 @@ use fseb_folds::{FoldEnsemble, FoldResults};
 use fseb_prepare::{Log, SplitPlan};
 use fseb_pretrained::PretrainedText;
 
+use super::compact::CompactTable;
 use super::forecasts::TableForecasts;
 use super::networks::TableEnsembles;
 use super::new_keys::NewKeyNetworks;
@@ -14,6 +15,8 @@ use crate::input_kind::{NewKeyOutputs, SavedNetworks, Situations, Trained};
 
 pub(crate) struct TrainedTable<'a> {
     pub(super) rows: TableRows<'a>,
+    /// The table with the features of an encoder that has not been fine-tuned, which are those of the linear rival.
+    pub(super) frozen_table: &'a CompactTable,
     pub(super) text_encoder: Option<&'a PretrainedText>,
     /// Whether the predictor is itself a linear model.
     pub(super) is_linear: bool,

@@ -1,5 +1,6 @@
 //! Turning the parts of a model into the bytes of its files, and back. The versions of the format are told apart here.
 
+use std::io::{self, Read};
 use std::path::PathBuf;
 
 use fseb_decide::Calibrated;
@@ -76,19 +77,26 @@ impl SavedModel {
 
     /// Reads a model of any known version. An error names the file at fault, without its folder.
     pub fn from_bytes(manifest: &[u8], calibration: &[u8], weights: &[u8]) -> Result<Self> {
+        Self::from_files(manifest, calibration, weights, weights.len() as u64)
+    }
+
+    /// Does as [`from_bytes`](Self::from_bytes), with weights that are still to be read and are of this `length`.
+    pub(super) fn from_files(manifest: &[u8], calibration: &[u8], weights: impl Read, length: u64) -> Result<Self> {
         let Version { format_version } = parse(manifest, MANIFEST_FILE)?;
         if format_version > FORMAT_VERSION {
             return Err(Error::NewerFormat { found: format_version, known: FORMAT_VERSION });
         }
         let mut calibrated: Calibrated = parse(calibration, CALIBRATION_FILE)?;
-        let mut tensors = Weights::from_safetensors(weights).at(WEIGHTS_FILE)?;
+        let mut weights = Digesting { reader: weights, digest: Sha256::new() };
+        let mut tensors = Weights::read_safetensors(&mut weights, length).at(WEIGHTS_FILE)?;
         let manifest = if format_version < 2 {
             parse::<OldManifest>(manifest, MANIFEST_FILE)?.upgrade(&tensors)
         } else {
             let file: ManifestFile = parse(manifest, MANIFEST_FILE)?;
-            check_sum(weights, Some(&file.weights_sha256)).at(WEIGHTS_FILE)?;
+            check_sum(weights.digest, Some(&file.weights_sha256)).at(WEIGHTS_FILE)?;
             if format_version > 2 {
-                check_sum(calibration, file.calibration_sha256.as_deref()).at(CALIBRATION_FILE)?;
+                check_sum(Sha256::new_with_prefix(calibration), file.calibration_sha256.as_deref())
+                    .at(CALIBRATION_FILE)?;
             }
             file.manifest
         };
@@ -124,8 +132,22 @@ impl SavedModel {
     }
 }
 
-fn check_sum(bytes: &[u8], expected: Option<&str>) -> Result<(), String> {
-    if expected == Some(&checksum(bytes)) {
+/// A reader that digests all that is read from it.
+struct Digesting<R> {
+    reader: R,
+    digest: Sha256,
+}
+
+impl<R: Read> Read for Digesting<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.reader.read(buffer)?;
+        self.digest.update(&buffer[..count]);
+        Ok(count)
+    }
+}
+
+fn check_sum(digest: Sha256, expected: Option<&str>) -> Result<(), String> {
+    if expected == Some(&hex::encode(digest.finalize())) {
         return Ok(());
     }
     Err(format!("the file is damaged, or is another model's: its checksum is not the one in {MANIFEST_FILE}"))

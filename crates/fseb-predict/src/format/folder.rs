@@ -5,7 +5,7 @@
 //! a file is read from there until it has been moved to its place.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use fseb_error::{At, Error, Result};
@@ -31,7 +31,11 @@ impl SavedModel {
             return Err(cause.with_help("give the folder that a training saved its model to")).at(folder);
         }
         let read = |name| read_file(folder, name).at(folder.join(name));
-        let saved = match Self::from_bytes(&read(MANIFEST_FILE)?, &read(CALIBRATION_FILE)?, &read(WEIGHTS_FILE)?) {
+        let manifest = read(MANIFEST_FILE)?;
+        let calibration = read(CALIBRATION_FILE)?;
+        let weights = open_file(folder, WEIGHTS_FILE).at(folder.join(WEIGHTS_FILE))?;
+        let length = weights.metadata().at(folder.join(WEIGHTS_FILE))?.len();
+        let saved = match Self::from_files(&manifest, &calibration, weights, length) {
             Err(Error::File { path, cause }) => Err(cause).at(folder.join(path))?,
             saved => saved?,
         };
@@ -40,11 +44,17 @@ impl SavedModel {
     }
 }
 
-fn read_file(folder: &Path, name: &str) -> io::Result<Vec<u8>> {
-    match fs::read(folder.join(NEW_FOLDER).join(name)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => fs::read(folder.join(name)),
-        read => read,
+fn open_file(folder: &Path, name: &str) -> io::Result<File> {
+    match File::open(folder.join(NEW_FOLDER).join(name)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => File::open(folder.join(name)),
+        opened => opened,
     }
+}
+
+fn read_file(folder: &Path, name: &str) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open_file(folder, name)?.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 fn has_file(folder: &Path, name: &str) -> bool {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use fseb_decide::AnyTask;
 use fseb_error::{At, Error, Result};
-use fseb_message::message;
+use fseb_message::{Message, message};
 use fseb_models::{NetworkSpec, VisionTransformerConfig, Weights};
 use ndarray::Array1;
 use serde_json::{Value, json};
@@ -40,6 +40,10 @@ impl Model {
             return Err(Error::Unfit("a model of tags has no twin in timm, whose networks choose one class".into()));
         }
         let weights = self.weights()?;
+        if weights.has_int8() {
+            let help = message!["train it without ", Message::setting("int8")];
+            return Err(Error::Unfit(message!["timm cannot compute in int8, as this model does"].with_help(help)));
+        }
         let temperature = self.decider.calibration().temperature().unwrap_or(1.0);
         let twin = self.manifest.inputs.photos().zip(twin_in_timm(&self.manifest, &weights, temperature));
         let Some((preprocessing, twin)) = twin else {

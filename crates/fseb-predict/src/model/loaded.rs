@@ -14,11 +14,9 @@ use fseb_models::Weights;
 use fseb_network::Backend;
 
 use crate::format::bytes::{ModelBytes, SavedModel};
-use crate::format::encoder::ENCODER_PREFIX;
 use crate::format::folder::write_folder;
 use crate::format::manifest::{Inputs, Manifest};
 use crate::format::{CALIBRATION_FILE, MANIFEST_FILE, REPORT_FILE, WEIGHTS_FILE};
-use crate::neighbours::NEIGHBOURS_PREFIX;
 use crate::photo::predictor::PhotoPredictor;
 use crate::predictor::Predictor;
 use crate::request::Request;
@@ -34,8 +32,6 @@ pub struct Model {
     pub(super) decider: Decider,
     pub(super) predictor: Arc<dyn Predictor>,
     default_policy: Policy,
-    /// The tensors of the encoder and the neighbours, which are kept for saving.
-    frozen_weights: Weights,
     report: Option<Arc<str>>,
 }
 
@@ -43,29 +39,25 @@ impl SavedModel {
     /// Builds the networks on a device, whichever they were trained on. A model that was just trained is made this way
     /// too, so it is the one that will be loaded.
     pub fn build(self, device: &Device) -> Result<Model> {
-        let Self { manifest, calibrated, mut weights, report, folder } = self;
-        let predictor = match predictor_of(&manifest, &weights, &device.clone().without_autodiff()) {
+        let Self { manifest, calibrated, weights, report, folder } = self;
+        let predictor = match predictor_of(&manifest, weights, &device.clone().without_autodiff()) {
             // This build cannot run the model, which is no fault of its files.
             Err(error @ Error::Setting(_)) => return Err(error),
             built => built.at(folder.join(WEIGHTS_FILE))?,
         };
         let decider = Decider::of(manifest.task.clone(), calibrated).at(folder.join(CALIBRATION_FILE))?;
         let decider = decider.deciding(with_known_spellings(manifest.decision.clone(), &manifest.task));
-
-        let mut frozen_weights = weights.split_off(ENCODER_PREFIX);
-        frozen_weights.insert_all("", weights.split_off(NEIGHBOURS_PREFIX));
         Ok(Model {
             decider: decider.at(folder.join(MANIFEST_FILE))?,
             default_policy: manifest.policy.map_or_else(Policy::default, Policy::from),
             manifest: manifest.into(),
             predictor,
-            frozen_weights,
             report: report.map(Arc::from),
         })
     }
 }
 
-fn predictor_of(manifest: &Manifest, weights: &Weights, device: &Device) -> Result<Arc<dyn Predictor>> {
+fn predictor_of(manifest: &Manifest, weights: Weights, device: &Device) -> Result<Arc<dyn Predictor>> {
     Ok(match &manifest.inputs {
         Inputs::Table(schema) => Arc::new(TablePredictor::load(schema, manifest, weights, device)?),
         Inputs::Photos(preprocessing) => Arc::new(PhotoPredictor::load(preprocessing, manifest, weights, device)?),
@@ -108,7 +100,7 @@ impl Model {
 
     /// The tensors of every network.
     pub(super) fn weights(&self) -> Result<Weights> {
-        let mut weights = self.frozen_weights.clone();
+        let mut weights = Weights::default();
         self.predictor.add_weights_to(&mut weights)?;
         Ok(weights)
     }

@@ -36,15 +36,17 @@ impl PhotoNetworks {
         preprocessing: &Preprocessing,
         encoder: Option<&EncoderSpec>,
         specs: &[EnsembleSpec],
-        weights: &Weights,
+        mut weights: Weights,
         device: &Device,
     ) -> Result<Self> {
+        let of_encoder = weights.take_under(ENCODER_PREFIX);
+        let weights = &weights;
         let spec_for = |purpose| specs.iter().find(|spec| spec.purpose == purpose);
         let spec = spec_for(Purpose::Predictor).ok_or_else(|| Error::Unfit("the model lacks a network".into()))?;
         let width;
         let classifier = if let Some(EncoderSpec::Photos(config)) = encoder {
             width = config.transformer.width;
-            let encoder = config.build(&weights.under(ENCODER_PREFIX), device).map_err(Error::other)?.into();
+            let encoder = config.build(of_encoder, device).map_err(Error::other)?.into();
             Classifier::Heads { encoder, heads: Ensemble::load(spec, weights, device)? }
         } else {
             let whole = Ensemble::<ImageModel>::load(spec, weights, device)?;
@@ -64,8 +66,12 @@ impl PhotoNetworks {
     pub(crate) fn add_weights_to(&self, weights: &mut Weights) -> Result<()> {
         match &self.classifier {
             Classifier::Whole(whole) => whole.add_weights_to(weights)?,
-            Classifier::Heads { heads, .. } => heads.add_weights_to(weights)?,
+            Classifier::Heads { encoder, heads } => {
+                weights.insert_all(ENCODER_PREFIX, encoder.weights());
+                heads.add_weights_to(weights)?;
+            }
         }
+        self.neighbours.iter().try_for_each(|neighbours| neighbours.add_weights_to(weights))?;
         self.detector.iter().chain(&self.folds).try_for_each(|ensemble| ensemble.add_weights_to(weights))
     }
 

@@ -37,7 +37,7 @@ impl PhotoPredictor {
     pub(crate) fn load(
         preprocessing: &Preprocessing,
         manifest: &Manifest,
-        weights: &Weights,
+        weights: Weights,
         device: &Device,
     ) -> Result<Self> {
         let Manifest { encoder, ensembles, photo_columns, .. } = manifest;

@@ -155,7 +155,7 @@ impl TableNetworks {
         let Some(encoder) = &self.text_encoder else { return Ok(()) };
         for (index, (column, values)) in self.schema.texts.iter().zip(texts).enumerate() {
             let Some(text) = text_in(values, row) else { continue };
-            let words: Vec<_> = encoder.beginning_of(text).split_whitespace().take(MOST_WORDS).collect();
+            let words: Vec<_> = encoder.reader.beginning_of(text).split_whitespace().take(MOST_WORDS).collect();
             let runs: Vec<_> = words.chunks(words.len().div_ceil(MOST_RUNS)).map(|run| run.join(" ")).collect();
             let without = |run: usize| [&runs[..run], &runs[run + 1..]].concat().join(" ");
             let without_runs: Vec<_> = (0..runs.len()).map(without).collect();

@@ -31,19 +31,27 @@ impl TableNetworks {
         schema: &Schema,
         encoder: Option<&EncoderSpec>,
         specs: &[EnsembleSpec],
-        weights: &Weights,
+        mut weights: Weights,
         device: &Device,
     ) -> Result<Self> {
         let text_encoder = match encoder {
-            Some(EncoderSpec::Text(spec)) => Some(TextEncoder::new(spec, &weights.under(ENCODER_PREFIX), device)?),
+            Some(EncoderSpec::Text(spec)) => Some(TextEncoder::new(spec, weights.take_under(ENCODER_PREFIX), device)?),
             _ => None,
         };
         Ok(Self {
             schema: schema.clone(),
             text_encoder,
-            ensembles: specs.iter().map(|spec| Ensemble::load(spec, weights, device)).collect::<Result<_>>()?,
-            neighbours: Neighbours::load(weights, schema.text_width(), device)?,
+            ensembles: specs.iter().map(|spec| Ensemble::load(spec, &weights, device)).collect::<Result<_>>()?,
+            neighbours: Neighbours::load(&weights, schema.text_width(), device)?,
         })
+    }
+
+    pub(crate) fn add_weights_to(&self, weights: &mut Weights) -> Result<()> {
+        if let Some(encoder) = &self.text_encoder {
+            weights.insert_all(ENCODER_PREFIX, encoder.weights());
+        }
+        self.neighbours.iter().try_for_each(|neighbours| neighbours.add_weights_to(weights))?;
+        self.ensembles.iter().try_for_each(|ensemble| ensemble.add_weights_to(weights))
     }
 
     /// Brings a table into its compact form, with the features of any text.
@@ -88,7 +96,7 @@ impl TableNetworks {
         let Some(encoder) = &self.text_encoder else { return Ok(Vec::new()) };
         let mut cut = Vec::new();
         for (index, values) in columns.iter().enumerate().skip(self.schema.features.len()) {
-            if encoder.cuts(values.name(row).unwrap_or_default())? {
+            if encoder.reader.cuts(values.name(row).unwrap_or_default())? {
                 cut.push(index);
             }
         }

@@ -34,7 +34,7 @@ pub(crate) struct TablePredictor {
 }
 
 impl TablePredictor {
-    pub(crate) fn load(schema: &Schema, manifest: &Manifest, weights: &Weights, device: &Device) -> Result<Self> {
+    pub(crate) fn load(schema: &Schema, manifest: &Manifest, weights: Weights, device: &Device) -> Result<Self> {
         let of_networks = &manifest.schema_of_networks(schema);
         Ok(Self {
             schema: schema.clone(),
@@ -198,7 +198,7 @@ impl Predictor for TablePredictor {
     }
 
     fn add_weights_to(&self, weights: &mut Weights) -> Result<()> {
-        self.networks.ensembles.iter().try_for_each(|ensemble| ensemble.add_weights_to(weights))
+        self.networks.add_weights_to(weights)
     }
 }
 

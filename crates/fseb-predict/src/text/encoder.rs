@@ -35,27 +35,31 @@ pub struct TextEncoderSpec {
     pub lowercases: bool,
 }
 
-/// A frozen sentence encoder, with its tokenizer.
-pub struct TextEncoder {
+/// Turns a text into the tokens that an encoder reads of it.
+pub struct TextReader {
     tokenizer: Tokenizer,
     most_tokens: usize,
     prompt: String,
     lowercases: bool,
+}
+
+/// A frozen sentence encoder, with its tokenizer.
+pub struct TextEncoder {
+    /// Its tokenizer.
+    pub reader: TextReader,
     network: SentenceEncoder,
     /// The number of features of a text.
     pub width: usize,
 }
 
-impl TextEncoder {
-    /// Builds the encoder on a device without autodiff.
-    pub fn new(spec: &TextEncoderSpec, weights: &Weights, device: &Device) -> Result<Self> {
+impl TextReader {
+    /// Builds the tokenizer of an encoder.
+    pub fn new(spec: &TextEncoderSpec) -> Result<Self> {
         Ok(Self {
             tokenizer: Tokenizer::new(&spec.tokenizer, spec.most_tokens)?,
             most_tokens: spec.most_tokens,
             prompt: spec.prompt.clone(),
             lowercases: spec.lowercases,
-            network: spec.network.build(weights, device).map_err(Error::other)?,
-            width: spec.network.transformer.width,
         })
     }
 
@@ -65,7 +69,11 @@ impl TextEncoder {
         &text[..text.floor_char_boundary(MOST_BYTES_A_TOKEN * self.most_tokens)]
     }
 
-    fn tokens(&self, text: &str) -> Result<Vec<u32>> {
+    /// The tokens of a text, with the marks at each end. A blank text has none.
+    pub fn tokens(&self, text: &str) -> Result<Vec<u32>> {
+        if is_blank(text) {
+            return Ok(Vec::new());
+        }
         let text = format!("{}{}", self.prompt, self.beginning_of(text));
         self.tokenizer.tokens(&if self.lowercases { text.to_lowercase() } else { text })
     }
@@ -77,11 +85,25 @@ impl TextEncoder {
         Ok(may_fill
             && (self.beginning_of(text).len() < text.trim().len() || self.tokens(text)?.len() == self.most_tokens))
     }
+}
+
+impl TextEncoder {
+    /// Builds the encoder on a device without autodiff.
+    pub fn new(spec: &TextEncoderSpec, weights: Weights, device: &Device) -> Result<Self> {
+        Ok(Self {
+            reader: TextReader::new(spec)?,
+            network: spec.network.build(weights, device).map_err(Error::other)?,
+            width: spec.network.transformer.width,
+        })
+    }
+
+    pub(crate) fn weights(&self) -> Weights {
+        self.network.weights()
+    }
 
     /// Returns a vector of unit length for each text. That of an empty text is all zeros.
     pub fn embed(&self, texts: &[&str]) -> Result<Array2<f32>> {
-        let tokenise = |text: &&str| if is_blank(text) { Ok(Vec::new()) } else { self.tokens(text) };
-        let tokens = texts.par_iter().map(tokenise).collect::<Result<Vec<_>>>()?;
+        let tokens = texts.par_iter().map(|text| self.reader.tokens(text)).collect::<Result<Vec<_>>>()?;
         // Every backend but the tuned one is fastest on sentences of one length.
         let mut by_length: Vec<_> = (0..texts.len()).filter(|&index| !tokens[index].is_empty()).collect();
         by_length.sort_by_key(|&index| std::cmp::Reverse(tokens[index].len()));

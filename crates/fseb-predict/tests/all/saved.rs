@@ -100,6 +100,17 @@ fn every_kind_of_network_of_format_1_is_upgraded_whole() {
 }
 
 #[test]
+fn a_model_in_int8_predicts_as_it_did_and_is_saved_unchanged() {
+    let model = load("../format-3/int8");
+    let prediction = predict(&model).remove(0);
+    // Another processor may round an input to the next step.
+    assert!((prediction.answer.probabilities()[0] - 0.9865).abs() < 0.005, "{prediction:?}");
+    assert!((prediction.uncertainty - 2.116).abs() < 0.05, "{prediction:?}");
+    let stored = std::fs::read(fixture("../format-3/int8/weights.safetensors")).unwrap();
+    assert!(model.to_bytes().unwrap().weights == stored);
+}
+
+#[test]
 fn models_of_formats_2_and_3_predict_as_they_did() {
     let of_format_2 = ["table", "embedded", "photos", "airbench"].map(|name| format!("../format-2/{name}"));
     let of_format_3 = ["table", "shops", "tags"].map(|name| format!("../format-3/{name}"));

@@ -19,12 +19,15 @@ pub(crate) const CONFIG_FILE: &str = "config.json";
 
 /// The encoder of text, unless the user names another.
 pub const DEFAULT_TEXT_ENCODER: &str = "sentence-transformers/all-MiniLM-L6-v2";
+/// The encoder of text that the default one cannot read.
+pub const MULTILINGUAL_TEXT_ENCODER: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 /// The frozen encoder of photos.
 pub const DEFAULT_TRANSFORMER: &str = "facebook/dinov2-small";
 /// The network that is fine-tuned on photos.
 pub const DEFAULT_RESNET: &str = "timm/resnet18.a1_in1k";
 /// The commit of each default model. Its settings are those that are assumed where a file is not at hand.
-const PINNED: [(&str, &str); 3] = [
+const PINNED: [(&str, &str); 4] = [
+    (MULTILINGUAL_TEXT_ENCODER, "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"),
     (DEFAULT_TEXT_ENCODER, "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"),
     (DEFAULT_TRANSFORMER, "ed25f3a31f01632728cabb09d1542f84ab7b0056"),
     (DEFAULT_RESNET, "491b427b45c94c7fb0e78b5474cc919aff584bbf"),
@@ -48,7 +51,6 @@ enum Lookup {
     Unreachable(String),
 }
 
-/// A pretrained model, as a user names it.
 /// The files of one pretrained model.
 pub struct Repository<'a> {
     name: &'a str,
@@ -139,12 +141,20 @@ impl<'a> Repository<'a> {
 
     /// The weights must be read last, since a cache that has them is taken to have all of a model.
     pub(crate) fn weights(&self) -> Result<Weights> {
-        Weights::from_safetensors(&self.read(WEIGHTS_FILE)?).map_err(|cause| self.unusable(cause))
+        let path = self.path_of(WEIGHTS_FILE)?;
+        let file = std::fs::File::open(&path).at(&path)?;
+        let length = file.metadata().at(&path)?.len();
+        Weights::read_safetensors(file, length).map_err(|cause| self.unusable(cause))
     }
 
     pub(crate) fn read(&self, file: &str) -> Result<Vec<u8>> {
+        let path = self.path_of(file)?;
+        std::fs::read(&path).at(&path)
+    }
+
+    fn path_of(&self, file: &str) -> Result<PathBuf> {
         match self.look_up(file)? {
-            Lookup::Found(path) => std::fs::read(&path).at(&path),
+            Lookup::Found(path) => Ok(path),
             Lookup::Absent | Lookup::Unreachable(_) => Err(self.lacks(file)),
         }
     }

@@ -51,6 +51,8 @@ class Estimator(BaseEstimator):
     weight: str | None = None
     min_recall: Mapping[Any, float] | None = None
     base_rate: Mapping[Any, float] | None = None
+    fine_tune: bool = False
+    int8: bool = False
     # The user's label for each name of a class. A model of a number has none.
     _labels: Mapping[str, Any] = {}
     # How a model of tags was given its y, which is how it predicts. Any other model has none.

@@ -62,6 +62,7 @@ class Classifier(ClassifierMixin, Estimator):
         keep_outliers: bool = False,
         image_size: int | None = None,
         fine_tune: bool = False,
+        int8: bool = False,
         cost: Mapping[Any, float | Mapping[Any, float]] | None = None,
         abstain_cost: float | None = None,
         min_recall: Mapping[Any, float] | None = None,
@@ -97,6 +98,7 @@ class Classifier(ClassifierMixin, Estimator):
         self.keep_outliers = keep_outliers
         self.image_size = image_size
         self.fine_tune = fine_tune
+        self.int8 = int8
         self.cost = cost
         self.abstain_cost = abstain_cost
         self.min_recall = min_recall
@@ -188,6 +190,8 @@ class Regressor(RegressorMixin, Estimator):
         case_insensitive: Columns = None,
         missing: str | float | Sequence[str | float] | None = None,
         keep_outliers: bool = False,
+        fine_tune: bool = False,
+        int8: bool = False,
         tolerance: float | None = None,
         max_error: float | None = None,
         coverage: float = 0.9,
@@ -216,6 +220,8 @@ class Regressor(RegressorMixin, Estimator):
         self.case_insensitive = case_insensitive
         self.missing = missing
         self.keep_outliers = keep_outliers
+        self.fine_tune = fine_tune
+        self.int8 = int8
         self.tolerance = tolerance
         self.max_error = max_error
         self.coverage = coverage

@@ -1,24 +1,24 @@
-//! Layer normalisation.
+//! The layer normalisation of a frozen block.
 
 use pulp::Simd;
 
 use super::slabs::{SLAB, Slabs};
-use crate::WeightAndBias;
+use crate::NormWeights;
 use crate::kernels::simd::splat;
 
 pub(super) struct Norm {
-    weight: Vec<f32>,
-    bias: Vec<f32>,
+    pub weights: NormWeights,
     epsilon: f32,
 }
 
 impl Norm {
-    pub(super) fn new(WeightAndBias { weight, bias }: WeightAndBias, epsilon: f32) -> Self {
-        Self { weight: weight.into(), bias: bias.into(), epsilon }
+    pub(super) fn new(weights: NormWeights, epsilon: f32) -> Self {
+        Self { weights, epsilon }
     }
 
     pub(super) fn apply<S: Simd>(&self, simd: S, tokens: &Slabs) -> Slabs {
         let Slabs { rows, width, .. } = *tokens;
+        let NormWeights { weight, bias } = &self.weights;
         let mut normalised = Slabs::new(rows, width);
         let out = &mut normalised.values[..];
         let values = &tokens.values[..];
@@ -50,7 +50,7 @@ impl Norm {
                         let at = lanes.at(tokens.offset(row, slab * SLAB));
                         let column = lanes.at(slab * SLAB);
                         let standardised = (at.load(values) - mean) * scale;
-                        at.store(out, standardised.mul_add(column.load(&self.weight), column.load(&self.bias)));
+                        at.store(out, standardised.mul_add(column.load(weight), column.load(bias)));
                     });
                 }
             }

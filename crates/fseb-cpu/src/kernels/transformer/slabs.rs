@@ -7,6 +7,9 @@ use crate::kernels::buffer::Buffer;
 /// The number of columns of a slab. It is a multiple of every panel's width, and of the usual sizes of a head.
 pub(super) const SLAB: usize = 64;
 
+/// One row of a slab.
+pub(super) type Row = [f32; SLAB];
+
 /// A matrix that is stored as slabs of adjacent columns, each row by row, so that a task can own a slab.
 ///
 /// The last slab may have columns beyond the width. They hold zeros, and so add nothing to a product.
@@ -33,6 +36,11 @@ impl Slabs {
             }
         }
         matrix
+    }
+
+    /// Undoes [`from_rows`](Self::from_rows).
+    pub(super) fn to_rows(&self) -> Vec<f32> {
+        self.means(&vec![1; self.rows])
     }
 
     #[inline(always)]

@@ -1,11 +1,11 @@
+mod file;
+
 use std::collections::BTreeMap;
 use std::fmt;
 
 use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
-use burn::tensor::{DType, Tensor, TensorData};
+use burn::tensor::{Tensor, TensorData};
 use ndarray::{ArcArray, ArrayD, ArrayViewD, Axis, IxDyn};
-use safetensors::tensor::TensorView;
-use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
 use crate::Error;
 
@@ -13,8 +13,15 @@ use crate::Error;
 ///
 /// A linear layer's weight is `[outputs, inputs]`, and a batch norm has a `weight` and a `bias`. So the ResNets of
 /// torchvision and timm load as they are. A clone shares the values of its tensors, and so does [`under`](Self::under).
+///
+/// A quantised encoder has tensors of `i8` too. A method that takes or returns a single tensor sees only the floats.
 #[derive(Clone, PartialEq, Default)]
-pub struct Weights(BTreeMap<String, ArcArray<f32, IxDyn>>);
+pub struct Weights {
+    floats: Tensors<f32>,
+    int8: Tensors<i8>,
+}
+
+type Tensors<T> = BTreeMap<String, ArcArray<T, IxDyn>>;
 
 impl Weights {
     /// A copy of a module's parameters and running statistics.
@@ -79,63 +86,45 @@ impl Weights {
         load.2.map_or(Ok(module), Err)
     }
 
-    /// Reads the float tensors of a safetensors file, of any precision. They must be finite.
-    pub fn from_safetensors(bytes: &[u8]) -> Result<Self, Error> {
-        let file = SafeTensors::deserialize(bytes).map_err(|error| match error {
-            SafeTensorError::MetadataIncompleteBuffer
-            | SafeTensorError::InvalidHeaderLength
-            | SafeTensorError::HeaderTooSmall => {
-                unreadable(format!("the file is truncated or damaged, at {} bytes", bytes.len()))
-            }
-            other => unreadable(format!("this is not a safetensors file ({other})")),
-        })?;
-        let mut weights = Self::default();
-        for (name, view) in file.iter() {
-            let dtype = match view.dtype() {
-                Dtype::F64 => DType::F64,
-                Dtype::F32 => DType::F32,
-                Dtype::F16 => DType::F16,
-                Dtype::BF16 => DType::BF16,
-                _ => continue,
-            };
-            let data =
-                TensorData::from_bytes_vec(view.data().to_vec(), [view.shape().iter().product::<usize>()], dtype);
-            let values: Vec<f32> = data.iter().collect();
-            if !values.iter().all(|value| value.is_finite()) {
-                return Err(unreadable(format!("the tensor {name} holds values that are not finite")));
-            }
-            weights.insert(name, array(view.shape(), values)?);
-        }
-        Ok(weights)
-    }
-
-    /// The weights as a safetensors file, in `f32`.
-    pub fn to_safetensors(&self) -> Result<Vec<u8>, Error> {
-        let bytes: Vec<Vec<u8>> =
-            self.0.values().map(|values| values.iter().copied().flat_map(f32::to_le_bytes).collect()).collect();
-        let views = self.0.iter().zip(&bytes);
-        let views =
-            views.map(|((name, values), bytes)| Ok((name, TensorView::new(Dtype::F32, values.shape().into(), bytes)?)));
-        let metadata = [("format".to_owned(), "pt".to_owned())].into();
-        views
-            .collect::<Result<Vec<_>, _>>()
-            .and_then(|views| safetensors::serialize(views, Some(metadata)))
-            .map_err(unreadable)
-    }
-
     /// One tensor.
     pub fn get(&self, name: &str) -> Option<ArrayViewD<'_, f32>> {
-        self.0.get(name).map(|values| values.view())
+        self.floats.get(name).map(|values| values.view())
+    }
+
+    /// Whether any tensor is of `i8`.
+    pub fn has_int8(&self) -> bool {
+        !self.int8.is_empty()
+    }
+
+    /// Forgets a tensor without copying it, as [`remove`](Self::remove) does if another shares it.
+    pub(crate) fn discard(&mut self, name: &str) {
+        self.floats.remove(name);
+    }
+
+    pub(crate) fn shared(&self, name: &str) -> Option<ArcArray<f32, IxDyn>> {
+        self.floats.get(name).cloned()
+    }
+
+    pub(crate) fn shared_int8(&self, name: &str) -> Option<ArcArray<i8, IxDyn>> {
+        self.int8.get(name).cloned()
+    }
+
+    pub(crate) fn insert_int8(&mut self, name: impl Into<String>, values: ArrayD<i8>) {
+        self.int8.insert(name.into(), values.into_shared());
+    }
+
+    pub(crate) fn remove_int8(&mut self, name: &str) -> Option<ArrayD<i8>> {
+        self.int8.remove(name).map(ArcArray::into_owned)
     }
 
     /// Every tensor, in the order of the names.
     pub fn iter(&self) -> impl Iterator<Item = (&str, ArrayViewD<'_, f32>)> {
-        self.0.iter().map(|(name, values)| (name.as_str(), values.view()))
+        self.floats.iter().map(|(name, values)| (name.as_str(), values.view()))
     }
 
     /// Adds or replaces one tensor.
     pub fn insert(&mut self, name: impl Into<String>, values: ArrayD<f32>) {
-        self.0.insert(name.into(), values.into_shared());
+        self.floats.insert(name.into(), values.into_shared());
     }
 
     /// Gives a tensor one slice along `axis` for each of `sources`. That is the old slice of its index, or else all `fill(place)`.
@@ -166,27 +155,33 @@ impl Weights {
 
     /// Takes one tensor out.
     pub fn remove(&mut self, name: &str) -> Option<ArrayD<f32>> {
-        self.0.remove(name).map(ArcArray::into_owned)
+        self.floats.remove(name).map(ArcArray::into_owned)
     }
 
     /// Adds or replaces the tensors of `other`, with `prefix` before their names.
     pub fn insert_all(&mut self, prefix: &str, other: Self) {
-        self.0.extend(other.0.into_iter().map(|(name, values)| (format!("{prefix}{name}"), values)));
+        self.floats.extend(other.floats.into_iter().map(|(name, values)| (format!("{prefix}{name}"), values)));
+        self.int8.extend(other.int8.into_iter().map(|(name, values)| (format!("{prefix}{name}"), values)));
     }
 
-    /// Takes out the tensors whose names begin with `prefix`. They keep their whole names.
+    /// Takes out the tensors whose names begin with `prefix`, and returns them without it.
     #[must_use]
-    pub fn split_off(&mut self, prefix: &str) -> Self {
-        Self(self.0.extract_if(.., |name, _| name.starts_with(prefix)).collect())
+    pub fn take_under(&mut self, prefix: &str) -> Self {
+        let taken = self.under(prefix);
+        self.floats.retain(|name, _| !name.starts_with(prefix));
+        self.int8.retain(|name, _| !name.starts_with(prefix));
+        taken
     }
 
     /// The tensors whose names begin with `prefix`, without it.
     #[must_use]
     pub fn under(&self, prefix: &str) -> Self {
-        let entries =
-            self.0.iter().filter_map(|(name, values)| Some((name.strip_prefix(prefix)?.into(), values.clone())));
-        Self(entries.collect())
+        Self { floats: under(&self.floats, prefix), int8: under(&self.int8, prefix) }
     }
+}
+
+fn under<T>(tensors: &Tensors<T>, prefix: &str) -> Tensors<T> {
+    tensors.iter().filter_map(|(name, values)| Some((name.strip_prefix(prefix)?.into(), values.clone()))).collect()
 }
 
 impl IntoIterator for Weights {
@@ -194,13 +189,14 @@ impl IntoIterator for Weights {
     type IntoIter = Box<dyn Iterator<Item = Self::Item>>;
 
     fn into_iter(self) -> Self::IntoIter {
-        Box::new(self.0.into_iter().map(|(name, values)| (name, values.into_owned())))
+        Box::new(self.floats.into_iter().map(|(name, values)| (name, values.into_owned())))
     }
 }
 
 impl fmt::Debug for Weights {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_map().entries(self.0.iter().map(|(name, values)| (name, values.shape()))).finish()
+        let floats = self.floats.iter().map(|(name, values)| (name, values.shape()));
+        f.debug_map().entries(floats).entries(self.int8.iter().map(|(name, values)| (name, values.shape()))).finish()
     }
 }
 
