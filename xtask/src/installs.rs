@@ -2,14 +2,20 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::{env, fs};
 
-type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+use crate::programs::{Result, cargo, output, program};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const UNPUBLISHED: [&str; 4] =
-    ["--exclude=xtask", "--exclude=fseb-experiments", "--exclude=fseb-python", "--exclude=signals"];
+const UNPUBLISHED: [&str; 6] = [
+    "--exclude=xtask",
+    "--exclude=xtask-bindgen",
+    "--exclude=fseb-experiments",
+    "--exclude=fseb-python",
+    "--exclude=fseb-wasm",
+    "--exclude=signals",
+];
 
 /// A new project, whose program is the example in a crate's README.
 struct Consumer {
@@ -86,22 +92,10 @@ struct Place {
     target: PathBuf,
 }
 
-/// What a command prints to standard output.
-fn output(command: &mut Command) -> Result<String> {
-    let done = command.stderr(Stdio::inherit()).output().map_err(|error| format!("cannot run {command:?}: {error}"))?;
-    if done.status.success() { Ok(String::from_utf8(done.stdout)?) } else { Err(format!("{command:?} failed").into()) }
-}
-
-fn program(name: impl AsRef<OsStr>, folder: &Path, arguments: &str) -> Command {
-    let mut command = Command::new(name);
-    command.current_dir(folder).args(arguments.split(' '));
-    command
-}
-
 impl Place {
     fn cargo(&self, folder: &Path, arguments: &str) -> Command {
-        let mut cargo = crate::cargo();
-        cargo.current_dir(folder).args(arguments.split(' ')).env("CARGO_TARGET_DIR", &self.target);
+        let mut cargo = cargo(folder, arguments);
+        cargo.env("CARGO_TARGET_DIR", &self.target);
         cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_INCREMENTAL", "0");
         cargo
     }

@@ -1,11 +1,13 @@
 //! `cargo xtask`: runs cargo with the right profile and features. It has no dependencies, so it builds in a second.
 #![expect(clippy::print_stdout, clippy::print_stderr)]
 
+mod dist;
 mod installs;
+mod programs;
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 const USAGE: &str = "\
 Usage: cargo xtask <COMMAND>
@@ -15,11 +17,13 @@ Commands:
   results    Bring the tables and figures of the manual up to date with docs/results
   bench      Time a training step
   test       Run every test; further arguments go to `cargo test`
+  dist       Build the command's archive, the wheel and the npm package, into --out <DIR> [default: target/dist];
+             name some of cli, wheel and wasm to build only those
   installs   Package the crates, install the command and build new projects on them, outside the checkout;
              name some of packages, git, metrics, kernel, objectives and wgpu to check only those
 
 `cargo xtask reproduce --help` and `cargo xtask bench --help` list their options.
-These cargo options are taken by all, but `installs` takes only the profile, for `cargo install`:
+These cargo options are taken by all, but `installs` takes only the profile, and `dist` only the features:
       --features <LIST>  Also build these, such as `lapack`; `--backend` turns on its own
       --profile <NAME>   Build with this profile [default: release]";
 
@@ -36,16 +40,15 @@ fn main() -> ExitCode {
     let features = features.map(|name| format!("--features={name}"));
 
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace");
-    let (cargo_command, passed): (&[&str], _) = match arguments.first().and_then(|command| command.to_str()) {
+    let (cargo_command, passed) = match arguments.first().and_then(|command| command.to_str()) {
         Some("reproduce" | "results" | "bench") => {
-            (&["run", "--package", "fseb-experiments"], [&["--".into()], &arguments[..]].concat())
+            ("run --package fseb-experiments", [&["--".into()], &arguments[..]].concat())
         }
-        Some("test") => (&["test", "--workspace"], arguments[1..].to_vec()),
-        Some("installs") => {
-            let checked = installs::run(checkout, &arguments[1..], &profile);
-            return checked
-                .inspect_err(|error| eprintln!("error: {error}"))
-                .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        Some("test") => ("test --workspace", arguments[1..].to_vec()),
+        Some("installs") => return exit_code(installs::run(checkout, &arguments[1..], &profile)),
+        Some("dist") => {
+            let out = take(&mut arguments, "--out").map_or_else(|| checkout.join("target/dist"), Into::into);
+            return exit_code(dist::run(checkout, &arguments[1..], &out, &features.collect::<Vec<_>>()));
         }
         Some("help" | "--help" | "-h") => {
             println!("{USAGE}");
@@ -58,8 +61,8 @@ fn main() -> ExitCode {
         }
     };
 
-    let mut cargo = cargo();
-    cargo.args(cargo_command).args(["--profile", &profile]).args(features);
+    let mut cargo = programs::cargo(Path::new("."), cargo_command);
+    cargo.args(["--profile", &profile]).args(features);
     cargo.arg("--manifest-path").arg(checkout.join("Cargo.toml")).args(passed);
     match cargo.status() {
         Ok(status) => ExitCode::from(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1)),
@@ -70,15 +73,8 @@ fn main() -> ExitCode {
     }
 }
 
-fn cargo() -> Command {
-    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    // What `cargo run` set for this program would reach build scripts, and make them run again.
-    for (name, _) in std::env::vars_os() {
-        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
-            cargo.env_remove(name);
-        }
-    }
-    cargo
+fn exit_code(done: programs::Result) -> ExitCode {
+    done.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 /// Removes `--flag VALUE` or `--flag=VALUE`, and returns the value.

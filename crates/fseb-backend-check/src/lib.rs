@@ -1,28 +1,28 @@
 #![doc = include_str!("../README.md")]
 
+mod parts;
+mod run;
+
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use burn::module::{Module, ModuleVisitor, Param};
+use burn::module::Module;
 use burn::tensor::{Device, Tensor};
 use fseb_context::UniformBox;
-use fseb_data::{Dataset, Images, Seed, Source};
+use fseb_data::{Dataset, Images, Source};
 use fseb_models::{Architecture, ImageModel, ImageModelConfig};
 use fseb_objectives::{Categorical, Objective};
 use fseb_train::{Backend, Ensemble, Fit, Method, MethodConfig, Optimizer, Schedule, TrainConfig};
 use rand::RngExt;
 
-/// Whatever fails in a check is passed on as it is.
-type Result<T, E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
+pub use self::parts::Part;
+use self::run::{Result, Run, SEED, WARM_UP, median, trained_values};
 
-const SEED: Seed = Seed::new(0);
 const IMAGE: [usize; 3] = [32, 32, 3];
 const CLASSES: usize = 10;
 const LEARNING_RATE: f64 = 1e-3;
-/// The steps that come before the timed ones. On a GPU they compile and tune the kernels.
-const WARM_UP: usize = 2;
 
-/// A comparison of one backend with `cpu`, on random images of 32×32 pixels.
+/// A comparison of one backend with `cpu`, on random inputs. Images have 32×32 pixels.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct BackendCheck {
     /// The backend to check. `cpu` itself is only timed.
@@ -49,7 +49,7 @@ pub struct Checked {
 pub struct Differences {
     /// The loss of the first step.
     pub loss: f64,
-    /// What that step added to the trained parameters.
+    /// What that step added to the trained parameters. For a [`Part`], it is their gradient.
     pub update: f64,
     /// The outputs of the network after that step.
     pub outputs: f64,
@@ -84,7 +84,16 @@ fn relative_distance(found: &[f32], expected: &[f32]) -> f64 {
 impl BackendCheck {
     /// Trains this network by this method on both backends, from the same weights, data and noise.
     pub fn run(&self, architecture: Architecture, method: Method) -> Result<Checked> {
-        let run_on = |backend: Backend| self.run_on(&backend.device()?.autodiff(), architecture, method);
+        self.compare(|device| self.run_on(device, architecture, method))
+    }
+
+    /// Passes forward and backward through this part on both backends, with the same weights and inputs.
+    pub fn run_part(&self, part: Part) -> Result<Checked> {
+        self.compare(|device| part.run(device, self.batch, self.steps))
+    }
+
+    fn compare(&self, run: impl Fn(&Device) -> Result<Run>) -> Result<Checked> {
+        let run_on = |backend: Backend| run(&backend.device()?.autodiff());
         let on_cpu = run_on(Backend::Cpu)?;
         let on_other = (self.backend != Backend::Cpu).then(|| run_on(self.backend)).transpose()?;
         Ok(Checked {
@@ -109,14 +118,6 @@ impl BackendCheck {
         let steps = Steps { data: &data, timed: self.steps };
         config.fit_with(network, Some(Box::new(contexts)), data.examples(), SEED, steps)?
     }
-}
-
-/// What one backend computed.
-struct Run {
-    loss: f32,
-    update: Vec<f32>,
-    outputs: Vec<f32>,
-    step_seconds: f64,
 }
 
 /// Takes one step to compare, and then those to time.
@@ -145,40 +146,32 @@ impl Fit<ImageModel, Vec<usize>> for Steps<'_> {
             let model = trainer.fit(model, objective, self.data, SEED)?;
             Ok((model, ends))
         };
-        let before = trained_parameters(&model);
+        let before = trained_values(&model, None);
         let (model, first) = train(model, 1)?;
-        let update = trained_parameters(&model).iter().zip(before).map(|(after, before)| after - before).collect();
+        let update = trained_values(&model, None).iter().zip(before).map(|(after, before)| after - before).collect();
         let outputs = ensemble(&model)?.predict(self.data.inputs())?.into_iter().collect();
 
         // The last step prepares no next one, so it is not timed either.
         let (_, ends) = train(model, WARM_UP + self.timed + 1)?;
         let timed = ends[WARM_UP - 1..WARM_UP + self.timed].windows(2);
-        let mut seconds: Vec<_> = timed.map(|pair| (pair[1].1 - pair[0].1).as_secs_f64()).collect();
-        seconds.sort_by(f64::total_cmp);
-        Ok(Run { loss: first[0].0 as f32, update, outputs, step_seconds: seconds[seconds.len() / 2] })
+        let seconds = timed.map(|pair| (pair[1].1 - pair[0].1).as_secs_f64()).collect();
+        Ok(Run { loss: first[0].0 as f32, update, outputs, step_seconds: median(seconds) })
     }
-}
-
-fn trained_parameters(model: &impl Module) -> Vec<f32> {
-    struct Values(Vec<f32>);
-
-    impl ModuleVisitor for Values {
-        fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
-            let tensor = parameter.val();
-            if tensor.is_require_grad() {
-                self.0.extend(tensor.into_data().iter::<f32>());
-            }
-        }
-    }
-
-    let mut values = Values(Vec::new());
-    model.visit(&mut values);
-    values.0
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_part_has_a_gradient_that_can_be_compared() {
+        for part in Part::ALL {
+            let run = || part.run(&Device::flex().autodiff(), 4, 1).unwrap();
+            assert!(Differences::between(&run(), &run()).are_small(), "{part:?}");
+            let halved = Run { update: run().update.iter().map(|value| value / 2.0).collect(), ..run() };
+            assert!(!Differences::between(&halved, &run()).are_small(), "{part:?}");
+        }
+    }
 
     #[test]
     fn a_run_agrees_with_itself_and_not_with_a_wrong_gradient_or_a_nan() {

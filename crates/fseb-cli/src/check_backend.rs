@@ -5,8 +5,9 @@ use std::panic::catch_unwind;
 
 use anyhow::{Result, bail};
 use fseb::{Backend, Method};
-use fseb_backend_check::{BackendCheck, Checked};
+use fseb_backend_check::{BackendCheck, Checked, Part};
 use fseb_models::Architecture;
+use fseb_terminal::Bar;
 
 use crate::flags::positive;
 use crate::terminal::say;
@@ -14,7 +15,32 @@ use crate::terminal::say;
 const EXAMPLES: &str = "\
 Examples:
   fseb check-backend wgpu
-  fseb check-backend cuda --net resnet18 --method eb-map --batch 128";
+  fseb check-backend cuda --net resnet18 --method eb-map --batch 128
+  fseb check-backend wgpu --net embedding --net text-encoder --net photo-encoder";
+
+/// What `--net` names.
+#[derive(Debug, Clone, Copy)]
+enum Net {
+    Whole(Architecture),
+    Part(Part),
+}
+
+fn net_named(name: &str) -> Result<Net, String> {
+    match Part::ALL.into_iter().find(|part| part.name() == name) {
+        Some(part) => Ok(Net::Part(part)),
+        None => name
+            .parse()
+            .map(Net::Whole)
+            .map_err(|error| format!("{error}, or {}", Part::ALL.map(Part::name).join(", "))),
+    }
+}
+
+/// One line of the results.
+#[derive(Clone, Copy)]
+enum Case {
+    Training(Architecture, Method),
+    Part(Part),
+}
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -22,9 +48,9 @@ pub(crate) struct Arguments {
     /// ndarray, wgpu or cuda; cpu, which is only timed; or auto, which takes a GPU if there is one
     #[arg(default_value = "auto")]
     backend: Backend,
-    /// Check only this network; may be repeated
-    #[arg(long, value_name = "NAME")]
-    net: Vec<Architecture>,
+    /// Check only this network, or embedding, text-encoder or photo-encoder; may be repeated
+    #[arg(long, value_name = "NAME", value_parser = net_named)]
+    net: Vec<Net>,
     /// Check only this method; may be repeated
     #[arg(long, value_name = "NAME")]
     method: Vec<Method>,
@@ -52,18 +78,29 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     writeln!(stdout, "\n{:<16}{:<7}{header}  result", "network", "method")?;
 
     let mut failures = 0;
-    for &network in or_all(&arguments.net, Architecture::ALL) {
-        for &method in or_all(&arguments.method, Method::ALL) {
-            // Burn panics when a device cannot run a kernel, and the other networks are still worth checking.
-            let (passed, line) = match catch_unwind(|| check.run(network, method)) {
-                Ok(Ok(checked)) => describe(&checked),
-                Ok(Err(error)) => (false, format!("  FAILED: {error}")),
-                Err(_) => (false, "  FAILED: the backend panicked".into()),
-            };
-            failures += usize::from(!passed);
-            writeln!(stdout, "{network:<16}{method:<7}{line}")?;
-        }
+    let cases = cases(arguments);
+    let bar = Bar::new();
+    for (index, &case) in cases.iter().enumerate() {
+        let (network, method) = match case {
+            Case::Training(network, method) => (network.to_string(), method.name()),
+            Case::Part(part) => (part.name().into(), "-"),
+        };
+        let now = format!("; {} of {}: {network} {method}", index + 1, cases.len());
+        bar.show("checking", index as f64 / cases.len() as f64, &now);
+        // Burn panics when a device cannot run a kernel, and the other networks are still worth checking.
+        let checked = catch_unwind(|| match case {
+            Case::Training(network, method) => check.run(network, method),
+            Case::Part(part) => check.run_part(part),
+        });
+        let (passed, line) = match checked {
+            Ok(Ok(checked)) => describe(&checked),
+            Ok(Err(error)) => (false, format!("  FAILED: {error}")),
+            Err(_) => (false, "  FAILED: the backend panicked".into()),
+        };
+        failures += usize::from(!passed);
+        bar.suspend(|| writeln!(stdout, "{network:<16}{method:<7}{line}"))?;
     }
+    drop(bar);
     if failures > 0 {
         bail!("{backend} failed {failures} of the checks");
     }
@@ -73,8 +110,19 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-fn or_all<'a, T>(chosen: &'a [T], all: &'a [T]) -> &'a [T] {
-    if chosen.is_empty() { all } else { chosen }
+/// A part has no method, so `--method` alone leaves the parts out.
+fn cases(Arguments { net, method, .. }: &Arguments) -> Vec<Case> {
+    let mut nets = net.clone();
+    if nets.is_empty() {
+        nets.extend(Part::ALL.into_iter().filter(|_| method.is_empty()).map(Net::Part));
+        nets.extend(Architecture::ALL.iter().copied().map(Net::Whole));
+    }
+    let methods = if method.is_empty() { Method::ALL } else { method };
+    let cases_of = |net| match net {
+        Net::Whole(network) => methods.iter().map(|&method| Case::Training(network, method)).collect(),
+        Net::Part(part) => vec![Case::Part(part)],
+    };
+    nets.into_iter().flat_map(cases_of).collect()
 }
 
 /// Returns whether the check passed, and its figures.

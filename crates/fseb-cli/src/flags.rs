@@ -85,6 +85,11 @@ pub(crate) struct ModelFlags {
 }
 
 impl ModelFlags {
+    /// Whether any flag changes the model's policy or its decision.
+    pub(crate) fn changes_defaults(&self) -> bool {
+        self.coverage.or(self.abstain_rate).is_some() || self.sets.is_some() || !self.deciding.decision().is_default()
+    }
+
     /// Loads the model, with what the flags ask for as its defaults, and warns of what it cannot promise.
     pub(crate) fn load(&self) -> Result<Model> {
         let mut request = Request::default();
@@ -123,11 +128,17 @@ impl Asking {
         request
     }
 
-    /// Loads the model, and opens the data if the model can do what the request asks.
-    pub(crate) fn open(&self, request: &Request) -> Result<(Model, OpenData)> {
+    /// Loads the model, and checks that it can do what the request asks.
+    pub(crate) fn load(&self, request: &Request) -> Result<Model> {
         request.check()?;
         let model = self.model.load()?;
         model.check(request)?;
+        Ok(model)
+    }
+
+    /// Loads the model, and opens the data.
+    pub(crate) fn open(&self, request: &Request) -> Result<(Model, OpenData)> {
+        let model = self.load(request)?;
         let data = model.open(&self.data, &self.reading)?;
         Ok((model, data))
     }

@@ -6,6 +6,7 @@ mod check_backend;
 mod compare;
 mod devices;
 mod evaluate;
+mod export;
 mod flags;
 mod monitor;
 mod output;
@@ -17,12 +18,10 @@ mod terminal;
 mod train;
 
 use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use fseb::Model;
 use fseb_mpi::Job;
 use fseb_train::Cluster;
 
@@ -58,15 +57,8 @@ enum Command {
     Serve(serve::Arguments),
     /// Score a file of predictions from any framework
     Score(evaluate::ScoreArguments),
-    /// Write a model of photos as safetensors that timm and torchvision load
-    #[command(after_help = "Example:\n  fseb export model --out for-pytorch")]
-    Export {
-        /// The model's folder
-        model: PathBuf,
-        /// The new folder to write
-        #[arg(long, value_name = "FOLDER")]
-        out: PathBuf,
-    },
+    /// Write a model for a browser, for ONNX Runtime or for PyTorch, without its training data
+    Export(export::Arguments),
     /// List the backends, and the devices that they find
     Devices,
     /// Check a backend against cpu on every network and method, and time it
@@ -93,10 +85,7 @@ fn run(command: Command, cluster: &dyn Cluster) -> Result<()> {
         Command::Serve(arguments) => serve::run(&arguments),
         Command::CheckBackend(arguments) => check_backend::run(&arguments),
         Command::Score(arguments) => evaluate::score(&arguments),
-        Command::Export { model, out } => {
-            Model::load(model)?.export(&out)?;
-            Ok(writeln!(std::io::stdout(), "Exported: {}", out.display())?)
-        }
+        Command::Export(arguments) => export::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "fseb", &mut script);

@@ -1,9 +1,12 @@
 //! `fseb predict`.
 
-use anyhow::Result;
-use fseb::{Prediction, Request};
+use std::path::{Path, PathBuf};
 
-use crate::flags::Asking;
+use anyhow::{Result, bail};
+use fseb::rows::{Cell, Column, ColumnKind, RowLayout};
+use fseb::{Format, Model, Prediction, Request, TablesInFolder};
+
+use crate::flags::{Asking, is_standard_input};
 use crate::output::{OutputFlags, OutputFormat};
 use crate::terminal::{say, warn_all};
 
@@ -13,6 +16,7 @@ Examples:
   fseb predict model new.csv --coverage 0.95 --abstain-rate 0.2
   fseb predict model new.csv --max-error 0.1 --explain
   fseb predict model new.parquet --quantiles 0.1,0.5,0.9 --out predictions.parquet
+  fseb predict model january.csv february.csv more-months/ --name-files
   fseb predict model new-photos/";
 
 #[derive(Debug, clap::Args)]
@@ -27,38 +31,113 @@ pub(crate) struct Arguments {
     /// For a number, add a column for each of these quantiles, such as 0.1,0.5,0.9
     #[arg(long, value_name = "LEVELS", value_delimiter = ',')]
     quantiles: Vec<f64>,
+    /// Add the columns file and file_row, which say where each input came from
+    #[arg(long)]
+    name_files: bool,
     #[command(flatten)]
     output: OutputFlags,
     #[command(flatten)]
     asking: Asking,
+    /// More files or folders. They are predicted one after the other, as if they were one table
+    #[arg(value_name = "MORE_DATA", help_heading = None)]
+    more: Vec<PathBuf>,
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { explain, keep, quantiles, output, asking } = arguments;
+    let Arguments { explain, keep, quantiles, name_files, output, asking, more } = arguments;
     let mut request = asking.request(Request::default());
     request.explain = explain;
     request.keep = keep;
     request.quantiles = quantiles;
     output.check()?;
 
-    let (model, data) = asking.open(&request)?;
-    let predictions = model.predict(data.input(), &request)?;
-    warn_all(predictions.notes());
-    let layout = match output.format() {
-        OutputFormat::Csv => predictions.layout().keeping_text(),
-        _ => predictions.layout(),
-    };
+    let model = asking.load(&request)?;
+    let paths = files_in(&model, [asking.data.clone()].into_iter().chain(more), output.file())?;
+    let first = model.open(&paths[0], &asking.reading)?;
+    let of_first = model.predict(first.input(), &request)?;
+    let mut layout = of_first.layout();
+    // Every file is checked before a row is written. Each is opened again later, so that memory does not grow with their number.
+    for path in &paths[1..] {
+        layout = suiting_file(layout, &model, path, &asking.reading, &request)?;
+    }
+    if output.format() == OutputFormat::Csv {
+        layout = layout.keeping_text();
+    }
 
-    let mut rows = output.begin(&layout.columns(), model.classes().unwrap_or_default())?;
+    let mut columns = layout.columns();
+    if name_files {
+        for (name, kind) in [("file", ColumnKind::Text), ("file_row", ColumnKind::Count)] {
+            if columns.iter().any(|column| column.name == name) {
+                bail!(fseb::Error::Setting(
+                    format!("--name-files adds the column {name}, so it cannot be kept too").into()
+                ));
+            }
+            columns.push(Column { name: name.into(), kind });
+        }
+    }
+    let mut rows = output.begin(&columns, model.classes().unwrap_or_default())?;
     let mut counts = Counts::default();
-    for outcome in predictions {
-        let outcome = outcome?;
-        counts.add(outcome.prediction.as_ref().ok());
-        rows.write(&layout.cells(&outcome))?;
+    let mut write = |path: &Path, predictions: fseb::Predictions| -> Result<()> {
+        let source = if paths.len() > 1 { format!("{}: ", path.display()) } else { String::new() };
+        predictions.notes().iter().for_each(|note| say("warning: ", &format!("{source}{note}")));
+        for outcome in predictions {
+            let mut outcome = outcome?;
+            counts.add(outcome.prediction.as_ref().ok());
+            let file_row = std::mem::replace(&mut outcome.row, counts.inputs);
+            let mut cells = layout.cells(&outcome);
+            if name_files {
+                cells.extend([Cell::Text(path.to_string_lossy()), Cell::Count(file_row)]);
+            }
+            rows.write(&cells)?;
+        }
+        Ok(())
+    };
+    write(&paths[0], of_first)?;
+    for path in &paths[1..] {
+        let data = model.open(path, &asking.reading)?;
+        write(path, model.predict(data.input(), &request)?)?;
     }
     rows.finish()?;
     counts.say(if model.takes_photos() { "photos" } else { "rows" });
     Ok(())
+}
+
+/// Replaces each folder of tables by the files in it, but for the one that is being written. There is at least one.
+fn files_in(model: &Model, given: impl Iterator<Item = PathBuf>, out: Option<&Path>) -> Result<Vec<PathBuf>> {
+    let out = out.and_then(|out| out.canonicalize().ok());
+    let mut files = Vec::new();
+    for path in given {
+        if model.takes_photos() || is_standard_input(&path) || !path.is_dir() {
+            files.push(path);
+            continue;
+        }
+        let TablesInFolder { mut tables, others, .. } = TablesInFolder::list(&path)?;
+        tables.retain(|table| out.is_none() || table.canonicalize().ok() != out);
+        if tables.is_empty() {
+            bail!("{}: the folder holds no table but the one that is to be written", path.display());
+        }
+        if let [first, ..] = &others[..] {
+            let (count, first) = (others.len(), first.display());
+            warn_all(&[format!("files that are not named as tables are left out: {count}, such as {first}")]);
+        }
+        files.extend(tables);
+    }
+    if files.len() > 1 && files.iter().any(|file| is_standard_input(file)) {
+        bail!(fseb::Error::Setting("standard input cannot be one of several files".into()));
+    }
+    Ok(files)
+}
+
+/// Checks that the model can predict a further file, and makes the layout suit its kept columns.
+fn suiting_file<'a>(
+    layout: RowLayout<'a>,
+    model: &Model,
+    path: &Path,
+    format: &Format,
+    request: &Request,
+) -> Result<RowLayout<'a>> {
+    let data = model.open(path, format)?;
+    Ok(layout.suiting(&model.predict(data.input(), request)?.layout()))
 }
 
 #[derive(Default)]

@@ -20,7 +20,7 @@ impl Engine {
     /// The engines that this build can run on this machine, fastest first.
     pub fn available() -> impl Iterator<Item = Self> {
         #[cfg(feature = "kernels")]
-        let tuned = [Self::Avx512, Self::Avx2, Self::Neon, Self::Portable]
+        let tuned = [Self::Avx512, Self::Avx2, Self::Neon, Self::Simd128, Self::Portable]
             .into_iter()
             .filter(|&engine| crate::kernels::Isa::of(engine).is_some());
         #[cfg(not(feature = "kernels"))]
@@ -46,6 +46,7 @@ impl fmt::Display for Engine {
             Self::Avx512 => "avx512",
             Self::Avx2 => "avx2",
             Self::Neon => "neon",
+            Self::Simd128 => "simd128",
             Self::Portable => "portable",
             Self::Stock => "stock",
         })

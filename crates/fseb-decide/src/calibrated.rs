@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::any_task::AnyTask;
 use crate::calibration::fitted::Calibration;
+use crate::exported::Exported;
 use crate::later::horizons::Later;
 use crate::record::Record;
 
@@ -19,6 +20,9 @@ pub struct Calibrated {
     /// There is none if the scores depend on no key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub new_keys: Option<NewKeys>,
+    /// An exported model has this, and no record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exported: Option<Exported>,
 }
 
 /// The calibration of one predictor.
@@ -57,7 +61,7 @@ impl NewKeys {
 impl Calibrated {
     /// One calibration for every input.
     pub fn new(calibration: Calibration, record: Option<Record>) -> Self {
-        Self { usual: Branch { calibration, record, later: None }, new_keys: None }
+        Self { usual: Branch { calibration, record, later: None }, new_keys: None, exported: None }
     }
 
     /// Each record, with a name for its [outputs](Record::outputs).
@@ -86,6 +90,13 @@ impl Calibrated {
 }
 
 impl Branch {
+    pub(crate) fn forget_records(&mut self) {
+        self.record = None;
+        if let Some(later) = &mut self.later {
+            later.record = None;
+        }
+    }
+
     pub(crate) fn later_record(&self) -> Option<&Record> {
         self.later.as_ref()?.record.as_ref()
     }

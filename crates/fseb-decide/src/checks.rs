@@ -24,10 +24,13 @@ pub struct FailedChecks(Vec<FailedCheck>);
 
 /// For each kind of check, the greatest excess that is no reason to abstain, if any is tolerated.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
-pub(crate) struct Tolerances {
-    missing: Option<f64>,
-    unseen_category: Option<f64>,
-    out_of_range: Option<f64>,
+pub struct Tolerances {
+    /// For a missing value, whose excess is 0.
+    pub missing: Option<f64>,
+    /// For a category that training never had.
+    pub unseen_category: Option<f64>,
+    /// For a number out of range, or a date that is too early.
+    pub out_of_range: Option<f64>,
 }
 
 impl FailedCheck {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use fseb_metrics::Histogram;
 use ndarray::Array2;
 
 use crate::answer::Answer;
@@ -10,12 +11,13 @@ use crate::calibrated::{Branch, Calibrated};
 use crate::calibration::fitted::Calibration;
 use crate::decision::Decision;
 use crate::error::{Error, Result};
+use crate::exported::Exported;
 use crate::held_out::HeldOut;
 use crate::outputs::Uncalibrated;
 use crate::policy::Policy;
 use crate::prediction::{Prediction, Reason};
 use crate::record::Record;
-use crate::rule::Rule;
+use crate::rule::{BranchRules, Rule};
 use crate::sampling::resample_for_scores;
 use crate::score_tally::ScoreTally;
 use crate::scores::Scores;
@@ -27,15 +29,7 @@ pub struct Decider {
     task: Arc<AnyTask>,
     calibrated: Arc<Calibrated>,
     /// The rules of the usual branch, and then those of any new keys.
-    rules: Arc<[BranchRules]>,
-}
-
-/// A decision, made ready for the dates of training and for later ones.
-#[derive(Debug)]
-struct BranchRules {
-    within: Rule,
-    /// There is none if no forecast was tested.
-    later: Option<Rule>,
+    pub(crate) rules: Arc<[BranchRules]>,
 }
 
 impl BranchRules {
@@ -63,8 +57,12 @@ impl Decider {
     }
 
     fn with_rules(&self, decision: &Decision) -> Result<Self> {
-        let rules = self.calibrated.branches().map(|branch| BranchRules::new(decision, &self.task, branch));
-        Ok(Self { rules: rules.collect::<Result<_>>()?, ..self.clone() })
+        let branches = self.calibrated.branches();
+        let rules = match self.calibrated.exported.as_ref().filter(|_| !decision.is_default()) {
+            Some(exported) => exported.rules_of(decision, &self.task, branches.count())?,
+            None => branches.map(|branch| BranchRules::new(decision, &self.task, branch)).collect::<Result<_>>()?,
+        };
+        Ok(Self { rules: rules.into(), ..self.clone() })
     }
 
     /// The rule of the usual inputs.
@@ -86,7 +84,8 @@ impl Decider {
     /// A decider under the same decision, that has only the branch for inputs with a known key, or only that for new ones.
     pub fn of_branch(&self, has_new_key: bool) -> Result<Self> {
         let usual = self.calibrated.branches().nth(has_new_key.into()).ok_or(Error::OtherTask)?.clone();
-        Self::of((*self.task).clone(), Calibrated { usual, new_keys: None })?.deciding(self.decision().clone())
+        let calibrated = Calibrated { usual, new_keys: None, exported: None };
+        Self::of((*self.task).clone(), calibrated)?.deciding(self.decision().clone())
     }
 
     /// What is predicted.
@@ -111,7 +110,31 @@ impl Decider {
 
     /// The held-out examples. `purpose` says what they are needed for, in case there are none.
     pub fn record(&self, purpose: &'static str) -> Result<&Record> {
+        if self.calibrated.exported.is_some() {
+            return Err(Error::Exported { purpose });
+        }
         self.calibrated.usual.record.as_ref().ok_or(Error::NoRecord { purpose })
+    }
+
+    /// The distribution of each column of a table. `purpose` says what they are needed for, in case there are none.
+    pub fn histograms(&self, purpose: &'static str) -> Result<&[Histogram]> {
+        match &self.calibrated.exported {
+            Some(exported) => exported.histograms.as_deref().ok_or(Error::NoRecord { purpose }),
+            None => Ok(&self.record(purpose)?.inputs.histograms),
+        }
+    }
+
+    /// The calibrations without the held-out examples. They give the same predictions under the decision in force, and
+    /// under the default one.
+    pub fn exported(&self) -> Calibrated {
+        let histograms = self.histograms("an export").ok().map(Vec::from);
+        let exported = Some(Exported { rules: self.rules.to_vec(), histograms });
+        let mut calibrated = Calibrated { exported, ..Calibrated::clone(&self.calibrated) };
+        calibrated.usual.forget_records();
+        if let Some(new_keys) = &mut calibrated.new_keys {
+            new_keys.branch.forget_records();
+        }
+        calibrated
     }
 
     /// Calibrates the outputs for new inputs, chooses the answers, and decides where to abstain. Each input gets the

@@ -34,6 +34,11 @@ pub enum Error {
         /// The model's classes.
         classes: Vec<String>,
     },
+    /// The model was exported, and so has lost the [`Record`](crate::Record) of its held-out examples.
+    Exported {
+        /// What the record was needed for.
+        purpose: &'static str,
+    },
     /// The model keeps no [`Record`](crate::Record) of its held-out examples.
     NoRecord {
         /// What the record was needed for.
@@ -88,6 +93,8 @@ impl Error {
             Self::UnknownClass { setting: which, name, classes } => {
                 message![setting(which), " names {name:?}, which is none of the classes ", listed(classes)]
             }
+            Self::Exported { purpose } => message!["an exported model does not keep what {purpose} needs"]
+                .with_help("use the model that it was exported from"),
             Self::NoRecord { purpose } => {
                 let why = "since an earlier release or other code trained it";
                 message!["this model does not keep what {purpose} needs, {why}"].with_help("train it again")

@@ -9,7 +9,7 @@ use crate::answer::Answer;
 use crate::explanation::Explanation;
 
 /// An input that fails a check has at least this uncertainty. That of any other input stays below it.
-pub(crate) const FAILED_CHECK_UNCERTAINTY: f64 = 10.0;
+pub const FAILED_CHECK_UNCERTAINTY: f64 = 10.0;
 
 /// A model's calibrated prediction for one input. In JSON, an interval's end is `null` if it is unbounded.
 #[derive(Debug, Clone, PartialEq, Serialize)]

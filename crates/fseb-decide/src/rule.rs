@@ -3,6 +3,7 @@
 use fseb_message::{listed, percent};
 use fseb_metrics::{BoundedThreshold, Costs, ErrorBound, HeldOutScores, Promise, recall_threshold};
 use ndarray::aview1;
+use serde::{Deserialize, Serialize};
 
 use crate::answer::{Answer, likeliest};
 use crate::any_task::AnyTask;
@@ -17,26 +18,36 @@ use crate::truth::Truth;
 /// A bound on errors or on the recall holds with this probability.
 const CONFIDENCE: f64 = 0.9;
 
-#[derive(Debug, Clone, Default)]
+/// An exported model saves its rules, so this is part of the model format.
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
 pub(crate) struct Rule {
     pub decision: Decision,
-    costs: Option<Costs>,
+    #[serde(skip)]
+    pub costs: Option<Costs>,
     /// An answer that is likelier to be wrong than this is withheld.
-    max_risk: Option<f64>,
+    pub max_risk: Option<f64>,
     /// The expected costs of the familiar held-out examples, and the share that those are of all.
     held_out_costs: Option<(HeldOutScores, f64)>,
     /// How many times as common as in training each class now is. There are none without a base rate.
     pub factors: Vec<f64>,
     /// This class is the answer wherever its probability is at least this, and nowhere else.
-    flagging: Option<(usize, f32)>,
+    pub flagging: Option<(usize, f32)>,
     /// What the bounds fall short of, in words.
     pub shortfalls: Vec<String>,
 }
 
+/// A decision, made ready for the dates of training and for later ones.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct BranchRules {
+    pub within: Rule,
+    /// There is none if no forecast was tested.
+    pub later: Option<Rule>,
+}
+
 /// The expected cost and the chance of an error above which an answer is withheld.
 pub(crate) struct Limits {
-    cost: f64,
-    risk: f64,
+    pub cost: f64,
+    pub risk: f64,
 }
 
 impl Decision {
@@ -84,6 +95,17 @@ impl Rule {
         Ok(rule)
     }
 
+    /// Completes a rule that serde has read, and checks that it suits the task.
+    pub(crate) fn restored(&self, task: &AnyTask) -> Result<Self> {
+        self.decision.check(task)?;
+        let classes = task.classes().unwrap_or_default();
+        let flags_a_class = self.flagging.is_none_or(|(class, _)| class < classes.len());
+        if !flags_a_class || ![0, classes.len()].contains(&self.factors.len()) {
+            return Err(Error::OtherTask);
+        }
+        Ok(Self { costs: self.decision.costs(classes)?, ..self.clone() })
+    }
+
     /// The held-out examples, with their probabilities and weights corrected for the base rates.
     pub(crate) fn held_out<'a>(&'a self, record: &'a Record) -> impl Iterator<Item = HeldOutAnswer> + 'a {
         record.held_out().map(|mut example| {
@@ -129,7 +151,8 @@ impl Rule {
             if is_plain { ErrorBound::new(&risks, &wrong) } else { ErrorBound::of_sample(&risks, &wrong, &sampled) };
         let bound = bound.ok();
         let kept = bound.as_ref().map(|bound| bound.threshold(max_error, CONFIDENCE)).transpose()?.flatten();
-        self.max_risk = Some(kept.map_or(f64::NEG_INFINITY, |kept| kept.threshold));
+        // It stays finite, since JSON has no infinity.
+        self.max_risk = Some(kept.map_or(f64::MIN, |kept| kept.threshold.min(f64::MAX)));
         let Some(kept) = kept else {
             let share = examples.len() as f64 / record.truths.len() as f64;
             self.shortfalls.push(describe_shortfall(max_error, bound, share, record)?);

@@ -12,8 +12,8 @@ pub enum UncertaintyRule {
     /// cannot show that anything is very rare, so odds in favour of "unfamiliar" count too.
     #[default]
     EntropyAndRank,
-    /// As [`EntropyAndRank`](Self::EntropyAndRank), but the distance counts for more than the entropy. It suits a distance that
-    /// includes the one from the means of the classes.
+    /// As [`EntropyAndRank`](Self::EntropyAndRank), but the distance counts for more than the entropy. It suits the distance
+    /// from the means of the classes.
     DistanceAndEntropy,
     /// The ambiguity is the probability of being wrong.
     ///

@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2};
 use serde::{Deserialize, Serialize};
 
+use crate::held_out::clearly_exceeds;
 use crate::regression::check_shape;
 use crate::{Error, Evaluation, Gaussians, HeldOutScores, Predictions, RegressionEvaluation, Shortfall};
 
@@ -66,7 +67,8 @@ impl ConformalSets {
         };
         let thresholds: Vec<_> = self.by_class.iter().map(|scores| own(scores).unwrap_or(overall)).collect();
         let sets = ln_probabilities.outer_iter().zip(predictions.classes()).map(|(row, likeliest)| {
-            let mut set: Vec<_> = (0..row.len()).filter(|&class| -row[class] <= thresholds[class]).collect();
+            let mut set: Vec<_> =
+                (0..row.len()).filter(|&class| !clearly_exceeds(-row[class], thresholds[class])).collect();
             set.sort_by(|&a, &b| row[b].total_cmp(&row[a]));
             if set.is_empty() { vec![likeliest] } else { set }
         });

@@ -33,6 +33,10 @@ pub struct Shortfall {
 }
 
 impl HeldOutScores {
+    /// A score that exceeds another by at most this share of itself ties with it. Processors round `exp` and `ln` in
+    /// different ways, and an input that repeats held-out ones must get the same decision on each.
+    pub const TIE: f64 = 1e-12;
+
     /// From at least one finite score, in any order.
     pub fn new(mut scores: Vec<f64>) -> Result<Self, Error> {
         check_scores(&scores, "held-out rows", "score")?;
@@ -72,15 +76,21 @@ impl HeldOutScores {
     /// `−log₁₀` of the share of ordinary rows that score at least so high: 1 for one in ten, 2 for one in a hundred.
     /// It is interpolated between the held-out scores, and past the highest it keeps growing, by less than 1.
     pub fn rarity(&self, score: f64) -> f64 {
-        let (scores, below) = (&self.0, self.0.partition_point(|&known| known < score));
+        let scores = &self.0;
+        let below = scores.partition_point(|&known| clearly_exceeds(score, known));
         let (count, highest) = (scores.len() as f64, self.highest());
         if below == scores.len() {
             let spread = Some(highest - scores[scores.len() / 2]).filter(|&spread| spread > 0.0).unwrap_or(1.0);
             return count.log10() + 1.0 - (1.0 + (1.0 + (score - highest) / spread).log10()).recip();
         }
         let short_of = if below == 0 { 0.0 } else { (scores[below] - score) / (scores[below] - scores[below - 1]) };
-        (count / (count - below as f64 + short_of)).log10()
+        (count / (count - below as f64 + short_of.max(0.0))).log10()
     }
+}
+
+/// Whether `score` is above `other`, and does not [tie](HeldOutScores::TIE) with it.
+pub(crate) fn clearly_exceeds(score: f64, other: f64) -> bool {
+    score * (1.0 - HeldOutScores::TIE.copysign(score)) > other
 }
 
 /// `⌈(rows + 1)·level⌉`, without the rounding error of a product such as 20 × 0.95.

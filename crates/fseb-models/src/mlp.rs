@@ -45,6 +45,16 @@ impl MlpConfig {
         Self { inputs: embedding.inputs(), embedding: Some(embedding), ..self }
     }
 
+    /// The activation of the hidden layers.
+    pub fn activation(&self) -> Activation {
+        self.activation
+    }
+
+    /// The number of hidden layers.
+    pub fn depth(&self) -> usize {
+        self.hidden.len()
+    }
+
     /// The same hidden layers, between other inputs and outputs. Any embedding gets these `columns` in place of its own.
     pub fn reshaped(&self, inputs: usize, columns: Vec<EmbeddedColumn>, outputs: usize) -> Self {
         let embedding = self.embedding.as_ref().map(|embedding| embedding.with_columns(columns));

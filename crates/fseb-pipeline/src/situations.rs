@@ -63,7 +63,7 @@ impl HeldOutSituations {
 
     /// Scores each situation under the decision, and says how it compares with the `usual` rows.
     pub(crate) fn score(self, decider: &Decider, usual: &Scores, log: &Log) -> Result<Vec<(String, Scores)>> {
-        let Calibrated { usual: branch, new_keys } = decider.calibrated();
+        let Calibrated { usual: branch, new_keys, .. } = decider.calibrated();
         let scores_of = |has_new_key, is_later, held_out| -> Result<Scores> {
             let scores = decider.score_situation(has_new_key, is_later, held_out)?;
             // No held-out row shows how often the final networks and detectors will doubt such a row. A bound sets that itself.

@@ -19,6 +19,10 @@ pub struct ClassMeans {
 }
 
 impl ClassMeans {
+    pub(crate) fn are_among(weights: &Weights) -> bool {
+        weights.get(MEANS).is_some()
+    }
+
     /// Finds them among a model's weights, if it has any. They must have `width` features.
     pub(crate) fn load(weights: &Weights, width: usize) -> Result<Option<Self>> {
         let matrix = |name| weights.get(name).map(|values| values.into_dimensionality::<Ix2>().ok());

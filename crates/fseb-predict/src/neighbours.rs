@@ -15,6 +15,7 @@ use crate::class_means::ClassMeans;
 
 /// The names of its tensors in a saved model begin with this.
 pub(crate) const NEIGHBOURS_PREFIX: &str = "neighbours.";
+const DIRECTIONS: &str = "neighbours.directions";
 /// About this many similarities are computed at once.
 const SIMILARITIES_AT_ONCE: usize = 1 << 21;
 
@@ -24,7 +25,7 @@ pub struct Neighbours {
     origin: Array1<f32>,
     /// The direction of each example, at unit length.
     directions: Tensor<2>,
-    /// If there are any, the distance of a direction from the nearest of them is added to that from the nearest example.
+    /// If there are any, the distance is measured from them, and the examples serve only to explain.
     pub class_means: Option<ClassMeans>,
 }
 
@@ -42,7 +43,7 @@ impl Neighbours {
 
     /// Finds the neighbours among a model's weights, if it has any. They must have `width` features.
     pub(crate) fn load(weights: &Weights, width: usize, device: &Device) -> Result<Option<Self>> {
-        let Some(directions) = weights.get("neighbours.directions") else { return Ok(None) };
+        let Some(directions) = weights.get(DIRECTIONS) else { return Ok(None) };
         let directions = directions.into_dimensionality::<Ix2>().ok();
         let origin = weights.get("neighbours.origin").and_then(|origin| origin.into_dimensionality::<Ix1>().ok());
         match directions.zip(origin) {
@@ -59,20 +60,29 @@ impl Neighbours {
     /// Adds their tensors to the weights of a whole model.
     pub fn add_weights_to(&self, weights: &mut Weights) -> Result<()> {
         weights.insert("neighbours.origin", self.origin.clone().into_dyn());
-        weights.insert("neighbours.directions", to_host(self.directions.clone()).map_err(Error::other)?.into_dyn());
+        weights.insert(DIRECTIONS, to_host(self.directions.clone()).map_err(Error::other)?.into_dyn());
         self.class_means.iter().for_each(|means| means.add_weights_to(weights));
         Ok(())
     }
 
-    /// One minus the cosine similarity of each row to its nearest neighbour, plus its distance from any class means.
+    /// The distance of each row from the nearest class mean, or else one minus its cosine similarity to the nearest example.
     pub(crate) fn distances(&self, features: ArrayView2<f32>) -> Result<Vec<f64>> {
-        let mut distances = self.distances_among(features, |_, _| true)?;
-        if let Some(means) = &self.class_means {
-            for (distance, direction) in distances.iter_mut().zip(self.directions_of(features).outer_iter()) {
-                *distance += means.distance(direction);
-            }
+        let Some(means) = &self.class_means else { return self.distances_among(features, |_, _| true) };
+        Ok(self.directions_of(features).outer_iter().map(|direction| means.distance(direction)).collect())
+    }
+
+    /// Takes the features of training examples out of a model's weights, unless its distances need them. It returns the
+    /// number of examples that are left.
+    pub(crate) fn leave_out_examples(weights: &mut Weights, uses_distances: bool) -> usize {
+        let Some(&[count, width]) = weights.get(DIRECTIONS).as_ref().map(|directions| directions.shape()) else {
+            return 0;
+        };
+        if uses_distances && !ClassMeans::are_among(weights) {
+            return count;
         }
-        Ok(distances)
+        // One example without a direction keeps the shape that a model must have.
+        weights.insert(DIRECTIONS, Array2::zeros((1, width)).into_dyn());
+        0
     }
 
     /// Measures the distance of each row from its nearest neighbour. `counts` is given a row and a neighbour, and says whether that pair

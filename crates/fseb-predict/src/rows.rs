@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use fseb_decide::{Answer, AnyTask, Explanation, Prediction, Reason};
 use fseb_error::Result;
 use fseb_table::StoredType;
+use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, Remark};
 
 /// One value of a row. In JSON, a number that is not finite is `null`.
 #[derive(Debug, Clone, PartialEq)]
@@ -94,6 +95,19 @@ impl<'a> RowLayout<'a> {
                 StoredType::Text => ColumnKind::Text,
             };
             self.kept.push(Column { name: if is_taken { format!("input_{name}") } else { name.clone() }, kind });
+        }
+        self
+    }
+
+    /// Makes it suit the outcomes of another table too, whose kept columns may be of other types.
+    pub fn suiting(mut self, other: &RowLayout) -> Self {
+        for (own, other) in self.kept.iter_mut().zip(&other.kept).filter(|(own, other)| own.kind != other.kind) {
+            own.kind = match [own.kind, other.kind] {
+                [ColumnKind::Integer, ColumnKind::Number] | [ColumnKind::Number, ColumnKind::Integer] => {
+                    ColumnKind::Number
+                }
+                _ => ColumnKind::Text,
+            };
         }
         self
     }
@@ -221,6 +235,30 @@ fn reason(prediction: &Prediction) -> Option<String> {
             Some(format!("{reason} in {}", columns.join(", ")))
         }
         (reason, _) => Some(reason.to_string()),
+    }
+}
+
+/// A row as a JSON object, whose keys are in the order of the columns.
+#[derive(Debug)]
+pub struct JsonRow<'a> {
+    /// The columns of its layout.
+    pub columns: &'a [Column],
+    /// The cell of each.
+    pub cells: Vec<Cell<'a>>,
+    /// These follow under the key `remarks`.
+    pub remarks: Option<&'a [Remark]>,
+}
+
+impl Serialize for JsonRow<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        for (column, cell) in self.columns.iter().zip(&self.cells) {
+            object.serialize_entry(&column.name, cell)?;
+        }
+        if let Some(remarks) = self.remarks {
+            object.serialize_entry("remarks", remarks)?;
+        }
+        object.end()
     }
 }
 

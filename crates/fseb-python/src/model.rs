@@ -133,6 +133,32 @@ impl NativeModel {
         detached(py, || self.0.with_defaults(&request.0)?.write(folder, force))
     }
 
+    /// Returns the notes on the export. Without a `format`, it is for timm.
+    fn export(
+        &self,
+        py: Python<'_>,
+        out: PathBuf,
+        format: Option<&str>,
+        request: &NativeRequest,
+        force: bool,
+        runtime: Option<PathBuf>,
+    ) -> PyResult<Vec<String>> {
+        detached(py, || {
+            let model = self.0.with_defaults(&request.0)?;
+            match format {
+                None => model.export(&out),
+                Some("web") => fseb_web::export(&model, runtime.as_deref(), &out, force),
+                Some("onnx") => {
+                    let graph = fseb_onnx::Onnx::of(&model)?;
+                    graph.write(&out, force).map(|()| graph.notes)
+                }
+                Some(other) => {
+                    Err(Error::Setting(format!("`format` must be 'onnx' or 'web', and is {other:?}").into()))
+                }
+            }
+        })
+    }
+
     fn describe(&self) -> String {
         let policy = self.0.default_policy();
         let summary = self.0.summary();

@@ -1,9 +1,7 @@
 //! Predictions as the JSON of an answer.
 
-use fseb::rows::{Cell, Column, RowLayout};
-use fseb::{BadCells, Model, Outcome, Remark, Request};
-use serde::ser::SerializeMap;
-use serde::{Serialize, Serializer};
+use fseb::rows::{Column, JsonRow, RowLayout};
+use fseb::{BadCells, Model, Outcome, Request};
 
 /// What a request asks for beside the predictions.
 #[derive(Debug, Clone, Copy, Default)]
@@ -31,26 +29,6 @@ pub(crate) struct AnswerWriter<'a> {
     rows_written: u64,
 }
 
-/// An object whose keys are in the order of the columns.
-struct Row<'a> {
-    columns: &'a [Column],
-    cells: Vec<Cell<'a>>,
-    remarks: Option<&'a [Remark]>,
-}
-
-impl Serialize for Row<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut object = serializer.serialize_map(None)?;
-        for (column, cell) in self.columns.iter().zip(&self.cells) {
-            object.serialize_entry(&column.name, cell)?;
-        }
-        if let Some(remarks) = self.remarks {
-            object.serialize_entry("remarks", remarks)?;
-        }
-        object.end()
-    }
-}
-
 impl<'a> AnswerWriter<'a> {
     pub(crate) fn new(model: &'a Model, extras: Extras) -> Self {
         let layout = model.layout(&extras.request());
@@ -69,7 +47,7 @@ impl<'a> AnswerWriter<'a> {
             outcome.row = self.rows_written;
             let cells = self.layout.cells(&outcome);
             let remarks = self.has_remarks.then_some(&outcome.remarks[..]);
-            serde_json::to_writer(&mut json, &Row { columns: &self.columns, cells, remarks })?;
+            serde_json::to_writer(&mut json, &JsonRow { columns: &self.columns, cells, remarks })?;
         }
         if is_last {
             json.extend(b"]}");

@@ -13,34 +13,16 @@ fn with_explanations() -> Request {
 
 /// The answer to `GET /model`.
 pub(crate) fn model(model: &Model, limits: &Limits) -> Value {
-    let policy = model.default_policy();
-    let has_rate = !model.decision().replaces_rate();
-    let task = match (model.classes(), model.tags()) {
-        (Some(_), _) => "classify",
-        (None, Some(_)) => "tags",
-        (None, None) => "regress",
-    };
-    json!({
-        "input": if model.takes_photos() { "photo" } else { "table" },
-        "task": task,
-        "target": model.target(),
-        "classes": model.classes(),
-        "tags": model.tags(),
-        "columns": model.columns(),
-        "coverage": policy.coverage,
-        "abstain_rate": has_rate.then_some(policy.abstain_rate),
-        "decision": model.decision(),
-        "training_scores": model.summary().scores,
-        "can_explain": model.check(&with_explanations()).is_ok(),
-        "limits": {
-            "body_bytes": limits.body_bytes,
-            "rows": limits.rows,
-            "waiting": limits.waiting,
-            "connections": limits.connections,
-            "timeout_seconds": limits.timeout.as_secs_f64(),
-            "idle_seconds": limits.idle_timeout().as_secs_f64(),
-        },
-    })
+    let mut description = model.describe();
+    description["limits"] = json!({
+        "body_bytes": limits.body_bytes,
+        "rows": limits.rows,
+        "waiting": limits.waiting,
+        "connections": limits.connections,
+        "timeout_seconds": limits.timeout.as_secs_f64(),
+        "idle_seconds": limits.idle_timeout().as_secs_f64(),
+    });
+    description
 }
 
 /// The OpenAPI document, with the columns of this model.

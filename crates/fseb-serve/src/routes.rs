@@ -18,14 +18,6 @@ use crate::predict::Service;
 /// The page loads nothing, and talks only to its own server.
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; \
     img-src blob: data:; connect-src 'self'; form-action 'none'; frame-ancestors 'none'";
-const PAGE: &str = concat!(
-    include_str!("../page/page.html"),
-    "<style>\n",
-    include_str!("../page/page.css"),
-    "</style>\n<script type=\"module\">\n",
-    include_str!("../page/page.js"),
-    "</script>\n</html>\n"
-);
 
 pub(crate) fn router(service: Service, description: &Value, openapi: &Value) -> Router {
     let constant = |json: &Value| {
@@ -55,7 +47,7 @@ async fn health() -> Response {
 }
 
 async fn page() -> impl IntoResponse {
-    ([(header::CONTENT_SECURITY_POLICY, PAGE_POLICY)], Html(PAGE))
+    ([(header::CONTENT_SECURITY_POLICY, PAGE_POLICY)], Html(fseb_web::SERVED_PAGE))
 }
 
 async fn wrong_method(method: Method, uri: Uri) -> Failure {

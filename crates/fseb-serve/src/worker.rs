@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use fseb::{Input, Model, Outcome, Request, Unreadable};
+use fseb::{Input, Model, Outcome};
 use prometheus::Histogram;
 use serde_json::value::RawValue;
 
@@ -33,19 +33,23 @@ impl Worker {
         }
     }
 
-    fn predict(&self, input: Input, request: &Request) -> Result<Vec<Outcome>, fseb::Error> {
-        let mut outcomes = self.model.predict(input, request)?.collect::<Result<Vec<_>, _>>()?;
-        for prediction in outcomes.iter_mut().flat_map(|outcome| &mut outcome.prediction) {
+    fn concealed(&self, mut outcome: Outcome) -> Outcome {
+        if let Ok(prediction) = &mut outcome.prediction {
             prediction.conceal_training_data(self.shows_paths);
         }
-        Ok(outcomes)
+        outcome
     }
 
     fn photos(&self, jobs: &[Job]) -> Vec<Reply> {
         let photos =
             jobs.iter().filter_map(|job| if let Slice::Photo(photo) = &job.slice { Some(photo) } else { None });
-        match self.predict(Input::Pixels(&photos.collect::<Vec<_>>()), &self.extras.request()) {
-            Ok(outcomes) => outcomes.into_iter().map(|outcome| Ok(vec![outcome])).collect(),
+        let photos: Vec<_> = photos.collect();
+        match self
+            .model
+            .predict(Input::Pixels(&photos), &self.extras.request())
+            .and_then(Iterator::collect::<Result<Vec<_>, _>>)
+        {
+            Ok(outcomes) => outcomes.into_iter().map(|outcome| Ok(vec![self.concealed(outcome)])).collect(),
             Err(error) => jobs.iter().map(|_| Err(Failure::internal(&error))).collect(),
         }
     }
@@ -53,21 +57,9 @@ impl Worker {
     fn rows(&self, jobs: &[Job]) -> Vec<Reply> {
         let remarks = jobs.iter().any(|job| matches!(job.slice, Slice::Rows { wants_remarks: true, .. }));
         let of_jobs: Vec<_> = jobs.iter().map(|job| rows_in(&job.slice)).collect();
-        let mut outcomes =
-            self.predict_rows(&of_jobs.concat(), &Extras { remarks, ..self.extras }.request()).into_iter();
+        let outcomes = self.model.predict_each(&of_jobs.concat(), &Extras { remarks, ..self.extras }.request());
+        let mut outcomes = outcomes.into_iter().map(|outcome| self.concealed(outcome));
         of_jobs.iter().map(|rows| Ok(outcomes.by_ref().take(rows.len()).collect())).collect()
-    }
-
-    /// If the model refuses the rows, each half is tried by itself, so that only those at fault fail.
-    fn predict_rows(&self, rows: &[&RawValue], request: &Request) -> Vec<Outcome> {
-        if rows.is_empty() {
-            return Vec::new();
-        }
-        match self.predict(Input::Json(rows), request) {
-            Ok(outcomes) => outcomes,
-            Err(error) if rows.len() == 1 => vec![Outcome::new(Err(Unreadable::Refused(error.to_string())))],
-            Err(_) => rows.chunks(rows.len().div_ceil(2)).flat_map(|half| self.predict_rows(half, request)).collect(),
-        }
     }
 }
 

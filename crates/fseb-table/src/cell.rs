@@ -52,6 +52,11 @@ const MISSING_AMONG_NUMBERS: [&str; 17] = [
     "(blank)",
 ];
 
+/// Every usual mark of a missing value, in lower case. Some of them count only among numbers and dates.
+pub fn usual_missing_marks() -> impl Iterator<Item = &'static str> {
+    ALWAYS_MISSING.into_iter().chain(MISSING_AMONG_NUMBERS)
+}
+
 /// The type that a file gives to a cell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum CellType {

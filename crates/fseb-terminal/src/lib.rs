@@ -67,7 +67,12 @@ impl Bar {
 
     /// Prints a message above the bar, as [`say`] does.
     pub fn say(&self, prefix: &str, message: &str) {
-        if self.bar.prefix().is_empty() { say(prefix, message) } else { self.bar.suspend(|| say(prefix, message)) }
+        self.suspend(|| say(prefix, message));
+    }
+
+    /// Hides the bar while something else is printed.
+    pub fn suspend<T>(&self, print: impl FnOnce() -> T) -> T {
+        if self.bar.prefix().is_empty() { print() } else { self.bar.suspend(print) }
     }
 }
 

@@ -23,9 +23,9 @@ pub use fseb_pipeline::{
     Config, Estimator, EstimatorFold, Event, Existing, LabelledPhoto, Method, SplitKind, TaskKind, Training,
 };
 pub use fseb_predict::{
-    Breakdown, Chunk, ColumnDescription, Evaluated, Input, Labelled, Model, ModelBytes, OpenData, OpenTable, Outcome,
-    Predictions, Remark, RemarkKind, Request, SavedModel, Unreadable, rows, score_file,
+    Breakdown, Chunk, ColumnDescription, Evaluated, Export, Input, Labelled, Model, ModelBytes, OpenData, OpenTable,
+    Outcome, Predictions, Remark, RemarkKind, Request, SavedModel, Unreadable, rows, score_file,
 };
 #[cfg(feature = "report")]
 pub use fseb_report::{comparison_page, monitoring_page};
-pub use fseb_table::{BadCells, DateOrder, Decimal, Format, Frame, Kind, Series, split_tags};
+pub use fseb_table::{BadCells, DateOrder, Decimal, Format, Frame, Kind, Series, TablesInFolder, split_tags};

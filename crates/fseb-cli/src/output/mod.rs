@@ -51,7 +51,7 @@ pub(crate) struct Output {
 
 impl OutputFlags {
     /// The name `-` stands for standard output.
-    fn file(&self) -> Option<&Path> {
+    pub(crate) fn file(&self) -> Option<&Path> {
         self.out.as_deref().filter(|&path| path != "-")
     }
 

@@ -83,18 +83,17 @@ fn the_backends_on_the_processor_pass_their_check() {
     let desk = Desk::new();
     // On a software driver, the autotuning of a GPU backend would take many minutes.
     for backend in [Backend::Cpu, Backend::Ndarray] {
-        let line = format!("check-backend {backend} --net mlp --method eb-map --method ps-vi --batch 4 --steps 1");
+        let nets = "--net mlp --net embedding --net text-encoder --net photo-encoder";
+        let line = format!("check-backend {backend} {nets} --method eb-map --method ps-vi --batch 4 --steps 1");
         if !backend.is_built() {
             desk.says(1, &line, &["cargo feature"]);
             continue;
         }
         let [printed, _] = desk.exits(0, &line);
         let result = if backend == Backend::Cpu { "timed" } else { "agrees" };
-        assert_eq!(
-            printed.lines().filter(|line| line.starts_with("mlp") && line.ends_with(result)).count(),
-            2,
-            "{printed}"
-        );
+        let passed: Vec<_> =
+            printed.lines().filter(|line| line.ends_with(result)).flat_map(|line| line.split(' ').next()).collect();
+        assert_eq!(passed, ["mlp", "mlp", "embedding", "text-encoder", "photo-encoder"], "{printed}");
     }
 }
 

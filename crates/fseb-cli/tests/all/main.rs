@@ -10,6 +10,8 @@ mod decisions;
 #[cfg(feature = "cpu")]
 mod encoders;
 #[cfg(feature = "cpu")]
+mod exports;
+#[cfg(feature = "cpu")]
 mod fine_tuning;
 #[cfg(all(feature = "cpu", unix))]
 mod folders;
@@ -19,6 +21,8 @@ mod formats;
 mod given;
 #[cfg(feature = "cpu")]
 mod hub;
+#[cfg(feature = "cpu")]
+mod many_files;
 #[cfg(feature = "cpu")]
 mod photos;
 #[cfg(feature = "cpu")]

@@ -10,6 +10,8 @@ pub enum Engine {
     Avx2,
     /// The kernels, with NEON.
     Neon,
+    /// The kernels, with the 128-bit vectors of WebAssembly.
+    Simd128,
     /// The kernels, with no more than the compiler's target promises.
     Portable,
     /// Stock Burn operations.

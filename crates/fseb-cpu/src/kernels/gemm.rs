@@ -8,12 +8,15 @@ use pulp::Simd;
 use super::prefetch::Prefetch;
 use super::simd::mul_add;
 
+/// WebAssembly may run on a processor with 16 registers. Its engine keeps some, and a product needs one until it is added.
+const HAS_FEW_REGISTERS: bool = cfg!(target_family = "wasm");
+
 /// The rows of a register tile.
-pub(super) const TILE_ROWS: usize = 6;
+pub(super) const TILE_ROWS: usize = if HAS_FEW_REGISTERS { 4 } else { 6 };
 
 /// The columns of a register tile: as many vectors as leave registers for the operands.
 pub(super) const fn panel_width<S: Simd>() -> usize {
-    S::F32_LANES * if S::REGISTER_COUNT >= 32 { 4 } else { 2 }
+    S::F32_LANES * if S::REGISTER_COUNT >= 32 && !HAS_FEW_REGISTERS { 4 } else { 2 }
 }
 
 /// `count` offsets, `stride` apart.
@@ -107,7 +110,7 @@ impl Strip<'_> {
                 ahead.iter_mut().for_each(Prefetch::step);
                 // SAFETY: the caller's promise.
                 unsafe {
-                    match self.out_rows.len() - row {
+                    match TILE_ROWS.min(self.out_rows.len() - row) {
                         1 => self.tile::<S, 1, VECTORS, FULL>(simd, row),
                         2 => self.tile::<S, 2, VECTORS, FULL>(simd, row),
                         3 => self.tile::<S, 3, VECTORS, FULL>(simd, row),

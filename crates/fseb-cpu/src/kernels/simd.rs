@@ -19,6 +19,10 @@ pub(crate) enum Isa {
     Avx2(pulp::x86::V3),
     #[cfg(target_arch = "aarch64")]
     Neon(pulp::aarch64::Neon),
+    /// A module that has these vectors anywhere needs them to load, so it has no use for the portable kernels.
+    #[cfg(target_feature = "simd128")]
+    Simd128(pulp::wasm::Simd128),
+    #[cfg(not(target_feature = "simd128"))]
     Portable(pulp::Scalar128b),
 }
 
@@ -31,6 +35,9 @@ impl Isa {
             Engine::Avx2 => pulp::x86::V3::try_new().map(Self::Avx2),
             #[cfg(target_arch = "aarch64")]
             Engine::Neon => pulp::aarch64::Neon::try_new().map(Self::Neon),
+            #[cfg(target_feature = "simd128")]
+            Engine::Simd128 => pulp::wasm::Simd128::try_new().map(Self::Simd128),
+            #[cfg(not(target_feature = "simd128"))]
             Engine::Portable => Some(Self::Portable(pulp::Scalar128b)),
             _ => None,
         }
@@ -47,6 +54,9 @@ macro_rules! with_simd {
             $crate::kernels::Isa::Avx2($simd) => $body,
             #[cfg(target_arch = "aarch64")]
             $crate::kernels::Isa::Neon($simd) => $body,
+            #[cfg(target_feature = "simd128")]
+            $crate::kernels::Isa::Simd128($simd) => $body,
+            #[cfg(not(target_feature = "simd128"))]
             $crate::kernels::Isa::Portable($simd) => $body,
         }
     };
@@ -150,10 +160,10 @@ pub(super) fn splat<S: Simd>(simd: S, value: f32) -> Vector<S> {
     Vector(simd, simd.splat_f32s(value))
 }
 
-/// `a · b + c`. Pulp's portable vectors would fuse it in software, which is a hundred times slower.
+/// `a · b + c`. Pulp's portable vectors, and those of WebAssembly, would fuse it in software, which is a hundred times slower.
 #[inline(always)]
 pub(super) fn mul_add<S: Simd>(simd: S, a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32s {
-    match TypeId::of::<S>() == TypeId::of::<pulp::Scalar128b>() {
+    match cfg!(target_family = "wasm") || TypeId::of::<S>() == TypeId::of::<pulp::Scalar128b>() {
         true => simd.add_f32s(simd.mul_f32s(a, b), c),
         false => simd.mul_add_e_f32s(a, b, c),
     }

@@ -12,9 +12,11 @@ use crate::prediction::{FAILED_CHECK_UNCERTAINTY, Reason};
 use crate::uncertainty_rule::UncertaintyRule;
 
 /// A gross error has at least this uncertainty, which no threshold reaches.
-const GROSS_ERROR_UNCERTAINTY: f64 = 11.0;
+pub const GROSS_ERROR_UNCERTAINTY: f64 = 11.0;
 /// An input whose distance is rarer than this, which is one in fifty, is called unfamiliar even if it is ambiguous too.
 const FAR: f64 = 1.7;
+/// An uncertainty that is only this far above the threshold ties with it, however the processor has rounded.
+const ROUNDING: f64 = 1e-9;
 
 impl UncertaintyRule {
     /// Joins the rarities of an input's ambiguity and of its distance from the training examples.
@@ -24,7 +26,7 @@ impl UncertaintyRule {
     fn with_distance(self, ambiguity: f64, distance: f64) -> f64 {
         let share = match self {
             Self::EntropyAndRank => 0.35,
-            Self::DistanceAndEntropy => 0.7,
+            Self::DistanceAndEntropy => 0.8,
             Self::ConfidenceAndOdds => 0.0,
         };
         (ambiguity + share * (distance - ambiguity)).max(distance - 0.5)
@@ -43,8 +45,8 @@ impl UncertaintyRule {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Abstention {
     /// The ambiguity of a number is its standard deviation. That of a class depends on the rule.
-    ambiguity: HeldOutScores,
-    novelty: Option<HeldOutScores>,
+    pub ambiguity: HeldOutScores,
+    pub novelty: Option<HeldOutScores>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub distance: Option<HeldOutScores>,
     #[serde(default)]
@@ -52,7 +54,7 @@ pub(crate) struct Abstention {
     pub uncertainty: HeldOutScores,
     /// A model of format 1 has none. It abstains on every failed check, on top of the rate that is asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    tolerances: Option<Tolerances>,
+    pub tolerances: Option<Tolerances>,
 }
 
 /// How doubtful one input is.
@@ -131,9 +133,9 @@ impl Abstention {
             return Ok(f64::INFINITY);
         }
         let ceiling = if self.tolerances.is_some() { GROSS_ERROR_UNCERTAINTY } else { FAILED_CHECK_UNCERTAINTY - 1.5 };
-        let quantile = self.uncertainty.threshold(level)?;
+        let quantile = self.uncertainty.threshold(level)? + ROUNDING;
         // With few held-out examples the quantile is infinite, but inputs beyond all of them should still abstain.
-        let fallback = self.uncertainty.highest().min(FAILED_CHECK_UNCERTAINTY - 1.5);
+        let fallback = (self.uncertainty.highest() + ROUNDING).min(FAILED_CHECK_UNCERTAINTY - 1.5);
         Ok(if quantile.is_finite() { quantile.min(ceiling) } else { fallback })
     }
 

@@ -20,9 +20,9 @@ use crate::uncertainty_rule::UncertaintyRule;
 /// What turns the outputs of a model into predictions. It is the first part of `calibration.json`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Calibration {
-    answers: AnyCalibrator,
+    pub(crate) answers: AnyCalibrator,
     #[serde(flatten)]
-    abstention: Abstention,
+    pub(crate) abstention: Abstention,
 }
 
 impl Calibration {

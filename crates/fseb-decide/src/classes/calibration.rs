@@ -21,7 +21,7 @@ pub(crate) struct ClassCalibration {
     sets: ConformalSets,
     /// It comes before the temperature, for [given](Classes::is_given) probabilities.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    scaling: Option<Scaling>,
+    pub scaling: Option<Scaling>,
 }
 
 fn scaled(scaling: Option<&Scaling>, distributions: &Distributions) -> Result<Predictions> {

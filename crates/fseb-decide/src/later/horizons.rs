@@ -36,10 +36,10 @@ pub struct Later {
     column: String,
     in_days: bool,
     /// The longest horizon that was tested.
-    tested: f64,
-    trend: Trend,
+    pub(crate) tested: f64,
+    pub(crate) trend: Trend,
     /// These are in the order of their horizons.
-    bands: Vec<Band>,
+    pub(crate) bands: Vec<Band>,
     /// The ambiguities of ordinary inputs at the last date. Networks are less sure at the edge of their data, so by those of
     /// all dates every later input could seem doubtful.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -50,16 +50,16 @@ pub struct Later {
 
 /// What the forecasts of some horizons showed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Band {
+pub(crate) struct Band {
     /// Their mean horizon.
-    horizon: f64,
+    pub horizon: f64,
     /// Their longest.
-    end: f64,
+    pub end: f64,
     /// What the variance of a number grows by, as a multiple of its own.
-    growth: f64,
+    pub growth: f64,
     /// Classes and tags are calibrated anew.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    calibrator: Option<AnyCalibrator>,
+    pub calibrator: Option<AnyCalibrator>,
 }
 
 /// One forecast, with its trend.

@@ -5,4 +5,4 @@
 
 pub(crate) mod forecasts;
 pub(crate) mod horizons;
-mod trend;
+pub(crate) mod trend;

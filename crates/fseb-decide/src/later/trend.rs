@@ -24,12 +24,14 @@ pub(super) const SHAPES: [Shape; 4] = [
 
 /// A line, which is added to a prediction for the last date to reach a later one.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
-pub(crate) struct Trend {
-    level: f64,
-    slope: f64,
+pub struct Trend {
+    /// Its value at the last date.
+    pub level: f64,
+    /// Its change for each unit of time.
+    pub slope: f64,
     /// Whether it is added to the logarithm of the prediction.
     #[serde(default)]
-    is_exponential: bool,
+    pub is_exponential: bool,
 }
 
 impl Trend {

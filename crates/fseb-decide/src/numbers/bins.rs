@@ -51,7 +51,7 @@ impl Bin {
 
 impl TargetBins {
     /// The least and the greatest value that can be predicted.
-    pub(crate) fn limits(&self) -> [f64; 2] {
+    pub fn limits(&self) -> [f64; 2] {
         [self.lowest.unwrap_or(f64::NEG_INFINITY), self.highest.unwrap_or(f64::INFINITY)]
     }
 

@@ -41,7 +41,7 @@ pub(crate) struct Fifth {
 impl Fifth {
     /// The reach below which these rows would clearly be covered too seldom. Rows that are sure to be 0 are always
     /// covered, and that must not make up for too many misses among the others.
-    fn least_reach(&self, coverage: f64) -> f64 {
+    pub(crate) fn least_reach(&self, coverage: f64) -> f64 {
         let standard_error = (coverage * (1.0 - coverage) / self.reaches.rows() as f64).sqrt();
         let reach = self.reaches.threshold(coverage - SLACK_OF_A_FIFTH - standard_error);
         reach.ok().filter(|reach| reach.is_finite()).unwrap_or(0.0)
@@ -50,13 +50,14 @@ impl Fifth {
 
 /// How much the bins count beside the Gaussian.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Blend {
+pub struct Blend {
     /// Their share of the mean and of the variance.
     pub moments_share: f64,
     /// Their share of each quantile.
     pub quantiles_share: f64,
     /// The blended variance `v` becomes `scale·v + floor`, in the target's units.
     pub scale: f64,
+    /// See [`scale`](Self::scale).
     pub floor: f64,
 }
 
@@ -137,16 +138,27 @@ pub(crate) fn recalibrated(blend: &QuantileFunction, normal_scores: &[f64; 25], 
     QuantileFunction::new(normal_scores.map(|score| unlimited.at_score(score))).within(heads.limits[0], heads.limits[1])
 }
 
+impl ValueCalibration {
+    /// Where only one side can miss, an interval still reaches as far as the quantile of its coverage.
+    pub(crate) fn overall_reach(&self, coverage: f64) -> Result<f64> {
+        Ok(self.reaches.threshold(coverage)?.max(normal_score(coverage)))
+    }
+
+    /// The [`normal_scores`](Self::normal_scores) of new rows.
+    pub(crate) fn narrowed_scores(&self) -> [f64; 25] {
+        let unnarrowed = QuantileFunction::new(self.normal_scores);
+        QuantileFunction::scores().map(|score| unnarrowed.at_score(score * self.narrowing.sqrt()))
+    }
+}
+
 impl Calibrator for ValueCalibration {
     type Task = Numbers;
 
     fn answers(&self, task: &Numbers, distributions: &Distributions, policy: &Policy) -> Result<Vec<Answer>> {
         let coverage = policy.coverage;
-        // Where only one side can miss, an interval still reaches as far as the quantile of its coverage.
-        let overall_reach = self.reaches.threshold(coverage)?.max(normal_score(coverage));
+        let overall_reach = self.overall_reach(coverage)?;
         let least_reaches: Vec<_> = self.fifths.iter().map(|fifth| fifth.least_reach(coverage)).collect();
-        let unnarrowed = QuantileFunction::new(self.normal_scores);
-        let normal_scores = QuantileFunction::scores().map(|score| unnarrowed.at_score(score * self.narrowing.sqrt()));
+        let normal_scores = self.narrowed_scores();
         let answer = |heads: &Heads| {
             let mean = self.blend.mean(heads);
             let fifth = self.fifths.partition_point(|fifth| fifth.least_mean <= mean).saturating_sub(1);

@@ -1,7 +1,7 @@
 //! The calibration of a regression without bins, which only models of format 1 have. It is loaded, and never fitted.
 
 use fseb_metrics::{ConformalIntervals, Gaussians, QuantileFunction};
-use ndarray::{Array2, s};
+use ndarray::{Array2, array, s};
 use serde::{Deserialize, Serialize};
 
 use super::task::Numbers;
@@ -15,10 +15,19 @@ use crate::uncertainty_rule::UncertaintyRule;
 /// Each variance `v` becomes `narrowing·(scale·v + floor)`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct GaussianCalibration {
-    scale: f64,
-    floor: f64,
+    pub scale: f64,
+    pub floor: f64,
     narrowing: f64,
     intervals: ConformalIntervals,
+}
+
+impl GaussianCalibration {
+    /// How many standard deviations, before the narrowing, an interval reaches on either side.
+    pub(crate) fn reach(&self, coverage: f64) -> Result<f64> {
+        let standard = gaussians(&array![[0.0, 1.0]], self.narrowing, 0.0)?;
+        let [_, upper] = self.intervals.intervals(&standard, coverage)?;
+        Ok(upper[[0, 0]])
+    }
 }
 
 /// Views the distributions as Gaussians, with each variance `v` changed to `scale·v + floor`.

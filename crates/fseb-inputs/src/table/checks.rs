@@ -3,11 +3,11 @@
 use fseb_decide::{FailedCheck, FailedChecks};
 use fseb_table::{Kind, Values};
 
-use super::schema::{Coding, Feature, Scale, Schema};
+use super::schema::{CategoryList, Coding, Feature, Scale, Schema};
 use super::text::text_in;
 
 /// A number that is past the range of training by this many times its width is a gross error.
-const GROSS_WIDTHS: f64 = 10.0;
+pub const GROSS_WIDTHS: f64 = 10.0;
 
 impl Schema {
     /// Checks these rows. `columns` has one column for each feature, and then those of text.
@@ -38,9 +38,13 @@ impl Schema {
     pub(super) fn too_early(&self, feature: &Feature, value: f64) -> Option<FailedCheck> {
         let Coding::Date { scale, .. } = &feature.coding else { return None };
         let is_early = value < scale.range[0] && scale.excess(value) > 0.0;
-        let is_checked = self.checks_early_dates && feature.kind != Kind::Time;
-        (is_checked && is_early)
+        (self.checks_early_dates_of(feature) && is_early)
             .then(|| FailedCheck::too_early(&feature.name, feature.kind.show(value), scale.excess(value)))
+    }
+
+    /// Whether a date of this feature is out of range if it is long before those of training.
+    pub fn checks_early_dates_of(&self, feature: &Feature) -> bool {
+        self.checks_early_dates && feature.kind != Kind::Time
     }
 }
 
@@ -57,27 +61,40 @@ impl Feature {
                 Some(FailedCheck::out_of_range(&self.name, value, scale.range, excess, is_gross))
             }
             (Coding::Category(categories), Some(code)) if categories.list.closed && known[code].is_none() => {
-                // A new category is the more surprising, the fewer of its column were seen only once.
-                let excess = 0.5 * (1.0 - categories.list.seen_once);
-                Some(FailedCheck::unseen_category(&self.name, values.name(row)?, excess))
+                Some(FailedCheck::unseen_category(&self.name, values.name(row)?, categories.list.excess_of_unseen()))
             }
             _ => None,
         }
     }
 }
 
+impl CategoryList {
+    /// A new category is the more surprising, the fewer of its column were seen only once.
+    pub fn excess_of_unseen(&self) -> f64 {
+        0.5 * (1.0 - self.seen_once)
+    }
+}
+
 impl Scale {
-    /// Whether a value is negative in a column that never was. A 0 that was standardised and rounded does not count.
-    fn has_other_sign(&self, value: f64) -> bool {
-        self.range[0] >= 0.0 && value < -1e-6 * (self.mean + self.std)
+    /// In a column that was never negative, a value below this has the other sign. A 0 that was standardised and rounded
+    /// does not count.
+    pub fn least_of_its_sign(&self) -> f64 {
+        if self.range[0] >= 0.0 { -1e-6 * (self.mean + self.std) } else { f64::NEG_INFINITY }
     }
 
-    /// Measures how far a value lies past the range and a margin, in standard deviations. The margin lets an ordinary
-    /// row set a new record.
+    fn has_other_sign(&self, value: f64) -> bool {
+        value < self.least_of_its_sign()
+    }
+
+    /// A value may lie this far past the range, so that an ordinary row can set a new record.
+    pub fn margin(&self) -> f64 {
+        (2.0 * self.std).max((self.range[1] - self.range[0]) / 4.0)
+    }
+
+    /// Measures how far a value lies past the range and its margin, in standard deviations.
     fn excess(&self, value: f64) -> f64 {
         let [low, high] = self.range;
         let past_range = (low - value).max(value - high);
-        let margin = (2.0 * self.std).max((high - low) / 4.0);
-        (past_range - margin) / self.std
+        (past_range - self.margin()) / self.std
     }
 }

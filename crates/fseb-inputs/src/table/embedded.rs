@@ -35,7 +35,8 @@ impl Feature {
         2 * (1 + self.cycles().count())
     }
 
-    fn cycles(&self) -> impl Iterator<Item = (f64, usize)> {
+    /// The period in days, and the number of steps, of each cycle that is embedded.
+    pub fn cycles(&self) -> impl Iterator<Item = (f64, usize)> {
         let periods = if let Coding::Date { cycles, .. } = &self.coding { &cycles[..] } else { &[] };
         CYCLES.into_iter().filter(|(period, _)| periods.contains(period))
     }
@@ -77,8 +78,12 @@ impl Scale {
         let bounded = standardised.clamp(-1e9, 1e9);
         let squashed = bounded / (1.0 + (bounded / CEILING).powi(2)).sqrt();
         let by_position = if std > 0.0 { ((position - mean) / std).clamp(-CEILING, CEILING) } else { 0.0 };
+        [position, squashed + self.share_of_position() * (by_position - squashed)]
+    }
+
+    /// How much of an embedded value is the standardised position.
+    pub fn share_of_position(&self) -> f32 {
         let furthest = self.edges.first().zip(self.edges.last()).map_or(0.0, |(first, last)| last.max(-first));
-        let share = ((furthest - 3.5) / 8.0).clamp(0.0, 0.5);
-        [position, squashed + share * (by_position - squashed)]
+        ((furthest - 3.5) / 8.0).clamp(0.0, 0.5)
     }
 }

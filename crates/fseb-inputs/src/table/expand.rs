@@ -106,7 +106,8 @@ impl Feature {
 }
 
 impl Scale {
-    pub(super) fn width(&self, encoding: Encoding) -> usize {
+    /// The number of inputs that its value makes in this encoding, which is not the embedded one.
+    pub fn width(&self, encoding: Encoding) -> usize {
         let has_bins = encoding == Encoding::Binned && self.edges.len() > 2;
         if has_bins { self.edges.len() } else { 1 }
     }

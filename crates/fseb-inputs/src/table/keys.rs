@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 
 /// A new value passes for a known one about once in 2,000.
 const BITS_PER_KEY: usize = 16;
-const HASHES: u64 = 11;
+/// This many bits of the filter stand for each value of a key.
+pub const KEY_HASHES: u64 = 11;
+/// Each step of [`mixed`] takes the exclusive or with the bits shifted right by the first, and multiplies by the second.
+pub const MIXING_STEPS: [(u32, u64); 3] = [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb), (31, 1)];
 
 /// The columns on whose values a model's scores depend, and a Bloom filter of the values that it trained on. The filter
 /// holds no value itself.
@@ -13,15 +16,14 @@ const HASHES: u64 = 11;
 pub struct KnownKeys {
     /// The indices of the features that make up the key.
     pub features: Vec<usize>,
+    /// The bits of the filter, from the lowest of the first byte on.
     #[serde(with = "hex")]
-    filter: Vec<u8>,
+    pub filter: Vec<u8>,
 }
 
 /// The finaliser of SplitMix64, which is the same in every release.
 pub fn mixed(bits: u64) -> u64 {
-    let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    bits ^ (bits >> 31)
+    MIXING_STEPS.into_iter().fold(bits, |bits, (shift, factor)| (bits ^ (bits >> shift)).wrapping_mul(factor))
 }
 
 /// Hashes these cells of a compact row.
@@ -33,7 +35,7 @@ fn hash_of(features: &[usize], row: ArrayView1<f32>) -> u64 {
 
 /// The bits of a filter of so many bytes that stand for a hash, each as its byte and its mask.
 fn places(hash: u64, bytes: usize) -> impl Iterator<Item = (usize, u8)> {
-    let bits = (0..HASHES).map(move |index| mixed(hash.wrapping_add(index)) % (8 * bytes as u64));
+    let bits = (0..KEY_HASHES).map(move |index| mixed(hash.wrapping_add(index)) % (8 * bytes as u64));
     bits.map(|bit| ((bit / 8) as usize, 1 << (bit % 8)))
 }
 

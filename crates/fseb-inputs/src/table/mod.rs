@@ -4,6 +4,7 @@
 //! a table is kept in memory. Each batch is then *expanded* into the inputs of a network, where a category takes many inputs.
 
 pub(crate) mod checks;
+pub(crate) mod concealing;
 pub(crate) mod embedded;
 pub(crate) mod expand;
 pub(crate) mod given;

@@ -9,7 +9,7 @@ use super::keys::KnownKeys;
 use super::text::TextColumn;
 
 /// Standardised numbers are squashed to within this. Far past the context points, a network is sure of itself again.
-pub(crate) const CEILING: f32 = 8.0;
+pub const CEILING: f32 = 8.0;
 
 /// The columns that a model reads, and what training found in each.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

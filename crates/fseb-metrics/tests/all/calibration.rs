@@ -114,6 +114,15 @@ fn intervals_follow_errors_that_are_not_gaussian() {
 }
 
 #[test]
+fn a_score_that_is_rounded_up_still_ties() {
+    for tie in [0.3_f64, -0.3] {
+        let scores = HeldOutScores::new([vec![-1.0], vec![tie; 98], vec![1.0]].concat()).unwrap();
+        assert_eq!(scores.rarity(tie.next_up()), scores.rarity(tie));
+        assert!(scores.rarity(tie + 1e-9) > scores.rarity(tie) + 1.0);
+    }
+}
+
+#[test]
 fn rarity_counts_powers_of_ten_and_never_falls() {
     let scores = HeldOutScores::new((1..=1000).rev().map(f64::from).collect()).unwrap();
     for (score, expected) in [(-5.0, 0.0), (901.0, 1.0), (991.0, 2.0), (1000.0, 3.0)] {

@@ -12,8 +12,6 @@ use ndarray::{Array1, ArrayView2, Axis};
 const MOST_NEIGHBOURS: usize = 16_000;
 /// The covariance within the classes gains this many times its mean eigenvalue, since there are often fewer examples than features.
 const RIDGE: f64 = 10.0;
-/// Over the held-out examples, the distance from the class means varies this many times as much as that from the neighbours.
-const WEIGHT_OF_MEANS: f64 = 2.0;
 
 pub(crate) struct TrainingNeighbours {
     pub neighbours: Neighbours,
@@ -41,7 +39,7 @@ impl TrainingNeighbours {
         }
     }
 
-    /// Adds the distance from the nearest class mean, given the features and the class of every row.
+    /// Makes the distance that from the nearest class mean, given the features and the class of every row.
     pub(crate) fn with_class_means(
         mut self,
         features: ArrayView2<f32>,
@@ -56,22 +54,12 @@ impl TrainingNeighbours {
             let (whitener, means) = fitted.whitener_and_means();
             Ok(ClassMeans { whitener: whitener.mapv(|value| value as f32), means: means.mapv(|value| value as f32) })
         };
-        let mut of_all = fit(plan.training())?;
+        let of_all = fit(plan.training())?;
         let of_part = |part| match &plan.training_outside(part)[..] {
             rows if rows.len() == plan.training().len() => Ok(of_all.clone()),
             rows => fit(rows),
         };
-        let mut of_parts = (0..SCORING_PARTS).map(of_part).collect::<Result<Vec<_>>>()?;
-
-        let held_out = &plan.held_out;
-        let from_neighbours = self.distances_in_place_of(held_out, features.select(Axis(0), held_out).view())?;
-        let from_means = held_out.iter().map(|&row| of_parts[plan.scoring_parts[row]].distance(directions.row(row)));
-        let spread_of_means = Array1::from_iter(from_means).std(0.0).max(1e-6);
-        let scale = (WEIGHT_OF_MEANS * Array1::from(from_neighbours).std(0.0) / spread_of_means) as f32;
-        for ClassMeans { whitener, means } in of_parts.iter_mut().chain([&mut of_all]) {
-            *whitener *= scale;
-            *means *= scale;
-        }
+        let of_parts = (0..SCORING_PARTS).map(of_part).collect::<Result<Vec<_>>>()?;
         self.neighbours.class_means = Some(of_all);
         Ok(Self { means_of_parts: of_parts, ..self })
     }
@@ -79,15 +67,14 @@ impl TrainingNeighbours {
     /// Measures features that belong to these rows, or were made from them. A row's own group does not count, since a new
     /// example will have none.
     pub(crate) fn distances_in_place_of(&self, rows: &[usize], features: ArrayView2<f32>) -> Result<Vec<f64>> {
-        let is_stranger =
-            |index: usize, neighbour: usize| self.group_of_row[rows[index]] != self.group_of_row[self.rows[neighbour]];
-        let mut distances = self.neighbours.distances_among(features, is_stranger)?;
         if !self.means_of_parts.is_empty() {
             let directions = self.neighbours.directions_of(features);
-            for ((distance, &row), direction) in distances.iter_mut().zip(rows).zip(directions.outer_iter()) {
-                *distance += self.means_of_parts[self.part_of_row[row]].distance(direction);
-            }
+            let distance =
+                |(&row, direction): (&usize, _)| self.means_of_parts[self.part_of_row[row]].distance(direction);
+            return Ok(rows.iter().zip(directions.outer_iter()).map(distance).collect());
         }
-        Ok(distances)
+        let is_stranger =
+            |index: usize, neighbour: usize| self.group_of_row[rows[index]] != self.group_of_row[self.rows[neighbour]];
+        self.neighbours.distances_among(features, is_stranger)
     }
 }

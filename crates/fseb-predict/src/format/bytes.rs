@@ -32,6 +32,13 @@ pub struct ModelBytes {
     pub weights: Vec<u8>,
 }
 
+impl ModelBytes {
+    /// The name and the contents of each file.
+    pub fn into_files(self) -> Vec<(&'static str, Vec<u8>)> {
+        vec![(MANIFEST_FILE, self.manifest), (CALIBRATION_FILE, self.calibration), (WEIGHTS_FILE, self.weights)]
+    }
+}
+
 impl std::fmt::Debug for ModelBytes {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("ModelBytes").finish_non_exhaustive()
@@ -116,7 +123,8 @@ impl SavedModel {
         Ok(Self::new(manifest, calibrated, tensors))
     }
 
-    pub(crate) fn into_bytes(mut self) -> Result<ModelBytes> {
+    /// Makes the contents of its files, in the current format.
+    pub fn into_bytes(mut self) -> Result<ModelBytes> {
         for (name, record) in self.calibrated.records_mut() {
             self.weights.insert(format!("{RECORD_PREFIX}{name}"), record.outputs().to_owned().into_dyn());
         }

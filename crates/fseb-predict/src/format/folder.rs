@@ -114,6 +114,14 @@ pub fn locate(folder: &Path) -> Result<Location> {
     Ok(Location { folder: resolved, parent })
 }
 
+/// Writes the files of an export, whole or not at all. A folder that is there must be empty, unless it `may_replace` them.
+pub fn write_export(folder: &Path, files: &[(&str, Vec<u8>)], may_replace: bool) -> Result<()> {
+    if !may_replace && folder.exists() && fs::read_dir(folder).at(folder)?.next().is_some() {
+        return Err(message!["the folder is not empty"].with_help("choose another folder")).at(folder);
+    }
+    write_folder(folder, files, may_replace)
+}
+
 /// Writes the files of a model. If the process is killed at any point, the folder holds the old model or the new one.
 ///
 /// A folder that is there stays, with its permissions and any other files.

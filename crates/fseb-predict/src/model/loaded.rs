@@ -113,8 +113,7 @@ impl Model {
     /// Writes a model folder, whole or not at all. If it `may_replace` a model that is there, other files in that folder
     /// are kept.
     pub fn write(&self, folder: impl AsRef<Path>, may_replace: bool) -> Result<()> {
-        let ModelBytes { manifest, calibration, weights } = self.to_bytes()?;
-        let mut files = vec![(MANIFEST_FILE, manifest), (CALIBRATION_FILE, calibration), (WEIGHTS_FILE, weights)];
+        let mut files = self.to_bytes()?.into_files();
         files.extend(self.report().map(|report| (REPORT_FILE, report.into())));
         write_folder(folder.as_ref(), &files, may_replace)
     }
@@ -174,6 +173,11 @@ impl Model {
     /// Ranks the held-out training examples, the most suspect first. Under cross-validation those are all of them.
     pub fn audit(&self) -> Result<Vec<Suspect>> {
         Ok(self.decider.audit()?)
+    }
+
+    /// All that lies between its networks and its answers.
+    pub fn decider(&self) -> &Decider {
+        &self.decider
     }
 
     /// How the model turns its predictions into decisions.

@@ -5,9 +5,11 @@ use std::path::Path;
 use fseb_error::{Error, Result};
 use fseb_message::{Message, message};
 use fseb_table::Format;
+use serde_json::value::RawValue;
 
 use super::loaded::Model;
 use crate::input::{Input, OpenData};
+use crate::outcome::{Outcome, Unreadable};
 use crate::predictions::Predictions;
 use crate::predictor::Job;
 use crate::request::Request;
@@ -28,6 +30,19 @@ impl Model {
         Ok(Predictions::new(layout, batches))
     }
 
+    /// Predicts an [`Input::Json`] whose rows must not fail each other. If the model refuses them, each half is tried by
+    /// itself, until only those at fault are [refused](Unreadable::Refused).
+    pub fn predict_each(&self, rows: &[&RawValue], request: &Request) -> Vec<Outcome> {
+        if rows.is_empty() {
+            return Vec::new();
+        }
+        match self.predict(Input::Json(rows), request).and_then(Iterator::collect) {
+            Ok(outcomes) => outcomes,
+            Err(error) if rows.len() == 1 => vec![Outcome::new(Err(Unreadable::Refused(error.to_string())))],
+            Err(_) => rows.chunks(rows.len().div_ceil(2)).flat_map(|half| self.predict_each(half, request)).collect(),
+        }
+    }
+
     /// Checks that the model can do what the request asks.
     pub fn check(&self, request: &Request) -> Result<()> {
         self.job(request).map(drop)
@@ -46,8 +61,10 @@ impl Model {
             let why = " needs the model that made the predictions, and this one only calibrates them";
             return Err(Error::Setting(message![Message::setting("explain"), why]));
         }
-        if policy.explain {
+        if policy.explain && self.takes_photos() {
             decider.record("an explanation")?;
+        } else if policy.explain {
+            decider.histograms("an explanation")?;
         }
         if self.manifest.task.names().is_some() && !request.quantiles.is_empty() {
             let predicted = if self.tags().is_some() { "tags" } else { "classes" };

@@ -67,7 +67,7 @@ impl Variants {
 impl TableNetworks {
     /// Adds an explanation to the prediction for each row of these columns.
     pub(crate) fn explain(&self, decider: &Decider, columns: &[&Values], predictions: &mut [Prediction]) -> Result<()> {
-        let histograms = &decider.record("an explanation")?.inputs.histograms;
+        let histograms = decider.histograms("an explanation")?;
         let compact = self.encode(columns, predictions.len())?;
         let predictor = self.members_for(Purpose::Predictor)?.expect("a model has a predictor");
         let for_new_keys = self.members_for(Purpose::NewKeys)?;

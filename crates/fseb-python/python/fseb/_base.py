@@ -306,6 +306,21 @@ class Estimator(BaseEstimator):
         """Write a model folder, as `fseb train` does. A model that is there is replaced only with `force`."""
         self._decided().save(folder, self._request(), force)
 
+    def export(
+        self,
+        out: str | os.PathLike[str],
+        *,
+        format: str | None = None,
+        force: bool = False,
+        runtime: str | os.PathLike[str] | None = None,
+    ) -> None:
+        """Write the model as "onnx", for the "web", or without a format for timm, as `fseb export` does.
+
+        A warning tells of each thing that the export does not do, or holds of the training data.
+        """
+        for note in self._decided().export(out, format, self._request(), force, runtime):
+            warn(note)
+
 
 def unused_name(name: str, suffix: str, columns: Sequence[Column]) -> str:
     while name.casefold() in (column[0].casefold() for column in columns):

@@ -31,7 +31,9 @@ impl Instructions {
     fn available() -> Vec<Self> {
         #[cfg(target_arch = "x86_64")]
         let tuned = x86::available();
-        #[cfg(not(target_arch = "x86_64"))]
+        #[cfg(target_feature = "simd128")]
+        let tuned = [wasm::SIMD128];
+        #[cfg(not(any(target_arch = "x86_64", target_feature = "simd128")))]
         let tuned = [];
         tuned.into_iter().chain([Self::PORTABLE]).collect()
     }
@@ -62,6 +64,39 @@ fn portable(tokens: Tokens, weights: &[WeightGroup], sums: &mut Sums) {
     }
 }
 
+/// Defines a function that keeps `$rows` tokens by `$vectors` vectors of sums in registers. `$add_products` is given a
+/// vector of sums, one of inputs and one of weights.
+#[cfg(any(target_arch = "x86_64", target_feature = "simd128"))]
+macro_rules! tile {
+    ($name:ident, $features:literal, $vector:ty, $splat:ident, $rows:literal x $vectors:literal, $add_products:expr) => {
+        #[target_feature(enable = $features)]
+        fn $name(tokens: Tokens, weights: &[WeightGroup], out: &mut Sums) {
+            const LANES: usize = size_of::<$vector>() / size_of::<i32>();
+            assert!(tokens.iter().all(|token| token.len() == weights.len()));
+            for first_row in (0..ROWS).step_by($rows) {
+                let tokens: [_; $rows] = std::array::from_fn(|row| &tokens[first_row + row][..weights.len()]);
+                for first_column in (0..SLAB).step_by($vectors * LANES) {
+                    let mut sums = [[$splat(0); $vectors]; $rows];
+                    for (index, group) in weights.iter().enumerate() {
+                        let bytes = group[first_column..][..$vectors * LANES].as_flattened();
+                        let factors: [$vector; $vectors] = bytemuck::pod_read_unaligned(bytemuck::cast_slice(bytes));
+                        for row in 0..$rows {
+                            let inputs = $splat(i32::from_ne_bytes(tokens[row][index]));
+                            for vector in 0..$vectors {
+                                sums[row][vector] = $add_products(sums[row][vector], inputs, factors[vector]);
+                            }
+                        }
+                    }
+                    for row in 0..$rows {
+                        let out = &mut out[first_row + row][first_column..][..$vectors * LANES];
+                        out.copy_from_slice(&bytemuck::cast::<_, [i32; $vectors * LANES]>(sums[row]));
+                    }
+                }
+            }
+        }
+    };
+}
+
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::*;
@@ -78,39 +113,6 @@ mod x86 {
         ways.into_iter().filter_map(|(is_here, way)| is_here.then_some(way)).collect()
     }
 
-    /// Defines a function that keeps `$rows` tokens by `$vectors` vectors of sums in registers. `$add_products` is given a
-    /// vector of sums, one of inputs and one of weights.
-    macro_rules! tile {
-        ($name:ident, $features:literal, $vector:ty, $splat:ident, $rows:literal x $vectors:literal, $add_products:expr) => {
-            #[target_feature(enable = $features)]
-            fn $name(tokens: Tokens, weights: &[WeightGroup], out: &mut Sums) {
-                const LANES: usize = size_of::<$vector>() / size_of::<i32>();
-                assert!(tokens.iter().all(|token| token.len() == weights.len()));
-                for first_row in (0..ROWS).step_by($rows) {
-                    let tokens: [_; $rows] = std::array::from_fn(|row| &tokens[first_row + row][..weights.len()]);
-                    for first_column in (0..SLAB).step_by($vectors * LANES) {
-                        let mut sums = [[$splat(0); $vectors]; $rows];
-                        for (index, group) in weights.iter().enumerate() {
-                            let bytes = group[first_column..][..$vectors * LANES].as_flattened();
-                            let factors: [$vector; $vectors] =
-                                bytemuck::pod_read_unaligned(bytemuck::cast_slice(bytes));
-                            for row in 0..$rows {
-                                let inputs = $splat(i32::from_ne_bytes(tokens[row][index]));
-                                for vector in 0..$vectors {
-                                    sums[row][vector] = $add_products(sums[row][vector], inputs, factors[vector]);
-                                }
-                            }
-                        }
-                        for row in 0..$rows {
-                            let out = &mut out[first_row + row][first_column..][..$vectors * LANES];
-                            out.copy_from_slice(&bytemuck::cast::<_, [i32; $vectors * LANES]>(sums[row]));
-                        }
-                    }
-                }
-            }
-        };
-    }
-
     tile!(avx512_vnni, "avx512vnni", __m512i, _mm512_set1_epi32, 6 x 4, _mm512_dpbusd_epi32);
     tile!(avx_vnni, "avx2,avxvnni", __m256i, _mm256_set1_epi32, 6 x 2, _mm256_dpbusd_avx_epi32);
     tile!(avx2, "avx2", __m256i, _mm256_set1_epi32, 3 x 2, add_products_in_pairs);
@@ -120,6 +122,25 @@ mod x86 {
     fn add_products_in_pairs(sums: __m256i, inputs: __m256i, weights: __m256i) -> __m256i {
         let pairs = _mm256_maddubs_epi16(inputs, weights);
         _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
+    }
+}
+
+#[cfg(target_feature = "simd128")]
+mod wasm {
+    use std::arch::wasm32::*;
+
+    use super::{Instructions, ROWS, SLAB, Sums, Tokens, WeightGroup};
+
+    pub(super) const SIMD128: Instructions = Instructions { lanes: 4, multiply: simd128 };
+
+    tile!(simd128, "simd128", v128, i32x4_splat, 3 x 2, add_products);
+
+    /// There is no product of bytes, so the even and the odd ones are each widened to 16 bits.
+    #[inline]
+    fn add_products(sums: v128, inputs: v128, weights: v128) -> v128 {
+        let of_even = i32x4_dot_i16x8(v128_and(inputs, u16x8_splat(0xff)), i16x8_shr(i16x8_shl(weights, 8), 8));
+        let of_odd = i32x4_dot_i16x8(u16x8_shr(inputs, 8), i16x8_shr(weights, 8));
+        i32x4_add(sums, i32x4_add(of_even, of_odd))
     }
 }
 

@@ -1,3 +1,6 @@
+// The form and its answers. `served.js` or `local.js` follows this in one script, and calls `start`.
+/* exported start */
+
 /**
  * @typedef {object} Column
  * @property {string} name
@@ -5,7 +8,9 @@
  * @property {string[]} [categories]
  * @property {[number, number]} [range]
  *
- * @typedef {object} Model The answer to `GET /model`.
+ * @typedef {{error?: string, predictions?: Answer[]}} Reply
+ *
+ * @typedef {object} Model The description of the model, and the way to ask it.
  * @property {"table" | "photo"} input
  * @property {string | null} target
  * @property {string[] | null} classes
@@ -13,8 +18,7 @@
  * @property {Column[]} columns
  * @property {number} coverage
  * @property {{cost?: object}} decision
- * @property {boolean} can_explain
- * @property {{body_bytes: number}} limits
+ * @property {(input: object | File) => Promise<Reply>} ask Takes one row or one photo.
  *
  * @typedef {{column: string, kind: "missing" | "unreadable" | "out-of-range" | "cut"}} Remark
  *
@@ -103,7 +107,7 @@ function describeClasses(model, classes, answer) {
   /** @type {HTMLElement[]} */
   const parts = [element("table", {}, ...rows)];
   if (model.decision.cost && shares[0].name !== answer.prediction) {
-    const mistakes = "since the server was told that some mistakes cost more than others";
+    const mistakes = "since some mistakes were said to cost more than others";
     parts.unshift(paragraph(`${shares[0].name} is likelier, but ${answer.prediction} is the safer answer, ${mistakes}.`));
   }
   return parts;
@@ -192,21 +196,12 @@ function outdate(status) {
 
 /**
  * @param {Model} model
- * @param {string | File} body
+ * @param {object | File} input
  * @returns {Promise<Answer | undefined>} There is none after an error, which is shown, or if the input has changed since.
  */
-async function predict(model, body) {
+async function predict(model, input) {
   const request = outdate("Waiting for the model…");
-  const limit = model.limits.body_bytes;
-  /** @type {{error?: string, predictions?: Answer[]}} */
-  let reply;
-  if (new Blob([body]).size > limit) {
-    const size = `${number(Number((limit / 1e6).toPrecision(2)))} MB`;
-    reply = { error: `the ${model.input === "photo" ? "photo" : "text"} is too large, as the server takes up to ${size}` };
-  } else {
-    const sent = fetch(`predict?remarks=true&explain=${model.can_explain}`, { method: "POST", body });
-    reply = await sent.then((response) => response.json()).catch(() => ({ error: "the server did not answer" }));
-  }
+  const reply = await model.ask(input);
   if (request !== latestRequest) return undefined;
   if (reply.error) showError(`No prediction: ${reply.error}.`);
   return reply.predictions?.[0];
@@ -235,7 +230,7 @@ function mark({ control, problem: note }, problem) {
  */
 async function submit(model, fields) {
   const row = Object.fromEntries(fields.map(({ column, control }) => [column.name, control.value || null]));
-  const answer = await predict(model, JSON.stringify({ rows: [row] }));
+  const answer = await predict(model, row);
   if (!answer) return;
   const names = answer.remarks.filter(({ kind }) => kind === "unreadable").map(({ column }) => column);
   for (const field of fields) {
@@ -296,7 +291,13 @@ function offerPhoto(model) {
   };
 }
 
-fetch("model")
-  .then((response) => response.json())
-  .then((/** @type {Model} */ model) => (model.input === "photo" ? offerPhoto : offerForm)(model))
-  .catch(() => showError("The server did not describe its model. Load the page again."));
+/** @param {Promise<Model>} loading If it fails, its message is shown. */
+async function start(loading) {
+  try {
+    const model = await loading;
+    (model.input === "photo" ? offerPhoto : offerForm)(model);
+  } catch (error) {
+    byId("about").textContent = "";
+    showError(/** @type {Error} */ (error).message);
+  }
+}

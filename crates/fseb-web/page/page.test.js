@@ -1,29 +1,20 @@
-// The page in a real browser. The command comes from FSEB_COMMAND or the checkout, and the browser from CHROMIUM or the PATH.
+// The served page in a real browser.
 
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { execFileSync, spawn } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
-import process from "node:process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 
 import { chromium } from "playwright-core";
 
-const CRATES = join(import.meta.dirname, "../..");
-const FIXTURES = join(CRATES, "fseb-predict/tests");
-const COMMAND = process.env.FSEB_COMMAND ?? join(CRATES, "../target/release/fseb");
-const onPath = (name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)).find(existsSync);
+import { CHROMIUM, COMMAND, FIXTURES, scratch as folder } from "../../fseb-wasm/tests/support.js";
 
-const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? onPath("chromium") });
-const folder = mkdtempSync(join(tmpdir(), "fseb-page-"));
-after(async () => {
-  await browser.close();
-  rmSync(folder, { recursive: true });
-});
+const browser = await chromium.launch({ executablePath: CHROMIUM });
+after(() => browser.close());
 
 // A customer leaves more often in the first months, and the name of the plan is markup.
 const model = join(folder, "model");
