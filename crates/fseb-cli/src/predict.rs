@@ -104,6 +104,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
 
 /// Replaces each folder of tables by the files in it, but for the one that is being written. There is at least one.
 fn files_in(model: &Model, given: impl Iterator<Item = PathBuf>, out: Option<&Path>) -> Result<Vec<PathBuf>> {
+    let folder_of_out = out.and_then(|out| std::path::absolute(out).ok()?.parent()?.canonicalize().ok());
+    let writes_parquet = out.is_some_and(|out| out.extension().is_some_and(|extension| extension == "parquet"));
     let out = out.and_then(|out| out.canonicalize().ok());
     let mut files = Vec::new();
     for path in given {
@@ -112,6 +114,11 @@ fn files_in(model: &Model, given: impl Iterator<Item = PathBuf>, out: Option<&Pa
             continue;
         }
         let TablesInFolder { mut tables, others, .. } = TablesInFolder::list(&path)?;
+        let holds_out =
+            path.canonicalize().is_ok_and(|path| folder_of_out.as_ref().is_some_and(|folder| folder.starts_with(path)));
+        if holds_out && writes_parquet && tables == [path.clone()] {
+            bail!("{}: the output would become a part of this Parquet table, so write it elsewhere", path.display());
+        }
         tables.retain(|table| out.is_none() || table.canonicalize().ok() != out);
         if tables.is_empty() {
             bail!("{}: the folder holds no table but the one that is to be written", path.display());
@@ -122,8 +129,10 @@ fn files_in(model: &Model, given: impl Iterator<Item = PathBuf>, out: Option<&Pa
         }
         files.extend(tables);
     }
-    if files.len() > 1 && files.iter().any(|file| is_standard_input(file)) {
-        bail!(fseb::Error::Setting("standard input cannot be one of several files".into()));
+    // Each of several files is read twice.
+    let is_stream = |file: &PathBuf| is_standard_input(file) || file.exists() && !file.is_file() && !file.is_dir();
+    if files.len() > 1 && files.iter().any(is_stream) {
+        bail!(fseb::Error::Setting("standard input or a pipe cannot be one of several files".into()));
     }
     Ok(files)
 }

@@ -125,7 +125,9 @@ impl Rule {
         let (scores, sampled): (Vec<_>, Vec<_>) =
             members.map(|example| (example.answer.probabilities()[class], example.sampled)).unzip();
         let threshold = if scores.is_empty() { None } else { recall_threshold(&scores, &sampled, recall, CONFIDENCE)? };
-        self.flagging = Some((class, threshold.unwrap_or(0.0) as f32));
+        let with_ties =
+            threshold.map_or(0.0, |threshold| threshold - HeldOutScores::TIE * threshold.min(1.0 - threshold));
+        self.flagging = Some((class, with_ties as f32));
         if threshold.is_none() {
             let examples = scores.len();
             self.shortfalls.push(format!(
@@ -194,14 +196,15 @@ impl Rule {
 
     /// There are none if the policy alone decides when to abstain.
     pub(crate) fn limits(&self, policy: &Policy) -> Option<Limits> {
-        let risk = self.max_risk.unwrap_or(f64::INFINITY);
+        let with_ties = |limit: f64| limit + HeldOutScores::TIE * limit.abs();
+        let risk = self.max_risk.map_or(f64::INFINITY, with_ties);
         if self.decision.replaces_rate() {
             return Some(Limits { cost: self.decision.abstain_cost.unwrap_or(f64::INFINITY), risk });
         }
         // What the unfamiliar inputs leave of the rate goes to the costliest of the others.
         let (costs, familiar_share) = self.held_out_costs.as_ref()?;
         let level = (1.0 - policy.abstain_rate) / familiar_share;
-        Some(Limits { cost: costs.threshold(level).unwrap_or(f64::INFINITY), risk })
+        Some(Limits { cost: costs.threshold(level).map_or(f64::INFINITY, with_ties), risk })
     }
 
     /// Chooses the answer, and decides anew whether to abstain on a familiar input.

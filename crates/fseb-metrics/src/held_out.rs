@@ -33,9 +33,9 @@ pub struct Shortfall {
 }
 
 impl HeldOutScores {
-    /// A score that exceeds another by at most this share of itself ties with it. Processors round `exp` and `ln` in
-    /// different ways, and an input that repeats held-out ones must get the same decision on each.
-    pub const TIE: f64 = 1e-12;
+    /// A score that exceeds another by at most this share of itself ties with it. Each processor rounds a network's `f32`
+    /// in its own way, and an input that repeats held-out ones must get the same decision on all.
+    pub const TIE: f64 = 1e-4;
 
     /// From at least one finite score, in any order.
     pub fn new(mut scores: Vec<f64>) -> Result<Self, Error> {

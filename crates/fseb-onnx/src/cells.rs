@@ -44,7 +44,7 @@ impl<'g> Cells<'g> {
             }
             Coding::Number(scale) | Coding::Date { scale, .. } if element == Element::Double => {
                 let numbers = input.with_last_axis();
-                let marks = schema.missing.iter().filter_map(|mark| mark.trim().replace(',', ".").parse::<f64>().ok());
+                let marks = fseb_table::numeric_marks(&schema.missing).into_iter();
                 let is_blank = marks.fold(!numbers.equals(numbers), |is_blank, mark| is_blank | numbers.equals(mark));
                 Ok(Self::of_numbers(feature, scale, numbers, is_blank, numbers.unary("Abs").below(f64::INFINITY)))
             }
@@ -86,7 +86,8 @@ fn meaning_of_input(feature: &Feature) -> String {
     let zone = feature.notation.utc_offset.map(|offset| format!(", on the clock of {}", show_utc_offset(offset)));
     let zone = zone.unwrap_or_default();
     match feature.kind {
-        Kind::Number => "A number, or NaN if it is missing.".into(),
+        Kind::Number if feature.notation.is_duration => "A length of time in seconds, or NaN if it is missing.".into(),
+        Kind::Number => "A number, in which 12% is 0.12, or NaN if it is missing.".into(),
         Kind::Date => {
             format!("A date such as 2026-01-31 or 2026-01-31T14:30:00{zone}, or an empty text if it is missing.")
         }

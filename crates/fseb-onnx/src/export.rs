@@ -1,12 +1,13 @@
 //! A whole model as one graph.
 
+use std::fs;
 use std::path::Path;
 
 use fseb_decide::AnyTask;
 use fseb_error::{At, Error, Result};
 use fseb_inputs::{Coding, Schema};
 use fseb_message::{Message, message};
-use fseb_predict::{Export, Manifest, Model, Purpose, SavedModel, write_to_disk};
+use fseb_predict::{Export, Location, Manifest, Model, Purpose, SavedModel, locate, write_to_disk};
 use fseb_table::Kind;
 use prost::Message as _;
 use serde_json::json;
@@ -22,6 +23,7 @@ use crate::proto::{self, Element, Entry, OperatorSet};
 /// Opset 20 is the first that can split text. ONNX 1.15 brought it, with version 9 of the format.
 const OPSETS: [(&str, i64); 2] = [("", 20), (ML_DOMAIN, 2)];
 const FORMAT_VERSION: i64 = 9;
+const PRODUCER: &str = "fseb";
 /// A shorter horizon is the rounding of a time of day.
 const LEAST_HORIZON: f64 = 1e-9;
 
@@ -49,7 +51,7 @@ impl Onnx {
             .extend(model.classes().map(|names| Entry { key: "classes".into(), value: json!(names).to_string() }));
         let file = proto::Model {
             ir_version: FORMAT_VERSION,
-            producer_name: "fseb".into(),
+            producer_name: PRODUCER.into(),
             producer_version: env!("CARGO_PKG_VERSION").into(),
             doc_string: notes.join("\n"),
             graph: graph.finish(),
@@ -59,13 +61,24 @@ impl Onnx {
         Ok(Self { bytes: file.encode_to_vec(), notes })
     }
 
-    /// Writes the file. One that is there is kept, unless this `may_replace` it.
+    /// Writes the file, whole or not at all. One that is there is kept, unless it is an earlier export that this `may_replace`.
     pub fn write(&self, path: &Path, may_replace: bool) -> Result<()> {
-        if path.exists() && !may_replace {
-            let help = message!["choose another, or replace it with ", Message::setting("force")];
-            return Err(message!["the file is already there"].with_help(help)).at(path);
+        if path.exists() {
+            let old = proto::Producer::decode(&fs::read(path).at(path)?[..]);
+            if !old.is_ok_and(|old| old.producer_name == PRODUCER) {
+                return Err(message!["the file that is there is no graph of fseb's"].with_help("choose another"))
+                    .at(path);
+            }
+            if !may_replace {
+                let help = message!["choose another, or replace it with ", Message::setting("force")];
+                return Err(message!["the file is already there"].with_help(help)).at(path);
+            }
         }
-        write_to_disk(path, &self.bytes).at(path)
+        let Location { folder: file, parent } = locate(path)?;
+        let staging = tempfile::tempdir_in(&parent).at(&parent)?;
+        let new = staging.path().join("new");
+        write_to_disk(&new, &self.bytes).at(path)?;
+        fs::rename(new, file).at(path)
     }
 }
 

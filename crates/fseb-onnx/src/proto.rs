@@ -20,6 +20,13 @@ pub(crate) struct Model {
     pub metadata_props: Vec<Entry>,
 }
 
+/// The one field of a [`Model`] that is ever read.
+#[derive(Message)]
+pub(crate) struct Producer {
+    #[prost(string, tag = "2")]
+    pub producer_name: String,
+}
+
 #[derive(Message)]
 pub(crate) struct OperatorSet {
     #[prost(string, required, tag = "1")]

@@ -134,6 +134,20 @@ def test_known_and_new_subjects(train, compare, name_of):
     compare(model, rows[::4].assign(patient=lambda rows: rows["patient"].mask(rows.index == 0)))
 
 
+def test_rows_that_repeat_the_held_out_row_at_a_threshold(train, compare, tmp_path):
+    """The final networks score a validation file, so every threshold is the score of one of these 24 rows."""
+    random = np.random.default_rng(0)
+    shops, colours = random.integers(0, 6, 4000), random.integers(0, 4, 4000)
+    rows = pd.DataFrame({"shop": [f"shop {shop}" for shop in shops], "colour": [f"hue {hue}" for hue in colours]})
+    rows["sold"] = np.where(shops + colours + random.logistic(size=4000) > 4, "yes", "no")
+    rows[2000:].to_csv(tmp_path / "held.csv", index=False)
+    model = train(rows[:2000], "--target", "sold", "--validation", tmp_path / "held.csv")
+    for share in ["0.05", "0.1", "0.15", "0.2"]:
+        compare(model, rows[:400], "--abstain-rate", share)
+        compare(model, rows[:400], "--max-error", share)
+        compare(model, rows[:400], "--min-recall", f"yes={1 - float(share)}")
+
+
 TABLES = {1: ["classes", "values", "variational"], 2: ["table", "embedded"], 3: ["table", "shops", "hashed"]}
 
 

@@ -114,6 +114,11 @@ pub(super) fn trim(cell: &str) -> &str {
     }
 }
 
+/// The values of those declared marks of a missing value that are numbers.
+pub fn numeric_marks(marks: &[String]) -> Vec<f64> {
+    marks.iter().filter_map(|mark| parse_number(trim(mark))).map(|number| number.any()).collect()
+}
+
 /// The marks of a missing value.
 #[derive(Debug, Clone)]
 pub(super) struct Marks {
@@ -126,8 +131,8 @@ pub(super) struct Marks {
 impl Marks {
     pub(super) fn new(format: &Format) -> Self {
         let trimmed = |marks: &[String]| marks.iter().map(|mark| trim(mark).to_owned()).collect();
-        let numbers = format.missing.iter().filter_map(|mark| parse_number(trim(mark))).map(|number| number.any());
-        Self { declared: trimmed(&format.missing), numbers: numbers.collect(), exempt: trimmed(&format.not_missing) }
+        let numbers = numeric_marks(&format.missing);
+        Self { declared: trimmed(&format.missing), numbers, exempt: trimmed(&format.not_missing) }
     }
 
     #[inline]

@@ -15,7 +15,7 @@ const EXTENSIONS: [&str; 11] = ["csv", "tsv", "tab", "psv", "xlsx", "json", "jso
 pub struct TablesInFolder {
     /// They are in the order of their names. The parts of a Parquet table are one entry, which is the folder itself.
     pub tables: Vec<PathBuf>,
-    /// The files whose names are not those of a table.
+    /// The files whose names are not those of a table, or of a part of the Parquet table.
     pub others: Vec<PathBuf>,
 }
 
@@ -27,11 +27,18 @@ impl TablesInFolder {
         let is_table = |path: &PathBuf| EXTENSIONS.iter().any(|extension| ends_in(path, extension));
         let files = data_files_in(folder).map_err(|problem| problem.of(folder))?;
         let (tables, others): (Vec<_>, _) = files.into_iter().partition(is_table);
-        // Some programs give the parts of a Parquet table no extension, so its reader decides what belongs to it.
-        if tables.iter().all(|table| ends_in(table, "parquet")) || is_delta_table(folder) {
-            return Ok(Self { tables: vec![folder.into()], others: Vec::new() });
+        let is_parquet = |path: &PathBuf| ends_in(path, "parquet");
+        let is_partition = |path: &Path| {
+            path != folder && path.file_name().is_some_and(|name| name.as_encoded_bytes().contains(&b'='))
+        };
+        let is_partitioned = tables.iter().any(|table| is_parquet(table) && table.parent().is_some_and(is_partition));
+        if !(tables.iter().all(is_parquet) || is_partitioned || is_delta_table(folder)) {
+            return Ok(Self { tables, others });
         }
-        Ok(Self { tables, others })
+        // Some programs give the parts of a Parquet table no extension, so its reader decides about those files.
+        let is_left_out = |path: &PathBuf| path.extension().is_some() && !is_parquet(path);
+        let others = tables.into_iter().chain(others).filter(is_left_out).collect();
+        Ok(Self { tables: vec![folder.into()], others })
     }
 }
 

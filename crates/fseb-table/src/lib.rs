@@ -47,7 +47,7 @@ mod units;
 mod workbook;
 
 pub use category::{CategoryIndex, category_key};
-pub use cell::usual_missing_marks;
+pub use cell::{numeric_marks, usual_missing_marks};
 pub use columns::{Column, Table, Values};
 pub use date::show_utc_offset;
 pub use error::{FrameError, TableError};

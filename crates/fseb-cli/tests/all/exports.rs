@@ -80,7 +80,8 @@ fn features_of_training_examples_are_left_out_or_named() {
     let [_, notes] = desk.exits(0, &format!("export {model} {TO_WEB} --out photos"));
     let weights = Weights::from_safetensors(&desk.read("photos/weights.safetensors")).unwrap();
     assert!(
-        !notes.contains("features") && weights.get("neighbours.directions").unwrap().iter().all(|&value| value == 0.0)
+        notes.contains("mean features of each class")
+            && weights.get("neighbours.directions").unwrap().iter().all(|&value| value == 0.0)
     );
     assert!(!desk.text("photos/calibration.json").contains(".png"));
     assert_eq!(desk.rows(&format!("predict photos {photo}")), desk.rows(&format!("predict {model} {photo}")));
@@ -93,6 +94,7 @@ fn an_export_replaces_only_another_and_only_by_force() {
         desk.write(&format!("model/{file}"), std::fs::read(format!("{FIXTURES}/format-3/table/{file}")).unwrap());
     }
     desk.says(1, &format!("export model {TO_WEB} --out model --force"), &["not empty"]);
+    desk.says(1, "export model --format onnx --out model/weights.safetensors --force", &["is no graph"]);
     desk.exits(0, "audit model");
     for (format, out) in [(TO_WEB, "site"), ("--format onnx", "model.onnx")] {
         desk.exits(0, &format!("export model {format} --out {out}"));

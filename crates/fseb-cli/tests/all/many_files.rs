@@ -50,3 +50,15 @@ fn a_bad_file_is_named_before_any_row_is_written() {
     desk.says(1, &format!("predict {MODEL} good.csv bad.csv"), &["bad.csv", "size"]);
     desk.says(2, &format!("predict {MODEL} good.csv -"), &["standard input"]);
 }
+
+#[test]
+fn a_folder_of_parquet_files_is_one_table_which_the_output_cannot_join() {
+    let desk = Desk::new();
+    desk.write("rows.csv", rows(0..2));
+    desk.write("parts/schema.json", "{}");
+    std::fs::create_dir(desk.path("parts/shop=South")).unwrap();
+    desk.exits(0, &format!("predict {MODEL} rows.csv --keep day --keep size --out parts/shop=South/0.parquet"));
+    let [printed, said] = desk.exits(0, &format!("predict {MODEL} parts --keep shop"));
+    assert!(printed.matches("South").count() == 2 && said.contains("schema.json"), "{printed}{said}");
+    desk.says(1, &format!("predict {MODEL} parts --out parts/answers.parquet"), &["write it elsewhere"]);
+}

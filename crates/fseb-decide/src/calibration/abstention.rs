@@ -16,7 +16,7 @@ pub const GROSS_ERROR_UNCERTAINTY: f64 = 11.0;
 /// An input whose distance is rarer than this, which is one in fifty, is called unfamiliar even if it is ambiguous too.
 const FAR: f64 = 1.7;
 /// An uncertainty that is only this far above the threshold ties with it, however the processor has rounded.
-const ROUNDING: f64 = 1e-9;
+const ROUNDING: f64 = 1e-4;
 
 impl UncertaintyRule {
     /// Joins the rarities of an input's ambiguity and of its distance from the training examples.

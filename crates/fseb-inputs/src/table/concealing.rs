@@ -8,18 +8,20 @@ use super::schema::{CategoryList, Coding, Schema};
 const CONCEALED: char = '\0';
 
 impl Schema {
-    /// Conceals each rare category that no prediction depends on, and returns the columns that keep others.
+    /// Conceals each rare category that no prediction depends on, and returns the columns that keep others or name a key.
     ///
     /// Rare and new categories have the same input. They differ only where a new one is a reason to abstain, or a new key.
-    pub fn conceal_rare_categories(&mut self) -> Vec<String> {
+    /// The key's features are counted from the end of the `given_columns`, which hold another model's predictions.
+    pub fn conceal_rare_categories(&mut self, given_columns: usize) -> Vec<String> {
         let of_key = self.key.as_ref().map_or(&[][..], |key| &key.features);
         let mut with_rare = Vec::new();
-        for (index, feature) in self.features.iter_mut().enumerate() {
+        for (index, feature) in self.features.iter_mut().skip(given_columns).enumerate() {
             let Coding::Category(categories) = &mut feature.coding else { continue };
-            if !categories.list.closed && !of_key.contains(&index) {
+            let is_of_key = of_key.contains(&index);
+            if !categories.list.closed && !is_of_key {
                 *categories = categories.list.concealed().into();
             }
-            if categories.list.named().count() > categories.list.common {
+            if is_of_key || categories.list.named().count() > categories.list.common {
                 with_rare.push(feature.name.clone());
             }
         }

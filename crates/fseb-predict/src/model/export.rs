@@ -5,6 +5,7 @@ use fseb_error::Result;
 use fseb_message::{counted, listed};
 
 use super::loaded::Model;
+use crate::class_means::ClassMeans;
 use crate::ensemble::Purpose;
 use crate::format::bytes::SavedModel;
 use crate::format::manifest::{Inputs, Manifest};
@@ -51,12 +52,19 @@ impl Model {
                  recovered from its features"
             ));
         }
+        if ClassMeans::are_among(&weights) {
+            notes.push(
+                "the export holds the mean features of each class, which for a class of one photo are that photo's"
+                    .into(),
+            );
+        }
+        let given_columns = manifest.given_columns();
         if let Inputs::Table(schema) = &mut manifest.inputs {
-            let with_rare = schema.conceal_rare_categories();
+            let with_rare = schema.conceal_rare_categories(given_columns);
             if !with_rare.is_empty() {
                 let columns = listed(&with_rare);
                 notes.push(format!(
-                    "the export names even the rare categories of {columns}, to tell them from new ones"
+                    "the export names every category of {columns}, however rare, to tell them from new ones"
                 ));
             }
         }
