@@ -3,7 +3,6 @@
 use ndarray::{Array1, Array2};
 use serde::{Deserialize, Serialize};
 
-use crate::held_out::clearly_exceeds;
 use crate::regression::check_shape;
 use crate::{Error, Evaluation, Gaussians, HeldOutScores, Predictions, RegressionEvaluation, Shortfall};
 
@@ -65,10 +64,10 @@ impl ConformalSets {
         let own = |scores: &Option<HeldOutScores>| {
             scores.as_ref()?.threshold(level).ok().filter(|own| own.is_finite() && promise == Promise::PerClass)
         };
-        let thresholds: Vec<_> = self.by_class.iter().map(|scores| own(scores).unwrap_or(overall)).collect();
+        let with_ties = |threshold| threshold * (1.0 + HeldOutScores::TIE);
+        let thresholds: Vec<_> = self.by_class.iter().map(|scores| with_ties(own(scores).unwrap_or(overall))).collect();
         let sets = ln_probabilities.outer_iter().zip(predictions.classes()).map(|(row, likeliest)| {
-            let mut set: Vec<_> =
-                (0..row.len()).filter(|&class| !clearly_exceeds(-row[class], thresholds[class])).collect();
+            let mut set: Vec<_> = (0..row.len()).filter(|&class| -row[class] <= thresholds[class]).collect();
             set.sort_by(|&a, &b| row[b].total_cmp(&row[a]));
             if set.is_empty() { vec![likeliest] } else { set }
         });

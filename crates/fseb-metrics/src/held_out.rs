@@ -77,7 +77,9 @@ impl HeldOutScores {
     /// It is interpolated between the held-out scores, and past the highest it keeps growing, by less than 1.
     pub fn rarity(&self, score: f64) -> f64 {
         let scores = &self.0;
-        let below = scores.partition_point(|&known| clearly_exceeds(score, known));
+        // Scores that differ little in all, such as the entropies of a model that knows little, must not all tie.
+        let rounding = Self::TIE * score.abs().min(self.highest() - scores[0]);
+        let below = scores.partition_point(|&known| known < score - rounding);
         let (count, highest) = (scores.len() as f64, self.highest());
         if below == scores.len() {
             let spread = Some(highest - scores[scores.len() / 2]).filter(|&spread| spread > 0.0).unwrap_or(1.0);
@@ -86,11 +88,6 @@ impl HeldOutScores {
         let short_of = if below == 0 { 0.0 } else { (scores[below] - score) / (scores[below] - scores[below - 1]) };
         (count / (count - below as f64 + short_of.max(0.0))).log10()
     }
-}
-
-/// Whether `score` is above `other`, and does not [tie](HeldOutScores::TIE) with it.
-pub(crate) fn clearly_exceeds(score: f64, other: f64) -> bool {
-    score * (1.0 - HeldOutScores::TIE.copysign(score)) > other
 }
 
 /// `⌈(rows + 1)·level⌉`, without the rounding error of a product such as 20 × 0.95.

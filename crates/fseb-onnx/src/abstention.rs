@@ -71,7 +71,8 @@ pub(crate) fn rarity<'g>(score: Value<'g>, held_out: &HeldOutScores) -> Value<'g
     let spread = Some(highest - scores[scores.len() / 2]).filter(|&spread| spread > 0.0).unwrap_or(1.0);
     let past_highest = count.log10() + 1.0 - 1.0 / (1.0 + (1.0 + (score - highest).max(0.0) / spread).log10());
 
-    let below = (score - score.unary("Abs") * HeldOutScores::TIE).rank_among(scores);
+    let rounding = score.unary("Abs").min(highest - scores[0]) * HeldOutScores::TIE;
+    let below = (score - rounding).rank_among(scores);
     // This is the table of the search, so it is stored once.
     let table = score.graph.vector(scores.iter().copied().chain([f64::INFINITY]));
     let [previous, next] = [(below - 1.0).max(0.0), below].map(|index| table.look_up(index));
