@@ -1,5 +1,7 @@
 //! The inputs of the graph, one for each column, and their compact form.
 
+use std::collections::BTreeMap;
+
 use fseb_error::Result;
 use fseb_inputs::{Coding, Feature, Scale, Schema};
 use fseb_table::{Kind, show_utc_offset};
@@ -8,6 +10,7 @@ use crate::dates::{Read, read_dates, read_times};
 use crate::graph::{Graph, Value};
 use crate::proto::{Attribute, Element};
 use crate::spellings::{MISSING, codes_of_texts};
+use crate::splitting::split;
 
 /// A standardised number is held within this, so that it is finite as an `f32`.
 const LARGEST: f64 = 1e38;
@@ -73,7 +76,19 @@ impl<'g> Cells<'g> {
 
 /// The code of each text. One that is not recognised gets the code of the `others`.
 fn codes<'g>(texts: Value<'g>, schema: &Schema, feature: &Feature, others: usize) -> Result<Value<'g>> {
-    let (keys, values) = codes_of_texts(schema, feature)?.into_iter().unzip();
+    // The spacing of a text does not count. So its words are joined anew, with a place for one more than any known text has.
+    let known = codes_of_texts(schema, feature)?;
+    let places = 1 + known.keys().map(|text| text.split_whitespace().count()).max().unwrap_or_default();
+    let respace = |text: &str| {
+        let words = text.split_whitespace().chain(std::iter::repeat(""));
+        words.take(places).map(|word| format!(" {word}")).collect::<String>()
+    };
+    let known: BTreeMap<_, _> = known.into_iter().map(|(text, code)| (respace(&text), code)).collect();
+    let space = texts.graph.texts(&[" "]);
+    let append = |joined: Value<'g>, word| joined.binary("StringConcat", space).binary("StringConcat", word);
+    let texts = split(texts, None, places).into_iter().fold(texts.graph.texts(&[""]), append);
+
+    let (keys, values) = known.into_iter().unzip();
     let attributes = vec![
         Attribute::texts("keys_strings", keys),
         Attribute::integers("values_int64s", values),

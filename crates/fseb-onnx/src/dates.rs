@@ -2,6 +2,7 @@
 
 use crate::graph::Value;
 use crate::proto::Attribute;
+use crate::splitting::split;
 
 const DATE: &str = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])";
 const TIME: &str = r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{1,9})?)?";
@@ -42,14 +43,8 @@ fn matching<'g>(texts: Value<'g>, pattern: &str, substitute: &str) -> (Value<'g>
 
 /// Splits each text into at most `COUNT` fields. Those that it lacks are empty.
 fn fields<'g, const COUNT: usize>(texts: Value<'g>, delimiter: &str) -> [Value<'g>; COUNT] {
-    let graph = texts.graph;
-    // The result is as wide as the text with the most fields, so a last text is added that has them all.
-    let widest = graph.texts(&[["0"; COUNT].join(delimiter)]);
-    let texts = graph.apply("Concat", &[texts, widest], vec![Attribute::integer("axis", 0)]);
-    let [split, _counts] =
-        graph.apply_with_outputs("StringSplit", &[texts], vec![Attribute::text("delimiter", delimiter)]);
-    let split = graph.apply("Slice", &[split, graph.integers(&[0]), graph.integers(&[-1])], Vec::new());
-    std::array::from_fn(|field| split.column(field).binary("Squeeze", graph.integers(&[1])))
+    let fields = split(texts, Some(delimiter), COUNT);
+    std::array::from_fn(|field| fields[field])
 }
 
 /// An empty text is 0.

@@ -172,7 +172,7 @@ fn differences(schema: &Schema, task: &AnyTask) -> Vec<String> {
     let lacking = if task.classes().is_some() { "set of classes" } else { "standard deviation, quantiles" };
     let mut notes = vec![format!("the graph gives no {lacking}, reason or explanation, and its decision is fixed")];
     if has(Kind::Category) {
-        let spellings = "as it was spelt in training, in lower or upper case, or capitalised";
+        let spellings = "as it was spelt in training, in lower or upper case, or capitalised, with any spaces";
         notes.push(format!("the graph knows a category {spellings}; any other spelling is a new category"));
     }
     if has(Kind::Date) || has(Kind::Time) {

@@ -14,6 +14,7 @@ mod networks;
 mod numbers;
 mod proto;
 mod spellings;
+mod splitting;
 mod value;
 
 pub use export::Onnx;

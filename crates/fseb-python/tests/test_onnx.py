@@ -56,7 +56,7 @@ def sales(count, days, seed):
             "shop": random.choice(["North", "South", "East"], count),
             "size": random.lognormal(0, 1, count).round(3),
             "staff": np.where(random.random(count) < 0.1, np.nan, random.normal(size=count).round(3)),
-            "colour": random.choice(["red", "blue", None], count),
+            "colour": random.choice(["red", "dark blue", None], count),
         }
     )
     effects = minutes / 20_000 + 3 * (rows["shop"] == "North") + rows["size"].clip(0, 5)
@@ -72,10 +72,10 @@ def new_sales():
     odd = {
         "when": [None, "NA", "1990-01-01", "2024-02-29T23:59:59.5", "2023-02-29", "soon", "2024-12-01"],
         "opens": [None, "7:05:09", "noon"],
-        "shop": [None, "north", "SOUTH", "West", "N/A"],
+        "shop": [None, "north", "SOUTH", "West", "N/A", "East ", " North", "  ", "North East", "No rth"],
         "size": [np.nan, -1, 150, 1e6, 1e300, 0],
         "staff": [15, -1e9],
-        "colour": ["green", "Red"],
+        "colour": ["green", "Red", "dark  blue ", "dark", "dark blue sky"],
     }
     cells = [(column, value) for column, values in odd.items() for value in values]
     for row, (column, value) in enumerate(cells):
@@ -119,7 +119,7 @@ def test_a_number_with_a_trend(train, compare, new_sales):
     assert json.loads((model / "calibration.json").read_text())["later"]["trend"]["slope"] > 0
     compare(model, new_sales)
     compare(model, new_sales, "--coverage", "0.99", "--abstain-rate", "0.3")
-    assert "risky" in kinds_of_reasons(compare(model, new_sales, "--max-error", "0.1", "--tolerance", "3"))
+    assert "risky" in kinds_of_reasons(compare(model, new_sales, "--max-error", "0.1", "--tolerance", "2"))
 
 
 @pytest.mark.parametrize("name_of", [lambda subject: subject * 0.37 - 5, "subject {}".format])

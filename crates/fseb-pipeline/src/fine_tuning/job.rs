@@ -106,13 +106,13 @@ impl FineTuning<'_> {
             learning_rate: self.learning_rate,
             weight_decay: 0.01,
             tau_theta: 0.0,
-            strength: 0.05 * share.powf(2.0 / 3.0),
+            strength: 0.015 * share.cbrt(),
             context_points: (self.batch_size / 4).max(2),
             training_weight: 0.05 * share,
             sigma: 0.0,
             pause_steps: 0,
             patience: 4.0,
-            averages_weights: false,
+            averages_weights: true,
             clips_gradients: true,
         };
         let recipe = recipe.overruled_by(self.settings, rows);
