@@ -9,7 +9,7 @@ use fseb_cpu::Dense;
 use fseb_error::{Error, Result};
 use fseb_models::Weights;
 use fseb_network::{Input, to_host};
-use ndarray::{Array1, Array2, ArrayView2, Axis, Ix1, Ix2};
+use ndarray::{Array1, Array2, ArrayView2, Axis, Ix1, Ix2, s};
 
 use crate::class_means::ClassMeans;
 
@@ -18,6 +18,8 @@ pub(crate) const NEIGHBOURS_PREFIX: &str = "neighbours.";
 const DIRECTIONS: &str = "neighbours.directions";
 /// About this many similarities are computed at once.
 const SIMILARITIES_AT_ONCE: usize = 1 << 21;
+/// Rows are compared in multiples of this, since WebAssembly loads a part of a vector several times as slowly as a whole one.
+const VECTOR_LANES: usize = 4;
 
 /// The features of some training examples, on a device.
 pub struct Neighbours {
@@ -119,11 +121,13 @@ impl Neighbours {
         let batch_size = (SIMILARITIES_AT_ONCE / neighbours).max(16);
         for (number, batch) in features.axis_chunks_iter(Axis(0), batch_size).enumerate() {
             // The rows take the place of a layer's weights, since the kernels copy those and read the inputs in place.
-            let rows = Tensor::<2>::upload(&self.directions_of(batch), &self.directions.device());
+            let mut padded = Array2::zeros((batch.nrows().next_multiple_of(VECTOR_LANES), batch.ncols()));
+            padded.slice_mut(s![..batch.nrows(), ..]).assign(&self.directions_of(batch));
+            let rows = Tensor::<2>::upload(&padded, &self.directions.device());
             let layer = Linear { weight: Param::from_tensor(rows.transpose()), bias: None };
             let similarities = to_host(Dense::new(&layer).forward(self.directions.clone())).map_err(Error::other)?;
             for (neighbour, of_neighbour) in similarities.outer_iter().enumerate() {
-                for (index, &similarity) in of_neighbour.iter().enumerate() {
+                for (index, &similarity) in of_neighbour.iter().take(batch.nrows()).enumerate() {
                     visit(number * batch_size + index, neighbour, similarity);
                 }
             }

@@ -13,6 +13,8 @@ use crate::kernels::simd::mul_add;
 
 /// The number of weights between one slab of inputs and one of outputs. They fit the first cache.
 const SQUARE: usize = SLAB * SLAB;
+/// The inputs of one pass of the innermost loop. Given more than one, an engine of WebAssembly runs out of registers.
+const UNROLLED: usize = if cfg!(target_family = "wasm") { 1 } else { 4 };
 
 pub(super) struct FloatWeights {
     /// The order is `[slab of outputs][slab of inputs][panel][input][output]`. Spare inputs and outputs have weights of 0.
@@ -118,8 +120,8 @@ fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
     for i in 0..ROWS {
         sums[i].copy_from_slice(bytemuck::cast_slice(&out[i][index * width..][..width]));
     }
-    for first in 0..SLAB / 4 {
-        for input in 4 * first..4 * first + 4 {
+    for pass in 0..SLAB / UNROLLED {
+        for input in UNROLLED * pass..UNROLLED * (pass + 1) {
             let weights = panel[input];
             for i in 0..ROWS {
                 let value = simd.splat_f32s(rows[i][input]);
