@@ -28,6 +28,15 @@ impl Engine {
         tuned.chain([Self::Stock])
     }
 
+    /// The engine to take in place of this one where values are rounded to int8.
+    ///
+    /// That rounding makes a whole step of a difference in the last bit. So WebAssembly gives up some speed for the very bits
+    /// of AVX-512, AVX2 and NEON.
+    #[must_use]
+    pub fn for_int8(self) -> Self {
+        if self == Self::Simd128 { Self::Portable } else { self }
+    }
+
     /// Makes this the default for the whole process. One that is not available acts as [`Stock`](Self::Stock).
     pub fn make_default(self) {
         *DEFAULT.write().unwrap_or_else(PoisonError::into_inner) = self;

@@ -26,15 +26,27 @@ for (const name of fixtureNames()) {
 }
 
 /** The stored model of text is too old to explain itself. */
-function modelOfText() {
+function modelOfText(...flags) {
   const words = ["refund", "account", "late", "reset", "bill", "parcel", "help", "today"];
   const line = (_, row) => `${words[row % 2]} ${words[2 + (row % 5)]} ${words[(row >> 3) % 8]},team${row % 2}`;
-  const [data, folder] = [join(scratch, "messages.csv"), join(scratch, "messages")];
+  const [data, folder] = [join(scratch, "messages.csv"), join(scratch, `messages${flags.length}`)];
   writeFileSync(data, ["message,team", ...Array.from({ length: 80 }, line)].join("\n"));
   const encoder = join(FIXTURES, "../../fseb-models/tests/encoders/bert");
-  run("train", data, "--target", "team", "--text", "message", "--model", encoder, "--out", folder);
+  run("train", data, "--target", "team", "--text", "message", "--model", encoder, "--out", folder, ...flags);
   return folder;
 }
+
+test("int8 rounds every value to the step that it gets in the command", async () => {
+  const folder = modelOfText("--int8");
+  const words = ["refund", "account", "late", "reset", "bill", "parcel", "help"];
+  const message = (row) => Array.from({ length: 20 }, (_, place) => words[Math.floor(row / (1 + place)) % 7]).join(" ");
+  const rows = Array.from({ length: 1000 }, (_, row) => ({ message: message(row) }));
+  const file = join(scratch, "many-messages.jsonl");
+  writeFileSync(file, rows.map((row) => JSON.stringify(row)).join("\n"));
+  const expected = run("predict", folder, file, "--format", "jsonl").trim().split("\n").map((line) => JSON.parse(line).p_team0);
+  const differences = (await load(folder)).predict(rows).map(({ p_team0 }, row) => Math.abs(p_team0 - expected[row]));
+  assert.ok(Math.max(...differences) < 1e-5, `the largest difference is ${Math.max(...differences)}`);
+});
 
 test("tables and text are explained as in the command, also once they are exported", async () => {
   for (const folder of [fixture("format-3/table"), modelOfText()]) {

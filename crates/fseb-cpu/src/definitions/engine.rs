@@ -12,7 +12,7 @@ pub enum Engine {
     Neon,
     /// The kernels, with the 128-bit vectors of WebAssembly.
     Simd128,
-    /// The kernels, with no more than the compiler's target promises.
+    /// The kernels, with no more than the compiler's target promises. In WebAssembly, they emulate the fused multiply-add.
     Portable,
     /// Stock Burn operations.
     Stock,

@@ -19,10 +19,8 @@ pub(crate) enum Isa {
     Avx2(pulp::x86::V3),
     #[cfg(target_arch = "aarch64")]
     Neon(pulp::aarch64::Neon),
-    /// A module that has these vectors anywhere needs them to load, so it has no use for the portable kernels.
     #[cfg(target_feature = "simd128")]
     Simd128(pulp::wasm::Simd128),
-    #[cfg(not(target_feature = "simd128"))]
     Portable(pulp::Scalar128b),
 }
 
@@ -37,7 +35,6 @@ impl Isa {
             Engine::Neon => pulp::aarch64::Neon::try_new().map(Self::Neon),
             #[cfg(target_feature = "simd128")]
             Engine::Simd128 => pulp::wasm::Simd128::try_new().map(Self::Simd128),
-            #[cfg(not(target_feature = "simd128"))]
             Engine::Portable => Some(Self::Portable(pulp::Scalar128b)),
             _ => None,
         }
@@ -56,7 +53,6 @@ macro_rules! with_simd {
             $crate::kernels::Isa::Neon($simd) => $body,
             #[cfg(target_feature = "simd128")]
             $crate::kernels::Isa::Simd128($simd) => $body,
-            #[cfg(not(target_feature = "simd128"))]
             $crate::kernels::Isa::Portable($simd) => $body,
         }
     };
@@ -163,10 +159,29 @@ pub(super) fn splat<S: Simd>(simd: S, value: f32) -> Vector<S> {
 /// `a · b + c`. Pulp's portable vectors, and those of WebAssembly, would fuse it in software, which is a hundred times slower.
 #[inline(always)]
 pub(super) fn mul_add<S: Simd>(simd: S, a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32s {
-    match cfg!(target_family = "wasm") || TypeId::of::<S>() == TypeId::of::<pulp::Scalar128b>() {
+    let is_portable = TypeId::of::<S>() == TypeId::of::<pulp::Scalar128b>();
+    #[cfg(target_feature = "simd128")]
+    if is_portable {
+        return bytemuck::cast(rounded_once(bytemuck::cast([a, b, c])));
+    }
+    match is_portable || cfg!(target_family = "wasm") {
         true => simd.add_f32s(simd.mul_f32s(a, b), c),
         false => simd.mul_add_e_f32s(a, b, c),
     }
+}
+
+/// `a · b + c` in `f64`, where the product is exact. It differs from the fused result about once in a billion times.
+#[cfg(target_feature = "simd128")]
+#[inline(always)]
+fn rounded_once(operands: [std::arch::wasm32::v128; 3]) -> std::arch::wasm32::v128 {
+    use std::arch::wasm32::*;
+
+    let of_low_half = |[a, b, c]: [v128; 3]| {
+        let product = f64x2_mul(f64x2_promote_low_f32x4(a), f64x2_promote_low_f32x4(b));
+        f32x4_demote_f64x2_zero(f64x2_add(product, f64x2_promote_low_f32x4(c)))
+    };
+    let high_halves = operands.map(|vector| i64x2_shuffle::<1, 1>(vector, vector));
+    i64x2_shuffle::<0, 2>(of_low_half(operands), of_low_half(high_halves))
 }
 
 impl<S: Simd> Vector<S> {

@@ -107,6 +107,21 @@ fn in_int8_every_engine_rounds_as_stock_operations_do() {
 }
 
 #[test]
+fn the_engines_that_fuse_products_give_the_same_bits() {
+    let fuses = |engine: &Engine| ![Engine::Portable, Engine::Stock].contains(engine);
+    for (width, heads, hidden) in SIZES {
+        let shape =
+            BlockShape { width, heads, hidden, epsilon: 1e-3, norms: NormPlacement::After, pooling: Pooling::Mean };
+        let blocks = [block(shape, 0, true), block(shape, 20, true)];
+        let tokens = scattered(LENGTHS.iter().sum::<usize>() * width, 2.0);
+        let encoded = |engine| encode(&encoder(shape, &blocks, engine), &tokens, &LENGTHS);
+        for engine in Engine::available().filter(fuses) {
+            assert!(encoded(engine) == encoded(Engine::default()), "{engine}, {shape:?}");
+        }
+    }
+}
+
+#[test]
 fn a_sequence_gives_the_same_bits_in_any_batch() {
     let width = 72;
     let shape =

@@ -18,7 +18,7 @@ use fseb_cpu::{BlockShape, Engine, NormPlacement, Pooling, TransformerBlocks};
 use serde::{Deserialize, Serialize};
 
 pub use self::sentence::{SentenceEncoder, SentenceEncoderConfig};
-use self::tensors::{put_block, relative_bias, take_block, take_norm};
+use self::tensors::{SCALES, put_block, relative_bias, take_block, take_norm};
 pub use self::upper_blocks::UpperBlocks;
 pub use self::vision::{VisionTransformer, VisionTransformerConfig};
 use crate::{Error, Weights};
@@ -62,6 +62,12 @@ impl TransformerConfig {
     }
 }
 
+/// The engine for an encoder with these weights.
+fn engine_for(weights: &Weights) -> Engine {
+    let is_int8 = weights.iter().any(|(name, _)| name.ends_with(SCALES));
+    if is_int8 { Engine::default().for_int8() } else { Engine::default() }
+}
+
 /// Takes the first `count` blocks out of `weights`, and builds them.
 fn take_blocks(
     weights: &mut Weights,
@@ -71,7 +77,7 @@ fn take_blocks(
 ) -> Result<TransformerBlocks, Error> {
     let outer_norm = take_norm(&mut weights.clone(), "norm", shape.width)?;
     let bias = relative_bias(weights, shape.heads)?;
-    let mut blocks = TransformerBlocks::new(shape, outer_norm, bias, Engine::default(), device);
+    let mut blocks = TransformerBlocks::new(shape, outer_norm, bias, engine_for(weights), device);
     for index in 0..count {
         blocks.push(take_block(weights, index, shape)?);
     }

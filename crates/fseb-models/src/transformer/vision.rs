@@ -3,13 +3,13 @@
 use burn::module::Param;
 use burn::nn::conv::{Conv2d, Conv2dConfig};
 use burn::tensor::{Device, Tensor, TensorData};
-use fseb_cpu::{BlockShape, Conv, NormPlacement, Pooling, TransformerBlocks};
+use fseb_cpu::{BlockShape, Conv, Engine, NormPlacement, Pooling, TransformerBlocks};
 use ndarray::{ArrayViewD, Ix4, s};
 use serde::{Deserialize, Serialize};
 
 use super::resize::{Filter, resize_planes, resizing};
 use super::tensors::tensor;
-use super::{TransformerConfig, UpperBlocks, take_blocks, with_blocks};
+use super::{TransformerConfig, UpperBlocks, engine_for, take_blocks, with_blocks};
 use crate::{Error, Weights};
 
 /// The settings of a [`VisionTransformer`]. [`import_dinov2`](Self::import_dinov2) reads them from the hub's files.
@@ -86,6 +86,7 @@ impl VisionTransformerConfig {
         if self.side() == 0 {
             return Err(Error::ZeroSize("images"));
         }
+        let engine = engine_for(&others);
         let blocks = take_blocks(&mut others, self.shape()?, count, device)?;
         let weights = &others;
         let patches = Conv2d {
@@ -95,6 +96,7 @@ impl VisionTransformerConfig {
         };
         Ok(VisionTransformer {
             config: *self,
+            engine,
             patches,
             class_token: upload(tensor(weights, "cls_token", &[1, 1, width])?, device),
             positions: upload(self.positions(weights)?, device),
@@ -126,6 +128,7 @@ fn upload<const D: usize>(values: ArrayViewD<f32>, device: &Device) -> Tensor<D>
 #[derive(Debug)]
 pub struct VisionTransformer {
     config: VisionTransformerConfig,
+    engine: Engine,
     patches: Conv2d,
     class_token: Tensor<3>,
     positions: Tensor<3>,
@@ -163,7 +166,7 @@ impl VisionTransformer {
             )));
         }
         let [_, tokens, width] = self.positions.dims();
-        let patches = Conv::new(&self.patches).forward(images).reshape([count, tokens - 1, width]);
+        let patches = Conv::new(&self.patches).engine(self.engine).forward(images).reshape([count, tokens - 1, width]);
         let embedded = Tensor::cat(vec![self.class_token.clone().expand([count, 1, width]), patches], 1);
         Ok(((embedded + self.positions.clone()).flatten(0, 1), vec![tokens; count]))
     }

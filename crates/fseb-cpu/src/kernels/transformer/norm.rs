@@ -2,9 +2,8 @@
 
 use pulp::Simd;
 
-use super::slabs::{SLAB, Slabs};
+use super::slabs::{Row, SLAB, Slabs};
 use crate::NormWeights;
-use crate::kernels::simd::splat;
 
 pub(super) struct Norm {
     pub weights: NormWeights,
@@ -27,23 +26,23 @@ impl Norm {
         let ones = [1.0; SLAB];
         vectorized!(simd, {
             for row in 0..rows {
-                let mut sum = splat(simd, 0.0);
+                let mut sums = [0.0; SLAB];
                 for slab in 0..slabs {
                     for_lanes!(lanes in (simd, SLAB.min(width - slab * SLAB)) {
-                        sum = sum + lanes.at(tokens.offset(row, slab * SLAB)).load(values);
+                        lanes.add_to(&mut sums, lanes.at(tokens.offset(row, slab * SLAB)).load(values));
                     });
                 }
-                let mean = simd.reduce_sum_f32s(sum.1) / width as f32;
+                let mean = total(sums) / width as f32;
 
-                let mut squares = splat(simd, 0.0);
+                let mut squares = [0.0; SLAB];
                 for slab in 0..slabs {
                     for_lanes!(lanes in (simd, SLAB.min(width - slab * SLAB)) {
                         let value = lanes.at(tokens.offset(row, slab * SLAB)).load(values);
-                        let centred = value.plus(-mean, lanes.load(&ones));
-                        squares = centred.mul_add(centred, squares);
+                        let centred = value - lanes.load(&ones) * mean;
+                        lanes.add_to(&mut squares, centred * centred);
                     });
                 }
-                let scale = (simd.reduce_sum_f32s(squares.1) / width as f32 + self.epsilon).sqrt().recip();
+                let scale = (total(squares) / width as f32 + self.epsilon).sqrt().recip();
 
                 for slab in 0..slabs {
                     for_lanes!(lanes in (simd, SLAB.min(width - slab * SLAB)) {
@@ -57,4 +56,15 @@ impl Norm {
         });
         normalised
     }
+}
+
+/// Sums in an order that does not depend on the width of a vector, so that every instruction set gives the same bits.
+#[inline(always)]
+fn total(mut terms: Row) -> f32 {
+    for half in [32, 16, 8, 4, 2, 1] {
+        for index in 0..half {
+            terms[index] += terms[half + index];
+        }
+    }
+    terms[0]
 }
