@@ -76,17 +76,21 @@ impl HeldOutScores {
     /// `−log₁₀` of the share of ordinary rows that score at least so high: 1 for one in ten, 2 for one in a hundred.
     /// It is interpolated between the held-out scores, and past the highest it keeps growing, by less than 1.
     pub fn rarity(&self, score: f64) -> f64 {
-        let scores = &self.0;
-        // Scores that differ little in all, such as the entropies of a model that knows little, must not all tie.
-        let rounding = Self::TIE * score.abs().min(self.highest() - scores[0]);
-        let below = scores.partition_point(|&known| known < score - rounding);
+        let score = self.tied_repeat(score).unwrap_or(score);
+        let (scores, below) = (&self.0, self.0.partition_point(|&known| known < score));
         let (count, highest) = (scores.len() as f64, self.highest());
         if below == scores.len() {
             let spread = Some(highest - scores[scores.len() / 2]).filter(|&spread| spread > 0.0).unwrap_or(1.0);
             return count.log10() + 1.0 - (1.0 + (1.0 + (score - highest) / spread).log10()).recip();
         }
         let short_of = if below == 0 { 0.0 } else { (scores[below] - score) / (scores[below] - scores[below - 1]) };
-        (count / (count - below as f64 + short_of.max(0.0))).log10()
+        (count / (count - below as f64 + short_of)).log10()
+    }
+
+    /// The rarity jumps just above a held-out score that repeats. This finds one that `score` exceeds and [ties](Self::TIE) with.
+    fn tied_repeat(&self, score: f64) -> Option<f64> {
+        let [second, nearest] = *self.0[..self.0.partition_point(|&known| known < score)].last_chunk()?;
+        (second == nearest && score - nearest <= Self::TIE * nearest.abs()).then_some(nearest)
     }
 }
 
