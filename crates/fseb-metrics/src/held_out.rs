@@ -87,10 +87,11 @@ impl HeldOutScores {
         (count / (count - below as f64 + short_of)).log10()
     }
 
-    /// The rarity jumps just above a held-out score that repeats. This finds one that `score` exceeds and [ties](Self::TIE) with.
+    /// The rarity jumps just above a held-out score that repeats. This finds the lowest that `score` [ties](Self::TIE) with.
     fn tied_repeat(&self, score: f64) -> Option<f64> {
-        let [second, nearest] = *self.0[..self.0.partition_point(|&known| known < score)].last_chunk()?;
-        (second == nearest && score - nearest <= Self::TIE * nearest.abs()).then_some(nearest)
+        let first = self.0.partition_point(|&known| known < score - Self::TIE * score.abs());
+        let mut pairs = self.0[first..].windows(2).take_while(|pair| pair[0] < score);
+        pairs.find(|pair| pair[0] == pair[1]).map(|pair| pair[0])
     }
 }
 

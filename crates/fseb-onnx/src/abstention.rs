@@ -67,19 +67,25 @@ fn novelty<'g>(rule: UncertaintyRule, log_odds: Value<'g>, rarity: Value<'g>) ->
 /// Does as `HeldOutScores::rarity`.
 pub(crate) fn rarity<'g>(score: Value<'g>, held_out: &HeldOutScores) -> Value<'g> {
     let (scores, highest) = (held_out.scores(), held_out.highest());
-    // This is the table of the search, so it is stored once.
-    let table = score.graph.vector(scores.iter().copied().chain([f64::INFINITY]));
-    let below = score.rank_among(scores);
-    let [second, nearest] = [2.0, 1.0].map(|back| table.look_up((below - back).max(0.0)));
-    let is_near = !(score - nearest).above(nearest.unary("Abs") * HeldOutScores::TIE);
-    let score = (below.above(1.0) & second.equals(nearest) & is_near).select(nearest, score);
-
+    let score = tied_with_repeats(score, scores);
     let count = scores.len() as f64;
     let spread = Some(highest - scores[scores.len() / 2]).filter(|&spread| spread > 0.0).unwrap_or(1.0);
     let past_highest = count.log10() + 1.0 - 1.0 / (1.0 + (1.0 + (score - highest).max(0.0) / spread).log10());
 
     let below = score.rank_among(scores);
+    // This is the table of the search, so it is stored once.
+    let table = score.graph.vector(scores.iter().copied().chain([f64::INFINITY]));
     let [previous, next] = [(below - 1.0).max(0.0), below].map(|index| table.look_up(index));
     let short_of = below.equals(0.0).select(0.0, (next - score) / (next - previous));
     below.equals(count).select(past_highest, (count / (count - below + short_of)).log10())
+}
+
+/// Lowers each score to the lowest that it ties with, among the held-out `scores` that repeat.
+fn tied_with_repeats<'g>(score: Value<'g>, scores: &[f64]) -> Value<'g> {
+    let repeats: Vec<_> = scores.chunk_by(|a, b| a == b).filter(|run| run.len() > 1).map(|run| run[0]).collect();
+    if repeats.is_empty() {
+        return score;
+    }
+    let first = (score - score.unary("Abs") * HeldOutScores::TIE).rank_among(&repeats);
+    score.min(score.graph.vector(repeats.into_iter().chain([f64::INFINITY])).look_up(first))
 }

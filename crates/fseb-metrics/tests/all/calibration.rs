@@ -116,8 +116,10 @@ fn intervals_follow_errors_that_are_not_gaussian() {
 #[test]
 fn a_score_that_is_rounded_up_still_ties() {
     for tie in [0.3_f64, -0.3] {
-        let scores = HeldOutScores::new([vec![-1.0], vec![tie; 98], vec![1.0]].concat()).unwrap();
-        assert_eq!(scores.rarity(tie + 1e-6), scores.rarity(tie));
+        let scores =
+            HeldOutScores::new([vec![-1.0], vec![tie - 1e-5], vec![tie; 49], vec![tie + 1e-6; 48], vec![1.0]].concat())
+                .unwrap();
+        assert_eq!(scores.rarity(tie + 2e-6), scores.rarity(tie));
         assert!(scores.rarity(tie + 1e-3) > scores.rarity(tie) + 1.0);
     }
 }
