@@ -265,6 +265,7 @@ def test_every_setting_that_a_message_can_name_is_a_keyword_or_is_said_to_be_the
     of_command = re.findall(r'"(\w+)"', re.search(r"OF_THE_COMMAND.*?= \[(.*?)\]", of_bindings, re.DOTALL)[1])
     keywords = {*fseb.Classifier().get_params(), *fseb.Regressor().get_params(), "force", "target", "task", "out"}
     keywords |= {*inspect.signature(fseb.Regressor.predict_frame).parameters}
+    keywords |= {*inspect.signature(fseb.Regressor.export).parameters}
     keywords |= {name.removesuffix("_model") for name in inspect.signature(fseb.Regressor.fit).parameters}
     assert len(named) > 20 and named - keywords - set(of_command) == set()
 
