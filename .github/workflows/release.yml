@@ -50,9 +50,16 @@ jobs:
           name: ${{ matrix.system }}
           path: dist/*
 
+  wgpu:
+    runs-on: ubuntu-24.04
+    container: rust:1-bookworm
+    steps:
+      - uses: actions/checkout@v5
+      - run: .ci/run wgpu
+
   release:
     if: github.ref_type == 'tag'
-    needs: build
+    needs: [build, wgpu]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
