@@ -52,7 +52,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
     output.check()?;
 
     let model = asking.load(&request)?;
-    let paths = files_in(&model, [asking.data.clone()].into_iter().chain(more), output.file())?;
+    let paths = files_in(&model, [asking.data.clone()].into_iter().chain(more), &output)?;
     let first = model.open(&paths[0], &asking.reading)?;
     let of_first = model.predict(first.input(), &request)?;
     let mut layout = of_first.layout();
@@ -103,9 +103,10 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
 }
 
 /// Replaces each folder of tables by the files in it, but for the one that is being written. There is at least one.
-fn files_in(model: &Model, given: impl Iterator<Item = PathBuf>, out: Option<&Path>) -> Result<Vec<PathBuf>> {
+fn files_in(model: &Model, given: impl Iterator<Item = PathBuf>, output: &OutputFlags) -> Result<Vec<PathBuf>> {
+    let out = output.file();
     let folder_of_out = out.and_then(|out| std::path::absolute(out).ok()?.parent()?.canonicalize().ok());
-    let writes_parquet = out.is_some_and(|out| out.extension().is_some_and(|extension| extension == "parquet"));
+    let writes_parquet = output.format() == OutputFormat::Parquet;
     let out = out.and_then(|out| out.canonicalize().ok());
     let mut files = Vec::new();
     for path in given {

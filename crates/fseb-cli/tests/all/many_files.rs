@@ -61,4 +61,5 @@ fn a_folder_of_parquet_files_is_one_table_which_the_output_cannot_join() {
     let [printed, said] = desk.exits(0, &format!("predict {MODEL} parts --keep shop"));
     assert!(printed.matches("South").count() == 2 && said.contains("schema.json"), "{printed}{said}");
     desk.says(1, &format!("predict {MODEL} parts --out parts/answers.parquet"), &["write it elsewhere"]);
+    desk.says(1, &format!("predict {MODEL} parts --out parts/answers.pq"), &["write it elsewhere"]);
 }
