@@ -33,8 +33,8 @@ def ours(net: str, method: str, **environment: str) -> Timing:
     return run(["cargo", "xtask", "bench", "--json"], net, method, **environment)
 
 
-def theirs(net: str, method: str) -> Timing:
-    return run([sys.executable, str(ROOT / "benchmarks/torch_step.py")], net, method)
+def theirs(net: str, method: str, *options: str) -> Timing:
+    return run([sys.executable, str(ROOT / "benchmarks/torch_step.py"), *options], net, method)
 
 
 def median(timings: Iterable[Timing], key: str) -> float:
@@ -47,12 +47,20 @@ def ratio(pairs: Iterable[tuple[Timing, Timing]]) -> str:
     return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
-def against_torch(nets: list[str], rounds: int) -> None:
-    print("| Step | fseb, ms | PyTorch, ms | PyTorch ÷ fseb | Share of peak | fseb, MB | PyTorch, MB |")
-    print("|---|---|---|---|---|---|---|")
+def against_torch(nets: list[str], rounds: int, with_bf16: bool) -> None:
+    headings = ["Step", "fseb, ms", "PyTorch, ms", "PyTorch ÷ fseb", "Share of peak", "fseb, MB", "PyTorch, MB"]
+    if with_bf16:
+        headings.append("PyTorch in bf16 ÷ fseb")
+    print(f"| {' | '.join(headings)} |")
+    print("|---" * len(headings) + "|")
     for net in nets:
         for method in METHODS:
-            torch, fseb = zip(*[(theirs(net, method), ours(net, method)) for _ in range(rounds)], strict=True)
+            torch, fseb, bf16 = [], [], []
+            for _ in range(rounds):
+                torch.append(theirs(net, method))
+                fseb.append(ours(net, method))
+                if with_bf16:
+                    bf16.append(theirs(net, method, "--bf16"))
             peak = 1e9 * max(timing["peak_gflops"] for timing in fseb)
             share = torch[0]["flops"] / median(fseb, "step_seconds") / peak
             times = [f"{1e3 * median(side, 'step_seconds'):.{2 if net == 'mlp' else 0}f}" for side in (fseb, torch)]
@@ -60,6 +68,8 @@ def against_torch(nets: list[str], rounds: int) -> None:
                 f"{median(side, 'peak_bytes') / 1e6:.0f}" if side[0]["peak_bytes"] else "" for side in (fseb, torch)
             ]
             cells = [f"`{net}`, `{method}`", *times, ratio(zip(torch, fseb, strict=True)), f"{share:.0%}", *memory]
+            if with_bf16:
+                cells.append(ratio(zip(bf16, fseb, strict=True)))
             print(f"| {' | '.join(cells)} |", flush=True)
     print(f"\n{fseb[0]['hardware']}, peak {peak / 1e9:.0f} GFLOP/s; PyTorch {torch[0]['torch']}\n")
 
@@ -81,10 +91,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nets", nargs="+", choices=STEPS, default=list(STEPS))
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--bf16", action="store_true", help="also time PyTorch in bf16, on a processor that has it")
     arguments = parser.parse_args()
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
-    against_torch(arguments.nets, arguments.rounds)
+    against_torch(arguments.nets, arguments.rounds, arguments.bf16)
     if "vgg" in arguments.nets:
         against_itself(arguments.rounds)
 

@@ -74,7 +74,7 @@ NETS: dict[str, tuple[Callable[[], list[nn.Module]], tuple[int, ...], int, int]]
 }
 
 
-def make_step(net: str, batch: int, context_points: int) -> Callable[[], None]:
+def make_step(net: str, batch: int, context_points: int, bf16: bool) -> Callable[[], None]:
     layers, shape, features, outputs = NETS[net]
     model = nn.Sequential(nn.Sequential(*layers()), nn.Linear(features, outputs))
     points = torch.randn(batch + context_points, *shape)
@@ -86,11 +86,13 @@ def make_step(net: str, batch: int, context_points: int) -> Callable[[], None]:
     optimiser = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9, weight_decay=5e-4, nesterov=True, fused=True)
 
     def step() -> None:
-        logits = model(points)
+        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+            logits = model(points).float()
         loss = nn.functional.cross_entropy(logits[:batch], labels)
         if prior is not None:
             with torch.no_grad():
-                frozen = prior(points[batch:])
+                with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+                    frozen = prior(points[batch:]).float()
                 factor = torch.linalg.cholesky(torch.addmm(torch.eye(context_points), frozen, frozen.T, alpha=0.01))
             on_context = logits[batch:]
             loss = loss + 0.025 / context_points * (on_context * torch.cholesky_solve(on_context, factor)).sum()
@@ -108,10 +110,12 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=128)
     parser.add_argument("--context-batch", type=int, default=32)
     parser.add_argument("--steps", type=int, default=20)
+    parser.add_argument("--bf16", action="store_true", help="run the networks in bf16, with their weights kept in f32")
     arguments = parser.parse_args()
 
     torch.manual_seed(0)
-    step = make_step(arguments.net, arguments.batch, arguments.context_batch if arguments.method == "eb-map" else 0)
+    context_points = arguments.context_batch if arguments.method == "eb-map" else 0
+    step = make_step(arguments.net, arguments.batch, context_points, arguments.bf16)
     ends = []
     for _ in range(WARM_UP + arguments.steps):
         step()
