@@ -8,6 +8,7 @@ mod heads;
 mod laplace;
 mod mahalanobis;
 mod nearest_neighbour;
+mod unit_length;
 
 pub use dropout::{McDropout, McDropoutStep};
 pub use embedded::Embedded;
@@ -15,3 +16,4 @@ pub use fseb_train::Error;
 pub use laplace::LastLayerLaplace;
 pub use mahalanobis::Mahalanobis;
 pub use nearest_neighbour::NearestNeighbour;
+pub use unit_length::of_unit_length;

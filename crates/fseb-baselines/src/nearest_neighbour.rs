@@ -1,8 +1,8 @@
 use fseb_data::check_finite;
 use ndarray::{Array2, ArrayView2, Axis};
 
-use crate::Error;
 use crate::checks::check_rows;
+use crate::{Error, of_unit_length};
 
 /// This many rows are compared with all the training examples at once.
 const BATCH: usize = 256;
@@ -37,10 +37,4 @@ impl NearestNeighbour {
         }
         Ok(distances)
     }
-}
-
-/// A row of zeros stays as it is.
-fn of_unit_length(features: ArrayView2<f32>) -> Array2<f32> {
-    let lengths = features.map_axis(Axis(1), |row| row.dot(&row).sqrt().max(f32::MIN_POSITIVE));
-    &features / &lengths.insert_axis(Axis(1))
 }

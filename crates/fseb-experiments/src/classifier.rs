@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use fseb_baselines::{Embedded, LastLayerLaplace, Mahalanobis, NearestNeighbour};
+use fseb_baselines::{Embedded, LastLayerLaplace, Mahalanobis, NearestNeighbour, of_unit_length};
 use fseb_data::{Dataset, Rows, Seed, Source, Transform};
 use fseb_metrics::{Predictions, Uncertainty};
 use fseb_objectives::Network;
@@ -30,7 +30,7 @@ pub(crate) struct Classifier<N: Network> {
 enum Ranking<N> {
     OfLogits(Uncertainty),
     NearestNeighbour(N, NearestNeighbour),
-    Mahalanobis(N, Mahalanobis),
+    Mahalanobis { network: N, known: Mahalanobis, unit_length: bool },
 }
 
 /// The examples that a method may go on learning from, once its networks are trained.
@@ -88,8 +88,10 @@ impl<N: Network> Classifier<N> {
             }
             PostHoc::Mahalanobis => {
                 let Embedded { features, targets, .. } = embed()?;
-                self.ranking =
-                    Ranking::Mahalanobis(network, Mahalanobis::fit(features.view(), &targets, rival.ridge())?);
+                let unit_length = rival.unit_length;
+                let features = if unit_length { of_unit_length(features.view()) } else { features };
+                let known = Mahalanobis::fit(features.view(), &targets, rival.ridge())?;
+                self.ranking = Ranking::Mahalanobis { network, known, unit_length };
             }
         }
         Ok(())
@@ -106,8 +108,9 @@ impl<N: Network> Classifier<N> {
                     distances.extend(known.distances(features.view())?);
                     outputs.insert_axis(Axis(0))
                 }
-                Ranking::Mahalanobis(network, known) => {
+                Ranking::Mahalanobis { network, known, unit_length } => {
                     let [features, outputs] = features_and_outputs(network, &inputs)?;
+                    let features = if *unit_length { of_unit_length(features.view()) } else { features };
                     distances.extend(known.distances(features.view())?);
                     outputs.insert_axis(Axis(0))
                 }

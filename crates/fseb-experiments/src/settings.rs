@@ -90,7 +90,7 @@ impl<S: Serialize> Settings<S> {
     }
 }
 
-/// The settings of the rivals. The first is the rate of `mc-dropout`, and the last is for `mahalanobis`.
+/// The settings of the rivals. The first is the rate of `mc-dropout`, and the last two are for `mahalanobis`.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Rival {
@@ -105,6 +105,9 @@ pub(crate) struct Rival {
     neighbours: Option<NonZeroUsize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     ridge: Option<f64>,
+    /// Whether the features are first scaled to length 1.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unit_length: bool,
 }
 
 impl Rival {
@@ -113,12 +116,13 @@ impl Rival {
     }
 
     fn read_by(self, method: Method) -> Self {
-        let (Self { dropout, draws, prior_precision, neighbours, ridge }, unset) = (self, Self::default());
+        let Self { dropout, draws, prior_precision, neighbours, ridge, unit_length } = self;
+        let unset = Self::default();
         match method {
             Method::McDropout => Self { dropout, draws, ..unset },
             Method::PostHoc(PostHoc::Laplace) => Self { prior_precision, draws, ..unset },
             Method::PostHoc(PostHoc::NearestNeighbour) => Self { neighbours, ..unset },
-            Method::PostHoc(PostHoc::Mahalanobis) => Self { ridge, ..unset },
+            Method::PostHoc(PostHoc::Mahalanobis) => Self { ridge, unit_length, ..unset },
             _ => unset,
         }
     }

@@ -37,3 +37,11 @@ pub(crate) fn write(folder: &Path, name: &str, bytes: impl AsRef<[u8]>) {
     std::fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();
     std::fs::write(folder.join(name), bytes).unwrap();
 }
+
+/// Copies the tiny DINOv2 of `fseb-models` to `dinov2` in this folder.
+pub(crate) fn copy_dinov2(folder: &Path) {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../fseb-models/tests/encoders/dinov2");
+    for name in ["config.json", "model.safetensors"] {
+        write(folder, &format!("dinov2/{name}"), std::fs::read(source.join(name)).unwrap());
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use crate::common::{rows, run, succeed, write};
+use crate::common::{copy_dinov2, rows, run, succeed, write};
 
 /// Two rings, which the sign of `x` tells apart. `scale` moves them away from where the training rows lie.
 fn table(count: usize, scale: f32) -> String {
@@ -50,7 +50,28 @@ fn a_list_is_swept_on_a_number_and_changed_data_is_run_again() {
 }
 
 #[test]
-fn a_folder_of_images_is_learnt() {
+fn features_of_unit_length_do_not_tell_a_row_from_its_multiple() {
+    let folder = tempfile::tempdir().unwrap();
+    // With no hidden layer, the features are the standardised columns. The two classes have a mean of zero together.
+    let rows_at = |scale: f32| {
+        let line = |row: usize| {
+            let (side, angle) = (2.0 * (row % 2) as f32 - 1.0, (row / 2) as f32);
+            let [x, y] = [1.0 + 0.4 * angle.cos(), angle.sin()].map(|value| value * side * scale);
+            format!("{x},{y},{}\n", ["left", "right"][row % 2])
+        };
+        format!("x,y,side\n{}", String::from_iter((0..600).map(line)))
+    };
+    write(folder.path(), "data.csv", rows_at(1.0));
+    write(folder.path(), "far.csv", rows_at(3.0));
+    let settings = "--set setup.network={hidden=[],activation='relu'} --set rival.unit_length=[false,true]";
+    let reproduce = "reproduce own --data data.csv --target side --outside far.csv --tier smoke --method mahalanobis";
+    succeed(folder.path(), &format!("{reproduce} {settings}"));
+    let aurocs = Vec::from_iter(rows(folder.path(), "own").iter().map(|row| row["ood_auroc"].as_f64().unwrap()));
+    assert!(aurocs[0] > 0.9 && (0.3..0.7).contains(&aurocs[1]), "{aurocs:?}");
+}
+
+/// A folder whose `images` has a class of red ones and a class of green ones.
+fn with_images() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (class, name) in ["red", "green"].into_iter().enumerate() {
         for index in 0..40_u8 {
@@ -64,6 +85,27 @@ fn a_folder_of_images_is_learnt() {
             write(folder.path(), &format!("images/{name}/{index}.png"), file.into_inner());
         }
     }
+    folder
+}
+
+#[test]
+fn a_head_on_a_frozen_encoder_learns_images_whose_features_are_kept() {
+    let folder = with_images();
+    copy_dinov2(folder.path());
+    let reproduce = "reproduce own --data images --tier smoke --method ps-map --set train.epochs=20 \
+        --set setup.network=dinov2 --set setup.pretrained=true --set setup.side=12";
+    succeed(folder.path(), reproduce);
+    assert_eq!(rows(folder.path(), "own")[0]["accuracy"], 1.0);
+
+    let kept = std::fs::read_dir(folder.path().join("results/own/features")).unwrap().next().unwrap().unwrap();
+    std::fs::write(kept.path(), "damaged").unwrap();
+    let error = String::from_utf8(run(folder.path(), &format!("{reproduce} --again")).stderr).unwrap();
+    assert!(error.contains("is damaged; delete it"), "{error}");
+}
+
+#[test]
+fn a_folder_of_images_is_learnt() {
+    let folder = with_images();
     succeed(folder.path(), "reproduce own --data images --tier smoke --method eb-map,laplace --set train.epochs=20");
     let rows = rows(folder.path(), "own");
     assert!(rows.len() == 2 && rows.iter().all(|row| row["accuracy"] == 1.0), "{rows:?}");
