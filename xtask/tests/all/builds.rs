@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::workspace::cargo;
+use crate::workspace::{cargo, packages, sources};
 
 /// Each crate that a selection of packages builds, as its name, its version and its features.
 fn built(selection: &str, edges: &str) -> BTreeSet<[String; 3]> {
@@ -35,5 +35,16 @@ fn a_program_that_only_predicts_builds_no_loss_optimiser_or_solver() {
     let (to_predict, to_train) = (names("cpu,text,parquet"), names("cpu,hub"));
     for name in ["fseb-objectives", "fseb-train", "burn-optim", "fseb-kernel", "faer", "fseb-report", "ureq"] {
         assert!(to_train.contains(name) && !to_predict.contains(name), "{name}");
+    }
+}
+
+/// Crates without unit tests set `test = false`, which saves a build. Cargo then passes over any that are added.
+#[test]
+fn every_crate_that_has_unit_tests_builds_them() {
+    for package in packages() {
+        let mut targets = package["targets"].as_array().unwrap().iter();
+        let builds_them = targets.any(|target| target["kind"][0] != "test" && target["test"] == true);
+        let has_them = sources(&package).iter().any(|(_, text)| text.contains("#[test]"));
+        assert!(builds_them || !has_them, "remove `test = false` from {}", package["manifest_path"]);
     }
 }
