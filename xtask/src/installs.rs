@@ -26,7 +26,7 @@ struct Consumer {
     others: &'static str,
     /// What it must not build.
     spared: &'static [&'static str],
-    /// `run`, or `check` for what needs a GPU.
+    /// `run`, or `check` for what needs a GPU or a long build. The tests of the workspace run every example.
     command: &'static str,
 }
 
@@ -35,7 +35,7 @@ const WITHOUT_BURN: Consumer =
 
 const CONSUMERS: [Consumer; 4] = [
     Consumer { name: "metrics", of: "fseb-metrics", ..WITHOUT_BURN },
-    Consumer { name: "kernel", of: "fseb-kernel", ..WITHOUT_BURN },
+    Consumer { name: "kernel", of: "fseb-kernel", command: "check", ..WITHOUT_BURN },
     Consumer {
         name: "objectives",
         of: "fseb-objectives",
