@@ -107,17 +107,9 @@ fn block<E: Experiment>(root: &Path, tier: &str, part: &str, files: &mut Files) 
 fn runs(about: &About, lines: &[Line]) -> String {
     let rows = || lines.iter().flat_map(|line| &line.rows);
     let distinct = |part: fn(&Row) -> &str| Vec::from_iter(BTreeSet::from_iter(rows().map(|row| part(row)))).join("; ");
-    let mut text = format!("```sh\ncargo xtask reproduce {} --tier {}\n", about.name, distinct(|row| &row.origin.tier));
-    for line in lines {
-        if let Some(last) = line.rows.last().filter(|last| last.seed > 0) {
-            let (tier, title) = (&last.origin.tier, line.entry.title());
-            text += &format!(
-                "cargo xtask reproduce {} --tier {tier} --row '{title}' --seeds {}\n",
-                about.name,
-                last.seed + 1
-            );
-        }
-    }
+    let command = format!("cargo xtask reproduce {} --tier {}", about.name, distinct(|row| &row.origin.tier));
+    let seeds = Vec::from_iter(lines.iter().filter_map(|line| Some((line.entry.title(), line.rows.last()?.seed + 1))));
+    let mut text = format!("```sh\n{}", commands(&command, &seeds));
     text += &format!(
         "```\n\nHardware: {}. Commit: {}.\n\n",
         distinct(|row| &row.origin.hardware),
@@ -126,4 +118,27 @@ fn runs(about: &About, lines: &[Line]) -> String {
     let minutes = |key, heading| Column { factor: 1.0 / 60.0, ..Column::number(key, heading, 1) };
     let columns = [minutes("train_seconds", "Minutes"), minutes("train_cpu_seconds", "Processor minutes")];
     text + &markdown(&Summary::new(lines, &columns).without_seeds().table(&[]))
+}
+
+/// One command for the seeds that all rows have, and one for each row that has more.
+fn commands(command: &str, seeds: &[(String, u64)]) -> String {
+    let shared = seeds.iter().map(|&(_, count)| count).min().unwrap_or(1);
+    let mut text = if shared > 1 { format!("{command} --seeds {shared}\n") } else { format!("{command}\n") };
+    for (title, count) in seeds.iter().filter(|&&(_, count)| count > shared) {
+        text += &format!("{command} --row '{title}' --seeds {count}\n");
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::commands;
+
+    #[test]
+    fn only_a_row_with_more_seeds_than_the_others_has_a_command_of_its_own() {
+        let of = |first, second| commands("run", &[("ps-map".into(), first), ("eb-map".into(), second)]);
+        assert_eq!(of(1, 1), "run\n");
+        assert_eq!(of(3, 3), "run --seeds 3\n");
+        assert_eq!(of(1, 3), "run\nrun --row 'eb-map' --seeds 3\n");
+    }
 }
