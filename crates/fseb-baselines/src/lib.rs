@@ -8,7 +8,6 @@ mod heads;
 mod laplace;
 mod mahalanobis;
 mod nearest_neighbour;
-mod unit_length;
 
 pub use dropout::{McDropout, McDropoutStep};
 pub use embedded::Embedded;
@@ -16,4 +15,3 @@ pub use fseb_train::Error;
 pub use laplace::LastLayerLaplace;
 pub use mahalanobis::Mahalanobis;
 pub use nearest_neighbour::NearestNeighbour;
-pub use unit_length::of_unit_length;

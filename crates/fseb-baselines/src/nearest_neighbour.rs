@@ -1,8 +1,8 @@
-use fseb_data::check_finite;
+use fseb_data::{check_finite, unit_rows};
 use ndarray::{Array2, ArrayView2, Axis};
 
+use crate::Error;
 use crate::checks::check_rows;
-use crate::{Error, of_unit_length};
 
 /// This many rows are compared with all the training examples at once.
 const BATCH: usize = 256;
@@ -22,7 +22,7 @@ impl NearestNeighbour {
             let expected = "from 1 to the number of training examples";
             return Err(Error::Setting { name: "the number of neighbours", value: k as f64, expected });
         }
-        Ok(Self { known: of_unit_length(features), k })
+        Ok(Self { known: unit_rows(features.to_owned()), k })
     }
 
     /// The distance of each row of features, from 0 to 2.
@@ -30,7 +30,7 @@ impl NearestNeighbour {
         check_rows(features, self.known.ncols())?;
         let mut distances = Vec::with_capacity(features.nrows());
         for batch in features.axis_chunks_iter(Axis(0), BATCH) {
-            for cosines in of_unit_length(batch).dot(&self.known.t()).outer_iter() {
+            for cosines in unit_rows(batch.to_owned()).dot(&self.known.t()).outer_iter() {
                 let cosine = *cosines.to_vec().select_nth_unstable_by(self.k - 1, |a, b| b.total_cmp(a)).1;
                 distances.push((2.0 - 2.0 * f64::from(cosine)).max(0.0).sqrt());
             }

@@ -24,6 +24,7 @@ mod shuffle_pixels;
 mod split;
 mod standardise;
 mod transform;
+mod unit_rows;
 
 pub use alternating_flips::AlternatingFlips;
 pub use augment::Augment;
@@ -47,6 +48,7 @@ pub use seed::{Seed, Stream};
 pub use shuffle_pixels::ShufflePixels;
 pub use standardise::Standardiser;
 pub use transform::Transform;
+pub use unit_rows::unit_rows;
 
 /// A batch of images, `[N, H, W, C]`.
 pub type Images = ndarray::Array4<f32>;

@@ -1,7 +1,10 @@
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::Array2;
 
-/// Each row of features, scaled to length 1. A row of zeros stays as it is.
-pub fn of_unit_length(features: ArrayView2<f32>) -> Array2<f32> {
-    let lengths = features.map_axis(Axis(1), |row| row.dot(&row).sqrt().max(f32::MIN_POSITIVE));
-    &features / &lengths.insert_axis(Axis(1))
+/// Scales each row to a length of 1. A row of zeros stays as it is.
+pub fn unit_rows(mut rows: Array2<f32>) -> Array2<f32> {
+    for mut row in rows.outer_iter_mut() {
+        let length = row.dot(&row).sqrt();
+        row /= length.max(1e-12);
+    }
+    rows
 }

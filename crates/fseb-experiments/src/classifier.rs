@@ -1,14 +1,15 @@
 //! A trained classifier, with whatever its method does after training.
 
+use std::convert::identity;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use fseb_baselines::{Embedded, LastLayerLaplace, Mahalanobis, NearestNeighbour, of_unit_length};
-use fseb_data::{Dataset, Rows, Seed, Source, Transform};
+use fseb_baselines::{Embedded, LastLayerLaplace, Mahalanobis, NearestNeighbour};
+use fseb_data::{Dataset, Rows, Seed, Source, Transform, unit_rows};
 use fseb_metrics::{Predictions, Uncertainty};
 use fseb_objectives::Network;
 use fseb_train::features_and_outputs;
-use ndarray::{Array3, Axis, concatenate};
+use ndarray::{Array2, Array3, Axis, concatenate};
 
 use crate::contexts::Host;
 use crate::cost::Stopwatch;
@@ -30,7 +31,7 @@ pub(crate) struct Classifier<N: Network> {
 enum Ranking<N> {
     OfLogits(Uncertainty),
     NearestNeighbour(N, NearestNeighbour),
-    Mahalanobis { network: N, known: Mahalanobis, unit_length: bool },
+    Mahalanobis { network: N, known: Mahalanobis, scale: fn(Array2<f32>) -> Array2<f32> },
 }
 
 /// The examples that a method may go on learning from, once its networks are trained.
@@ -88,10 +89,9 @@ impl<N: Network> Classifier<N> {
             }
             PostHoc::Mahalanobis => {
                 let Embedded { features, targets, .. } = embed()?;
-                let unit_length = rival.unit_length;
-                let features = if unit_length { of_unit_length(features.view()) } else { features };
-                let known = Mahalanobis::fit(features.view(), &targets, rival.ridge())?;
-                self.ranking = Ranking::Mahalanobis { network, known, unit_length };
+                let scale = if rival.unit_length { unit_rows } else { identity };
+                let known = Mahalanobis::fit(scale(features).view(), &targets, rival.ridge())?;
+                self.ranking = Ranking::Mahalanobis { network, known, scale };
             }
         }
         Ok(())
@@ -108,10 +108,9 @@ impl<N: Network> Classifier<N> {
                     distances.extend(known.distances(features.view())?);
                     outputs.insert_axis(Axis(0))
                 }
-                Ranking::Mahalanobis { network, known, unit_length } => {
+                Ranking::Mahalanobis { network, known, scale } => {
                     let [features, outputs] = features_and_outputs(network, &inputs)?;
-                    let features = if *unit_length { of_unit_length(features.view()) } else { features };
-                    distances.extend(known.distances(features.view())?);
+                    distances.extend(known.distances(scale(features).view())?);
                     outputs.insert_axis(Axis(0))
                 }
             });

@@ -6,6 +6,7 @@ use burn::module::Param;
 use burn::nn::Linear;
 use burn::tensor::{Device, Tensor};
 use fseb_cpu::Dense;
+use fseb_data::unit_rows;
 use fseb_error::{Error, Result};
 use fseb_models::Weights;
 use fseb_network::{Input, to_host};
@@ -134,13 +135,4 @@ impl Neighbours {
         }
         Ok(())
     }
-}
-
-/// Scales each row to a length of 1. A row of zeros stays as it is.
-pub(crate) fn unit_rows(mut rows: Array2<f32>) -> Array2<f32> {
-    for mut row in rows.outer_iter_mut() {
-        let length = row.dot(&row).sqrt();
-        row /= length.max(1e-12);
-    }
-    rows
 }

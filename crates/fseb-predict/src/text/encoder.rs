@@ -1,6 +1,7 @@
 //! A sentence encoder together with its tokenizer.
 
 use burn::tensor::Device;
+use fseb_data::unit_rows;
 use fseb_error::{Error, Result};
 use fseb_inputs::{TextColumn, is_blank, texts_in};
 use fseb_models::{SentenceEncoder, SentenceEncoderConfig, Weights};
@@ -11,7 +12,6 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::tokenizer::Tokenizer;
-use crate::neighbours::unit_rows;
 
 /// At most about this many tokens go through the network at once.
 const BATCH_TOKENS: usize = 8192;
