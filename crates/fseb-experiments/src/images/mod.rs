@@ -48,9 +48,12 @@ pub(crate) struct Sets<'a> {
 pub(crate) type Classify = Box<dyn Fn(&Images) -> Result<Classified>>;
 
 /// Trains, writes the logits and the model into the run's folder, and scores.
-pub(crate) fn train(run: &Run<ImageSetup>, sets: Sets, known_contexts: &[&str]) -> Result<(Classify, Scores)> {
+pub(crate) fn train(run: &Run<ImageSetup>, mut sets: Sets, known_contexts: &[&str]) -> Result<(Classify, Scores)> {
     let setup = &run.settings.setup;
     setup.check()?;
+    if let (Some(images), Some(most)) = (&mut sets.outside, setup.outside_images) {
+        *images = outside::sample(images, most.get())?;
+    }
     let pretrained = setup.pretrained.then(|| PretrainedNetwork::load(&setup.network)).transpose()?;
     if let Some(encoder @ PretrainedNetwork { kind: PretrainedKind::Transformer(config), .. }) = &pretrained {
         return frozen::train(run, sets, encoder, *config);

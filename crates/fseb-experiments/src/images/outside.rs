@@ -1,9 +1,16 @@
-//! Out-of-distribution images that are made from other data, or from nothing.
+//! Out-of-distribution images that are drawn or made from other data, or from nothing.
 
 use anyhow::Result;
-use fseb_data::{Images, Resample, Seed, Transform, to_grey};
+use fseb_data::{Images, Resample, Rows, Seed, Transform, to_grey};
 use ndarray::{Array1, s};
 use rand::RngExt;
+
+/// At most `most` of these images, drawn at random. Every run draws the same ones, whatever its seed.
+pub(super) fn sample(images: &Images, most: usize) -> Result<Images> {
+    let all = images.row_count();
+    let rows = rand::seq::index::sample(&mut Seed::new(0).stream("outside images"), all, most.min(all));
+    Ok(images.take_rows(&rows.into_vec())?)
+}
 
 /// Uniform noise, in the shape of these images.
 pub(crate) fn noise_like(images: &Images, seed: Seed) -> Images {

@@ -1,5 +1,7 @@
 //! The `[setup]` of a recipe on images.
 
+use std::num::NonZeroUsize;
+
 use anyhow::{Context, Result, ensure};
 use fseb_data::{AugMix, Augment, Dataset, Images, Ramp, Seed, Source};
 use serde::{Deserialize, Serialize};
@@ -62,6 +64,9 @@ pub(crate) struct ImageSetup {
     /// Whether a run on CIFAR-10 keeps 20 more classes of CIFAR-100 out of its contexts, to be tested against them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub near_outside: bool,
+    /// The most images of the first outside set that are scored, for a network that is slow to run. Without it, all are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outside_images: Option<NonZeroUsize>,
     /// The test or validation images that are scored at each severity of each corruption.
     #[serde(default)]
     pub corrupted_images: usize,

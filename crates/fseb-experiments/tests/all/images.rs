@@ -88,6 +88,15 @@ fn a_run_leaves_logits_that_score_alike_and_a_model_that_predicts_alike() {
 }
 
 #[test]
+fn a_run_scores_no_more_outside_images_than_it_is_allowed() {
+    let folder = with_data();
+    let flags = "--tier smoke --method ps-map --set train.max_steps=1 --set setup.outside_images=[3,100]";
+    succeed(folder.path(), &format!("reproduce fashion-mnist {flags}"));
+    let rows = rows(folder.path(), "fashion-mnist");
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| &row["ood_n"])), [3, 7]);
+}
+
+#[test]
 fn a_validation_run_reads_no_test_set() {
     let folder = with_data();
     for name in [
