@@ -93,7 +93,10 @@ impl Encoder {
 
     fn features(&self, images: &Images) -> Result<Array2<f32>> {
         let mut features = Array2::zeros((0, self.width));
+        let bar = fseb_terminal::Bar::new();
+        let stage = format!("encoding {} images", images.row_count());
         for part in images.axis_chunks_iter(Axis(0), PART) {
+            bar.show(&stage, features.row_count() as f64 / images.row_count() as f64, "");
             features = features.chain_rows(self.cached(&part.to_owned())?)?;
         }
         Ok(features)
