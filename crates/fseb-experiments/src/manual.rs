@@ -111,13 +111,17 @@ fn runs(about: &About, lines: &[Line]) -> String {
     let seeds = Vec::from_iter(lines.iter().filter_map(|line| Some((line.entry.title(), line.rows.last()?.seed + 1))));
     let mut text = format!("```sh\n{}", commands(&command, &seeds));
     text += &format!(
-        "```\n\nHardware: {}. Commit: {}.\n\n",
+        "```\n\nHardware: {}. Commit: {}.\n",
         distinct(|row| &row.origin.hardware),
         distinct(|row| &row.origin.commit)
     );
+    let scores_show_the_time = about.columns.iter().copied().flatten().any(|column| column.key == "train_cpu_seconds");
+    if scores_show_the_time {
+        return text;
+    }
     let minutes = |key, heading| Column { factor: 1.0 / 60.0, ..Column::number(key, heading, 1) };
     let columns = [minutes("train_seconds", "Minutes"), minutes("train_cpu_seconds", "Processor minutes")];
-    text + &markdown(&Summary::new(lines, &columns).without_seeds().table(&[]))
+    text + "\n" + &markdown(&Summary::new(lines, &columns).without_seeds().table(&[]))
 }
 
 /// One command for the seeds that all rows have, and one for each row that has more.

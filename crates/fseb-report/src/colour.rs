@@ -4,8 +4,9 @@ use plotters::style::RGBColor;
 
 use crate::Error;
 
-/// The first seven are from the palette of Okabe and Ito. Its yellow is too pale for a line, so a purple, a brown and an olive follow.
-const PALETTE: [[u8; 3]; 10] = [
+/// The first seven are from the palette of Okabe and Ito. Its yellow is too pale for a line, so a purple, a brown, an
+/// olive and a light grey follow.
+const PALETTE: [[u8; 3]; 11] = [
     [0, 114, 178],
     [213, 94, 0],
     [0, 158, 115],
@@ -16,6 +17,7 @@ const PALETTE: [[u8; 3]; 10] = [
     [130, 60, 190],
     [140, 86, 75],
     [150, 150, 20],
+    [165, 165, 165],
 ];
 
 pub(crate) fn series(index: usize) -> RGBColor {
