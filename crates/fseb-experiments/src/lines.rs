@@ -67,7 +67,7 @@ pub(crate) fn lines<'a>(recipe: &[Entry], rows: &'a [Row]) -> Vec<Line<'a>> {
         let shown = changes.iter().filter(|(key, _)| !["method", "context", "ensemble"].contains(&&**key));
         let backend = Some(row.origin.backend.clone()).filter(|backend| backend != "cpu");
         let label = Some(entry.label.clone()).filter(|label| !label.is_empty()).into_iter();
-        let label = label.chain(shown.map(|(key, value)| format!("{key}={value}").replace('"', ""))).chain(backend);
+        let label = label.chain(shown.map(|(key, value)| name_of_change(key, value))).chain(backend);
         let entry = Entry {
             method: row.method,
             ensemble: row.ensemble,
@@ -80,6 +80,11 @@ pub(crate) fn lines<'a>(recipe: &[Entry], rows: &'a [Row]) -> Vec<Line<'a>> {
     lines.sort_by_key(|(place, _)| *place);
     lines.iter_mut().for_each(|(_, line)| line.rows.sort_by_key(|row| row.seed));
     lines.into_iter().map(|(_, line)| line).collect()
+}
+
+/// A setting that is left out, as an empty list is, has the value null.
+fn name_of_change(key: &str, value: &Value) -> String {
+    if value.is_null() { format!("no {key}") } else { format!("{key}={value}").replace('"', "") }
 }
 
 /// The dotted keys in which `new` differs from `old`, with their values in `new`.
@@ -95,4 +100,24 @@ pub(crate) fn differences(old: &Value, new: &Value) -> Vec<(String, Value)> {
         differences(&old[key], &new[key]).into_iter().map(named).collect::<Vec<_>>()
     };
     keys.flat_map(below).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_label_names_the_settings_that_a_run_changes_or_lacks() {
+        let written = json!({ "setup": { "head": [512], "network": "small" } });
+        let (context, label) = ("box".into(), String::new());
+        let entry = Entry { method: Method::EB_MAP, ensemble: 1, context, label, settings: written };
+        let row = json!({
+            "run": "", "method": "eb-map", "ensemble": 1, "context": "box", "seed": 0,
+            "tier": "cpu", "commit": "", "hardware": "", "backend": "cpu", "settings": { "setup": { "network": "large" } },
+        });
+        let rows = [serde_json::from_value(row).unwrap()];
+        assert_eq!(lines(&[entry], &rows)[0].entry.label, "setup.network=large, no setup.head");
+    }
 }
