@@ -32,6 +32,14 @@ pub(crate) fn publish(about: &About, lines: &[Line], figures: &[Captioned], fold
     let mut report = Report::new(format!("fseb: {}", about.name)).paragraph(about.text).table(&table).paragraph(
         "With several seeds or splits, the table gives the mean and its standard error, and curves show the first seed.",
     );
+    if let Some(examples) = scored_examples(lines) {
+        let note = format!(
+            "Each run is scored on {examples} examples. A standard error over seeds does not show how the scores would vary \
+             with other examples."
+        );
+        text += &format!("\n{note}\n");
+        report = report.paragraph(&note);
+    }
     let differences = Summary::new(lines, &about.columns.concat()).differences();
     if let Some(baseline) = baseline(lines).filter(|_| !differences.rows.is_empty()) {
         let caption = format!(
@@ -60,4 +68,11 @@ pub(crate) fn publish(about: &About, lines: &[Line], figures: &[Captioned], fold
     let report = folder.write("report.html", report.html())?;
     println!("{}\n\n{text}\nReport: {}\n", about.name, report.display());
     Ok(())
+}
+
+/// The number of test or validation examples, if all runs have the same.
+fn scored_examples(lines: &[Line]) -> Option<u64> {
+    let mut counts = lines.iter().flat_map(|line| &line.rows).map(|row| row.scores.get("n")?.as_u64());
+    let first = counts.next()??;
+    counts.all(|count| count == Some(first)).then_some(first)
 }

@@ -22,6 +22,7 @@ fn every_method_is_compared_on_a_table_with_its_outside_set() {
     let printed =
         succeed(folder.path(), "reproduce own --data data.csv --target side --outside far.csv --tier smoke --seeds 2");
     assert!(printed.contains("less the baseline (ps-map)"), "{printed}");
+    assert!(printed.contains("Each run is scored on 60 examples."), "{printed}");
 
     let rows = rows(folder.path(), "own");
     assert_eq!(rows.len(), 10 * 2);
